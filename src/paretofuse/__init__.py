@@ -1,0 +1,31 @@
+"""Multimodal classification with Pareto search, and a score that holds on unseen speakers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from paretofuse.errors import ParetofuseError
+    from paretofuse.launch import run
+    from paretofuse.model.predictor import load_model
+    from paretofuse.search.selector import ParetoSelector, score_subsets
+
+__all__ = ["ParetoSelector", "ParetofuseError", "load_model", "run", "score_subsets"]
+
+# Resolved on first use: Prefect, torch and scikit-learn each take a second or more to import.
+_HOMES = {
+    "ParetoSelector": "search.selector",
+    "ParetofuseError": "errors",
+    "load_model": "model.predictor",
+    "run": "launch",
+    "score_subsets": "search.selector",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

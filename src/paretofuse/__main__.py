@@ -1,0 +1,3 @@
+from paretofuse.cli import main
+
+main()

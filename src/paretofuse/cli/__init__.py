@@ -1,0 +1,15 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import signal
+import sys
+
+from paretofuse.cli.commands import app
+from paretofuse.errors import ParetofuseError
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
+    try:
+        app()
+    except ParetofuseError as error:
+        sys.exit(f"Error: {error}")

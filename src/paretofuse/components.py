@@ -1,0 +1,101 @@
+"""Extension points. A component is a settings schema plus the address of its implementation.
+
+Schemas import nothing heavy, so an experiment is checked and planned without loading torch,
+scikit-learn or openSMILE.
+"""
+
+from collections.abc import Callable, Mapping
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+
+from paretofuse.errors import InputError, suggest
+
+
+class Settings(BaseModel):
+    """A table of the experiment file. An unknown key is an error that offers the near match."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _explain_errors(cls, data: Any, validate: Callable[[Any], Self]) -> Self:
+        try:
+            return validate(data)
+        except ValidationError as error:
+            raise invalid({e["loc"]: cls._explain(e) for e in error.errors()}) from None
+
+    @classmethod
+    def _explain(cls, error: ErrorDetails) -> str:
+        match error["type"]:
+            case "extra_forbidden":
+                return f"unknown key. {suggest(str(error['loc'][-1]), cls.model_fields)}"
+            case "missing":
+                field = cls.model_fields[str(error["loc"][0])]
+                return f"this key is required. {field.description or ''}".strip()
+            case "explained" | "value_error":
+                return error["msg"].removeprefix("Value error, ")
+        return f"{error['msg']}, not {error['input']!r}."
+
+
+def invalid(messages: Mapping[tuple[int | str, ...], str]) -> ValidationError:
+    """An error to raise in a validator; pydantic puts the enclosing keys before each location."""
+    details = [
+        InitErrorDetails(
+            type=PydanticCustomError("explained", "{text}", {"text": text}), loc=where, input=None
+        )
+        for where, text in messages.items()
+    ]
+    return ValidationError.from_exception_data("experiment", details)
+
+
+class Component(Settings):
+    """The settings of an extractor, learner, search algorithm or fusion rule."""
+
+    implementation: ClassVar[str]  # "package.module:Name", called with `arguments()`
+    libraries: ClassVar[tuple[str, ...]] = ()  # other distributions that decide its results
+    shared_keys: ClassVar[frozenset[str]] = frozenset()  # its kind's keys, which the plan reads
+
+    def arguments(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude=set(self.shared_keys))
+
+
+C = TypeVar("C", bound=Component)
+
+
+class Catalog(Generic[C]):
+    """One kind of component by name: ours, and those in the entry points `paretofuse.KIND`."""
+
+    def __init__(self, kind: str, key: str, built_in: dict[str, type[C]]) -> None:
+        self.key = key  # the key of a table that names its component
+        self._group = f"paretofuse.{kind}"
+        self._known = built_in
+
+    def names(self) -> list[str]:
+        return sorted({*self._known, *entry_points(group=self._group).names})
+
+    def __getitem__(self, name: str) -> type[C]:
+        if name not in self._known:
+            for entry in entry_points(group=self._group, name=name):
+                self._known[name] = entry.load()
+        if name not in self._known:
+            raise InputError(f"no {self.key} is called {name!r}. {suggest(name, self.names())}")
+        return self._known[name]
+
+    def build(self, name: str, arguments: Mapping[str, Any]) -> Any:
+        return resolve_name(self[name].implementation)(**arguments)
+
+    def parse(self, table: Any) -> Any:
+        """Validate a table by the schema of the component that it names."""
+        if not isinstance(table, dict):
+            return table
+        if self.key not in table:
+            raise invalid({(self.key,): f"this key is required. {suggest('', self.names())}"})
+        try:
+            schema = self[str(table[self.key])]
+        except InputError as error:
+            raise invalid({(self.key,): str(error)}) from None
+        return schema.model_validate(table)

@@ -1,0 +1,80 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+MOST_PROBLEMS_SHOWN = 100
+
+
+class ParetofuseError(Exception):
+    """The base of every error whose message names a cause and a way out."""
+
+
+class InputError(ParetofuseError):
+    """One or more problems with the experiment file, the corpus or a model."""
+
+    @property
+    def problems(self) -> list[str]:
+        return list(dict.fromkeys(self.args))
+
+    def __str__(self) -> str:
+        problems = self.problems
+        if len(problems) == 1:
+            return problems[0]
+        lines = [f"{len(problems)} problems:", *(f"- {p}" for p in problems[:MOST_PROBLEMS_SHOWN])]
+        if len(problems) > MOST_PROBLEMS_SHOWN:
+            lines.append(f"- and {len(problems) - MOST_PROBLEMS_SHOWN} more")
+        return "\n".join(lines)
+
+
+class ContentError(ParetofuseError):
+    """What is wrong inside a file. The caller, who knows the file's name, adds it."""
+
+
+class NoTrackError(ContentError):
+    """A media file is sound, but has no track of this kind: the modality is absent."""
+
+
+class StorageError(ParetofuseError):
+    """A folder or bucket cannot be read or written. This is never taken for a cache miss."""
+
+
+class DamagedArtifactError(ParetofuseError):
+    """A stored artifact is gone or does not match its digest. Its key is the argument."""
+
+    def __str__(self) -> str:
+        return f"Artifact {self.args[0]} in the store is damaged."
+
+
+class ServiceError(ParetofuseError):
+    """The Prefect server or the Dask cluster is out of reach."""
+
+
+class Problems(list[str]):
+    """Gathers problems, so that the user hears of them all at once."""
+
+    @contextmanager
+    def gathered(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.extend(error.problems)
+
+    def raise_any(self) -> None:
+        if self:
+            raise InputError(*self)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or else all of them."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    if near := get_close_matches(word.lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[near[0]]!r}?"
+    return f"Choose from: {some(list(by_lower_case.values()), most=25)}."
+
+
+def some(items: Sequence[object], most: int = 5) -> str:
+    """The first few items as text, with a count of the rest."""
+    shown = ", ".join(str(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"

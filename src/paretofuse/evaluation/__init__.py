@@ -1,0 +1,1 @@
+"""Folds that keep groups apart, and scores with intervals."""

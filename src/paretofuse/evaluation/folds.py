@@ -1,0 +1,38 @@
+"""Splitting samples so that no group is on both sides."""
+
+import warnings
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+from paretofuse.values import Ints, Split
+
+
+def partition(labels: Ints, groups: Ints | None, n_parts: int) -> Ints:
+    """Each sample's part: whole groups, with the classes spread evenly, and no part empty.
+
+    It takes no seed, so that experiments which differ in anything else share their folds.
+    """
+    units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    if n_parts > units.max():
+        return units
+    parts = np.zeros(len(labels), int)
+    if np.bincount(labels).max() >= n_parts:
+        splitter = (
+            StratifiedKFold(n_parts, shuffle=True, random_state=0)
+            if groups is None
+            else StratifiedGroupKFold(n_parts)
+        )
+        with warnings.catch_warnings(action="ignore"):  # a rare class cannot be in every part
+            for number, (_, test) in enumerate(splitter.split(labels, labels, groups)):
+                parts[test] = number
+    # Stratifying can leave a part empty when groups or classes are few.
+    return parts if len(np.unique(parts)) == n_parts else units % n_parts
+
+
+def inner_splits(rows: Ints, labels: Ints, groups: Ints | None, n_splits: int) -> list[Split]:
+    """Up to `n_splits` splits of these rows, each row tested once. None for a single group."""
+    parts = partition(labels[rows], None if groups is None else groups[rows], n_splits)
+    if not parts.any():
+        return []
+    return [Split(rows[parts != part], rows[parts == part]) for part in range(parts.max() + 1)]

@@ -1,0 +1,61 @@
+"""The ask-and-tell loop. It never knows who computes the objectives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pymoo.core.algorithm import Algorithm
+from pymoo.indicators.hv import HV
+
+from paretofuse.evolution.operators import BitStrings
+from paretofuse.values import Bools, Floats, Ints
+
+REFERENCE_POINT = np.array([1.1, 1.1])  # objectives lie between 0 and 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Every evaluated point that none dominates. Ties are all here, in the order found."""
+
+    genomes: Bools
+    objectives: Floats
+    history: list[dict[str, Any]]
+
+
+def evolve(
+    algorithm: Algorithm,
+    problem: BitStrings,
+    objectives_of: Callable[[Bools], Floats],
+    *,
+    generations: int,
+    seed: int,
+) -> Outcome:
+    """Run for this many generations, the first included."""
+    algorithm.setup(problem, termination=("n_gen", generations), seed=seed)
+    genomes, objectives = np.empty((0, problem.n_var), bool), np.empty((0, 2))
+    history = []
+    for _ in range(generations):
+        children = algorithm.ask()
+        proposed = children.get("X")
+        scored = objectives_of(proposed)
+        children.set("F", scored)
+        algorithm.tell(infills=children)
+
+        genomes, objectives = np.vstack([genomes, proposed]), np.vstack([objectives, scored])
+        kept = undominated(objectives)
+        genomes, objectives = genomes[kept], objectives[kept]
+        history.append({"hypervolume": float(HV(ref_point=REFERENCE_POINT)(objectives))})
+    return Outcome(genomes, objectives, history)
+
+
+def undominated(objectives: Floats) -> Bools:
+    """Which of these (points, 2) no other point dominates."""
+    distinct, place = np.unique(objectives, axis=0, return_inverse=True)
+    best_so_far = np.minimum.accumulate(np.append(np.inf, distinct[:-1, 1]))
+    return (distinct[:, 1] < best_so_far)[place]
+
+
+def one_per_vector(objectives: Floats) -> Ints:
+    """The first point with each objective vector, by rising second objective."""
+    return np.unique(objectives[:, ::-1], axis=0, return_index=True)[1]

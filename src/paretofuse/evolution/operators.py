@@ -1,0 +1,47 @@
+"""Bit strings as a pymoo problem, and the operators that every algorithm shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from pymoo.core.problem import Problem
+from pymoo.core.repair import Repair
+from pymoo.core.sampling import Sampling
+from pymoo.operators.crossover.ux import UniformCrossover
+from pymoo.operators.mutation.bitflip import BitflipMutation
+
+from paretofuse.values import Bools
+
+
+class BitStrings(Problem):
+    """Two objectives, both minimised. Masks start at varied densities and are never empty."""
+
+    def __init__(self, n_bits: int, are_masks: bool) -> None:
+        super().__init__(n_var=n_bits, n_obj=2, xl=0, xu=1, vtype=bool)
+        self.are_masks = are_masks
+
+
+class RandomBits(Sampling):
+    def _do(self, problem: BitStrings, n: int, *, random_state: Generator, **_: Any) -> Bools:
+        density = random_state.uniform(0.05, 0.95, (n, 1)) if problem.are_masks else 0.5
+        return random_state.random((n, problem.n_var)) < density
+
+
+class FillEmptyMasks(Repair):
+    def _do(self, problem: BitStrings, bits: Bools, *, random_state: Generator, **_: Any) -> Bools:
+        if problem.are_masks:
+            empty = np.flatnonzero(~bits.any(axis=1))
+            bits[empty, random_state.integers(problem.n_var, size=len(empty))] = True
+        return bits
+
+
+def binary_operators(crossover: float) -> dict[str, Any]:
+    """Keyword arguments for any of pymoo's genetic algorithms."""
+    return {
+        "sampling": RandomBits(),
+        "crossover": UniformCrossover(prob=crossover),
+        "mutation": BitflipMutation(),
+        "repair": FillEmptyMasks(),
+        # A repeat costs no fit but counts against the budget, so a small space cannot stall.
+        "eliminate_duplicates": False,
+    }

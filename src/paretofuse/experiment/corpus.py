@@ -1,0 +1,129 @@
+"""The corpus as an experiment sees it, and all that can be wrong with its labels and groups."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from paretofuse.corpus.manifest import Manifest, read_manifest
+from paretofuse.errors import Problems, some
+from paretofuse.experiment.schema import CorpusSettings
+from paretofuse.store import files
+
+FEWEST_GROUPS = 3
+MOST_DEFAULT_FOLDS = 10
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Samples in the order of their ids, so that the order of the rows changes nothing."""
+
+    settings: CorpusSettings
+    manifest: Manifest
+    labels: list[str]
+    groups: list[str] | None
+    parts: list[str] | None
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.labels) if self.groups is None else len(set(self.groups))
+
+    def n_folds(self, asked: int | None) -> int:
+        return asked or min(self.n_groups, MOST_DEFAULT_FOLDS)
+
+    def problems(self, outer_folds: int | None) -> Iterator[str]:
+        yield from self.manifest.id_problems()
+        for column in self.settings.columns().values():
+            yield from self.manifest.empty_cells(column)
+        found = [
+            *self._class_problems(),
+            *self._group_problems(outer_folds),
+            *self._part_problems(),
+        ]
+        yield from (f"{self.manifest.url}: {problem}" for problem in found)
+
+    def lone_classes(self) -> list[str]:
+        """Classes that only one group has: held out, they cannot be recognised."""
+        return [] if self.groups is None else _spread(self.labels, self.groups, lone=True)
+
+    def _class_problems(self) -> Iterator[str]:
+        column, n_classes = self.settings.label, len(set(self.labels) - {""})
+        if n_classes < 2:
+            yield f"{column} holds fewer than two classes. Check corpus.label."
+        elif n_classes > max(20, len(self.labels) / 2):
+            yield (
+                f"{column} holds {n_classes} different values in {len(self.labels)} rows, "
+                "so it looks like ids or measurements. Name a column of classes."
+            )
+        yield from _spelling_problems(column, self.labels)
+
+    def _group_problems(self, outer_folds: int | None) -> Iterator[str]:
+        what = "samples" if self.groups is None else f"groups in {self.settings.group}"
+        if self.n_groups < FEWEST_GROUPS and not self.settings.split:
+            yield (
+                f"too few {what}: {self.n_groups}. Testing on one, choosing on another and "
+                f"training on the rest takes at least {FEWEST_GROUPS} speakers. Add some, or set "
+                'corpus.group = "none" for a speaker-dependent score.'
+            )
+        elif outer_folds and outer_folds > self.n_groups:
+            yield f"{self.n_groups} {what} cannot fill {outer_folds} outer_folds. Ask for fewer."
+        yield from _spelling_problems(self.settings.group, self.groups or [])
+
+    def _part_problems(self) -> Iterator[str]:
+        if self.parts is None:
+            return
+        column, names = self.settings.fold or self.settings.split, set(self.parts) - {""}
+        if self.settings.fold:
+            yield from _spelling_problems(self.settings.fold, self.parts)
+            if len(names) < 2:
+                yield f"{column} holds fewer than two folds. Check corpus.fold."
+        elif not {"train", "test"} <= names <= {"train", "dev", "test"}:
+            yield f"{column} holds {some(sorted(names))}. Use train and test, and dev if you like."
+        if self.groups and (torn := _spread(self.groups, self.parts, lone=False)):
+            yield (
+                f"{self.settings.group} {some(torn)} is in more than one {column}, which would "
+                'flatter the score. Keep each group in one, or set corpus.group = "none".'
+            )
+
+
+def read_corpus(settings: CorpusSettings, beside: str, file_columns: dict[str, str]) -> Corpus:
+    """`file_columns` are the columns that modalities read, by the key that names each."""
+    wanted = settings.columns() | file_columns
+    url = files.locate(settings.manifest, beside)
+    manifest = read_manifest(url, list(wanted.values()), list(file_columns.values()))
+    if absent := manifest.absent_columns(wanted):
+        Problems(absent + manifest.id_problems()).raise_any()
+    manifest = manifest.take(sorted(range(len(manifest.ids)), key=manifest.ids.__getitem__))
+    parts = manifest.column(settings.fold) if settings.fold else None
+    if settings.split:
+        parts = [SPLIT_NAMES.get(part.lower(), part) for part in manifest.column(settings.split)]
+    groups = manifest.column(settings.group_column) if settings.group_column else None
+    return Corpus(settings, manifest, manifest.column(settings.label), groups, parts)
+
+
+def _spread(names: list[str], over: list[str], lone: bool) -> list[str]:
+    """The names that go with one value of `over`, or those that go with several."""
+    seen = defaultdict(set)
+    for name, value in zip(names, over, strict=True):
+        if name and value:
+            seen[name].add(value)
+    return sorted(name for name, values in seen.items() if (len(values) == 1) == lone)
+
+
+def _spelling_problems(column: str, values: list[str]) -> Iterator[str]:
+    """Anger and anger, or 03 and 3, may be one thing or two. One speaker taken for two leaks."""
+    spellings = defaultdict(list)
+    for value in sorted(set(values)):
+        number = re.fullmatch(r"0*(\d+)(?:\.0+)?", value)
+        spellings[number[1] if number else " ".join(value.casefold().split())].append(value)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            yield (
+                f"{column} holds {' and '.join(map(repr, alike))}. "
+                "Spell them alike if they are the same, or further apart if they are not."
+            )

@@ -1,0 +1,77 @@
+"""Reading an experiment file, and changing its keys."""
+
+import tomllib
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from paretofuse.corpus.tables import decode
+from paretofuse.errors import ContentError, InputError
+from paretofuse.experiment.schema import Experiment
+from paretofuse.store import files
+
+Document = dict[str, Any]
+
+
+def read_document(url: str, overrides: Iterable[str] = ()) -> Document:
+    """The file's tables after each KEY=VALUE override in turn, not yet validated."""
+    try:
+        document = tomllib.loads(decode(files.read_input(url, "experiment file")))
+    except ContentError as error:
+        raise InputError(f"{url}: {error}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{url} is not valid TOML: {error}. Text needs straight quotes, "
+            "and a Windows path single ones: 'C:\\clips'."
+        ) from None
+    document.setdefault("name", files.file_name(url).removesuffix(".toml"))
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if not equals:
+            raise InputError(f"--set {override}: write KEY=VALUE, such as search.generations=10.")
+        document = with_key(document, split_key(key), _parse_value(value))
+    return document
+
+
+def validate(document: Document, source: str) -> Experiment:
+    try:
+        return Experiment.model_validate(document)
+    except ValidationError as error:
+        raise InputError(
+            *(f"{source}: {_dotted(each['loc'])}: {each['msg']}" for each in error.errors())
+        ) from None
+
+
+def split_key(dotted: str) -> list[str]:
+    try:
+        node = tomllib.loads(f"{dotted} = 0")
+    except tomllib.TOMLDecodeError:
+        return dotted.strip().split(".")  # TOML would want quotes round a name such as Ärger
+    parts = []
+    while isinstance(node, dict) and node:
+        name, node = next(iter(node.items()))
+        parts.append(name)
+    return parts or [dotted]
+
+
+def with_key(document: Document, path: Sequence[str], value: Any) -> Document:
+    """A copy with one key set. Tables off the path are shared."""
+    name, *rest = path
+    if not rest:
+        return {**document, name: value}
+    table = document.get(name, {})
+    if not isinstance(table, dict):
+        raise InputError(f"{name} is a single value, so it has no key {rest[0]!r}. Set {name}.")
+    return {**document, name: with_key(table, rest, value)}
+
+
+def _parse_value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text.strip()  # a bare word
+
+
+def _dotted(location: Sequence[int | str]) -> str:
+    return ".".join(part for part in location if isinstance(part, str) and part != "[key]")

@@ -1,0 +1,1 @@
+"""Extractors: from a sample's file to its features."""

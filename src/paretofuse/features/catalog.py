@@ -1,0 +1,116 @@
+"""The extractors and their settings."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, field_validator
+
+from paretofuse.components import Catalog, Component
+from paretofuse.errors import suggest
+
+Kind = Literal["vectors", "images"]
+
+OPENSMILE_WIDTHS = {
+    "ComParE_2016": 6373,
+    "GeMAPSv01a": 62,
+    "GeMAPSv01b": 62,
+    "eGeMAPSv01a": 88,
+    "eGeMAPSv01b": 88,
+    "eGeMAPSv02": 88,
+    "emobase": 988,
+    "IS09": 384,
+    "IS10": 1582,
+    "IS11": 4368,
+    "IS12": 6125,
+    "IS13": 6373,
+}
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv")
+AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".wma")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+class ExtractorSettings(Component):
+    """A `[modalities.NAME]` table."""
+
+    shared_keys = frozenset({"extractor", "column", "path"})
+    kind: ClassVar[Kind] = "vectors"
+    suffixes: ClassVar[tuple[str, ...]] = ()  # which loose files `predict` hands to it
+    licence: ClassVar[str | None] = None  # a note that follows the features into every model
+    seconds_per_clip: ClassVar[float] = 0.05
+
+    extractor: str
+
+    def typical_width(self) -> int:
+        """Features a sample, for estimates of time only."""
+        return 200
+
+
+class ClipSettings(ExtractorSettings):
+    """An extractor that reads one file a sample."""
+
+    column: str = Field("file", description="The manifest column that names each sample's file.")
+
+
+class OpenSmileSettings(ClipSettings):
+    implementation = "paretofuse.features.smile:OpenSmile"
+    suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
+    licence = (
+        "openSMILE features: audEERING Research License. They, and models trained on them, "
+        "may not be used in a product, free or paid, without a commercial licence from audEERING."
+    )
+
+    feature_set: str = "eGeMAPSv02"
+    sample_rate: int = Field(16_000, ge=8_000, le=192_000)
+
+    @field_validator("feature_set")
+    @classmethod
+    def _is_stock_set(cls, name: str) -> str:
+        for known in OPENSMILE_WIDTHS:
+            if known.lower() == name.lower():
+                return known
+        raise ValueError(f"openSMILE has no set {name!r}. {suggest(name, OPENSMILE_WIDTHS)}")
+
+    def typical_width(self) -> int:
+        return OPENSMILE_WIDTHS[self.feature_set]
+
+
+class MarkerSettings(ClipSettings):
+    implementation = "paretofuse.features.markers:Markers"
+    suffixes = TABLE_SUFFIXES
+    seconds_per_clip = 0.01
+
+    origin: int | None = Field(None, ge=0, description="The point to centre on; else the mean.")
+
+
+class FrameSettings(ClipSettings):
+    implementation = "paretofuse.features.frames:Frames"
+    kind = "images"
+    suffixes = VIDEO_SUFFIXES
+    seconds_per_clip = 0.08
+
+    size: int = Field(50, ge=8, le=512)
+    count: int = Field(5, ge=1, le=100)
+    crop: Literal["face", "centre"] = "face"
+
+    def typical_width(self) -> int:
+        return self.count * self.size**2
+
+
+class TableSettings(ExtractorSettings):
+    """An extractor that reads one file for the whole corpus."""
+
+    implementation = "paretofuse.features.table:Table"
+
+    path: str = Field(description="It names the table's file.")
+    columns: list[str] | None = Field(None, min_length=1)
+
+
+EXTRACTORS: Catalog[Any] = Catalog(
+    "extractors",
+    "extractor",
+    {
+        "opensmile": OpenSmileSettings,
+        "markers": MarkerSettings,
+        "frames": FrameSettings,
+        "table": TableSettings,
+    },
+)

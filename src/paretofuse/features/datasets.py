@@ -1,0 +1,87 @@
+"""From users' files to a modality's dataset."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+import numpy as np
+
+from paretofuse.errors import ContentError, InputError, NoTrackError
+from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.catalog import EXTRACTORS
+from paretofuse.store import digests, files
+from paretofuse.values import Dataset
+
+
+@contextmanager
+def _reading(url: str) -> Iterator[IO[bytes]]:
+    """Open a user's file, and put its name on whatever is wrong with it."""
+    try:
+        with files.opened(url) as file:
+            yield file
+    except FileNotFoundError:
+        raise InputError(f"{url}: there is no such file. Check the path.") from None
+    except ContentError as error:
+        raise InputError(f"{url}: {error}") from None
+
+
+def _expect(file: IO[bytes], digest: str | None) -> None:
+    """Features are cached under the digest that planning saw, so it must still be true."""
+    if digest and digests.of_file(file) != digest:
+        raise ContentError("it changed while the run was under way. Run again.")
+
+
+def inspect_file(extractor: ClipExtractor, url: str) -> None:
+    with _reading(url) as file, suppress(NoTrackError):
+        extractor.inspect(file)
+
+
+def extract_file(extractor: ClipExtractor, url: str, digest: str | None = None) -> Features | None:
+    with _reading(url) as file, suppress(NoTrackError):
+        _expect(file, digest)
+        return extractor.extract(file)
+    return None
+
+
+def read_table(
+    extractor: str, arguments: dict[str, Any], url: str, digest: str | None = None, **join: Any
+) -> Dataset:
+    with _reading(url) as file:
+        _expect(file, digest)
+        return EXTRACTORS.build(extractor, arguments).read(file.read(), **join)
+
+
+def stack(clips: Sequence[Features | None], urls: Iterable[str | None]) -> Dataset:
+    """One row a clip; None is a clip without this modality."""
+    layouts = Layouts()
+    numbers = [layouts.number(clip) if clip else None for clip in clips]
+    if not layouts.examples:
+        return Dataset(np.empty((len(clips), 0), np.float32), np.zeros(len(clips), bool), [])
+    commonest = Counter(n for n in numbers if n is not None).most_common(1)[0][0]
+    usual = layouts.examples[commonest]
+    if problems := [
+        f"{url}: its {clip.values.size} features are not the {usual.values.size} of the other "
+        "files. Give all files the same columns."
+        for url, clip, number in zip(urls, clips, numbers, strict=True)
+        if clip and number != commonest
+    ]:
+        raise InputError(*problems)
+    filler = np.zeros_like(usual.values)
+    values = np.stack([clip.values if clip else filler for clip in clips])
+    return Dataset(values, np.array([clip is not None for clip in clips]), usual.names)
+
+
+class Layouts:
+    """Numbers the distinct shapes and feature names among clips."""
+
+    def __init__(self) -> None:
+        self.examples: list[Features] = []
+
+    def number(self, clip: Features) -> int:
+        for number, known in enumerate(self.examples):
+            same_names = clip.names is known.names or clip.names == known.names
+            if same_names and clip.values.shape == known.values.shape:
+                return number
+        self.examples.append(clip)
+        return len(self.examples) - 1

@@ -1,0 +1,67 @@
+"""The clip cache: features are stored a batch of clips at a time, and found by clip content."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from paretofuse.errors import InputError, Problems
+from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.datasets import Layouts, extract_file, stack
+from paretofuse.store import digests
+from paretofuse.store.artifacts import Record, Store
+from paretofuse.values import Dataset
+
+# Blocks of clips that share a layout: their digests, feature names and stacked values.
+Shard = list[dict[str, Any]]
+
+
+def index(store: Store, extraction_key: str) -> dict[str, str]:
+    """For each clip digest that this extraction has seen, the key of its shard."""
+    records = store.records(store.keys_under(extraction_key))
+    return {clip: key for key, record in records.items() for clip in record["clips"]}
+
+
+def extract_shard(
+    store: Store,
+    extraction_key: str,
+    extractor: ClipExtractor,
+    urls: dict[str, str],
+    lineage: Record,
+) -> Problems:
+    """Extract the clips, given by digest, and save those that could be read."""
+    problems, layouts = Problems(), Layouts()
+    blocks: defaultdict[int | None, dict[str, Any]] = defaultdict(dict)
+    for digest, url in urls.items():
+        with problems.gathered():
+            clip = extract_file(extractor, url, digest)
+            blocks[clip and layouts.number(clip)][digest] = clip and clip.values
+    shard = [
+        {
+            "clips": list(block),
+            "names": None if layout is None else layouts.examples[layout].names,
+            "values": None if layout is None else np.stack(list(block.values())),
+        }
+        for layout, block in blocks.items()
+    ]
+    if clips := [digest for block in blocks.values() for digest in block]:
+        store.save(f"{extraction_key}/{digests.of_json(clips)}", shard, {**lineage, "clips": clips})
+    return problems
+
+
+def assemble(shards: list[Shard], clips: list[str | None], urls: list[str | None]) -> Dataset:
+    """The dataset of these clips; None is a sample with no file."""
+    found = {
+        digest: Features(values, block["names"])
+        for shard in shards
+        for block in shard
+        if block["values"] is not None
+        for digest, values in zip(block["clips"], block["values"], strict=True)
+    }
+    dataset = stack([found.get(digest or "") for digest in clips], urls)
+    if not dataset.present.any():
+        raise InputError(
+            f"No file has this modality, starting with {next(filter(None, urls))}. "
+            "Check its `extractor` and `column`."
+        )
+    return dataset

@@ -1,0 +1,74 @@
+"""Features that the user already has: one table, joined to the samples by id."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from paretofuse.corpus.manifest import row_numbers
+from paretofuse.corpus.tables import column_key, find_header, numbers, read_rows
+from paretofuse.errors import ContentError, some
+from paretofuse.values import Dataset
+
+ID_COLUMNS = ("id", "file")
+
+
+class Table:
+    def __init__(self, columns: list[str] | None) -> None:
+        self.columns = columns and [column_key(name) for name in columns]
+
+    def read(
+        self, data: bytes, ids: list[str], reserved: Collection[str], is_manifest: bool
+    ) -> Dataset:
+        """A row for each id. `reserved` columns, the label above all, never become features."""
+        barred = {*ID_COLUMNS, *map(column_key, reserved)}
+        known = barred.union(self.columns or ())
+        header = find_header(data, lambda columns: bool(known.intersection(columns)))
+        rows = read_rows(header, as_text=barred)
+        names = self._feature_names(list(rows.columns), barred)
+        try:
+            values = numbers(rows[names])
+        except ContentError as error:
+            raise ContentError(
+                f"{error} To leave a column out, list the rest in `columns`."
+            ) from None
+        places = _join(_row_ids(rows, is_manifest), ids)
+        joined = np.where(places[:, None] >= 0, values[places], np.nan)
+        return Dataset(joined, ~np.isnan(joined).all(axis=1), names)
+
+    def _feature_names(self, columns: list[str], barred: set[str]) -> list[str]:
+        names = self.columns or [name for name in columns if name not in barred]
+        if leaks := [name for name in names if name in barred]:
+            raise ContentError(f"{some(leaks)} cannot be a feature. Take it out of `columns`.")
+        if absent := sorted(set(names).difference(columns)):
+            raise ContentError(f"it lacks the columns {some(absent)}. Add them.")
+        if not names:
+            raise ContentError("it has no feature columns. Check its header and its separator.")
+        return names
+
+
+def _row_ids(rows: pd.DataFrame, is_manifest: bool) -> list[str]:
+    for column in ID_COLUMNS:
+        if column in rows:
+            return rows[column].tolist()
+    if is_manifest:
+        return row_numbers(len(rows))
+    raise ContentError("it has no id column to match its rows to the manifest's. Add one.")
+
+
+def _join(row_ids: list[str], ids: list[str]) -> np.ndarray:
+    """Each id's row in the table, or -1."""
+    index = pd.Index(row_ids)
+    if index.has_duplicates:
+        repeated = [repr(name) for name in index[index.duplicated()].unique()]
+        raise ContentError(f"duplicate id {some(repeated)}. Keep one row for each.")
+    places = index.get_indexer(ids)
+    absent = [name for name, place in zip(ids, places, strict=True) if place < 0]
+    unused = index.difference(ids).tolist()
+    # Strays on both sides suggest ids spelled in two ways, such as 007 and 7.
+    if absent and (unused or index.empty):
+        raise ContentError(
+            f"it has no row for {some(absent)}, while its own ids include {some(unused) or 'none'}."
+            " Spell ids as the manifest does; give a sample with no features an empty row."
+        )
+    return places

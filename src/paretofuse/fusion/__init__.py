@@ -1,0 +1,1 @@
+"""Rules that merge the members' decision profiles into one."""

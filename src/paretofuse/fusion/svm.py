@@ -1,0 +1,95 @@
+"""Stacking: an RBF support vector machine on all the members' class probabilities."""
+
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from paretofuse.evaluation.folds import inner_splits
+from paretofuse.fusion.base import Rule
+from paretofuse.values import Floats, Ints, Profiles
+
+CALIBRATION_FOLDS = 3
+
+
+class SvmStacker(Rule):
+    """Labels come from the decision values. One temperature turns them into probabilities,
+    which keeps their order; it is fitted on groups that the machine has not seen."""
+
+    def __init__(self, c: float = 1.0) -> None:
+        self.c = c
+
+    def fit(self, profiles: Profiles, y: Ints, groups: Ints | None = None) -> Self:
+        self.classes_, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+        self.prior_ = counts / len(y)
+        x = self._flatten(profiles)
+        self.machine_ = _fit_machine(x, codes, self.c)
+        self.sharpness_ = self._calibrate(x, codes, groups)
+        return self
+
+    def combine(self, profiles: Profiles) -> Floats:
+        decisions = _decide(self.machine_, self._flatten(profiles), len(self.classes_))
+        fused = np.zeros(profiles.proba.shape[1:])
+        fused[:, self.classes_] = softmax(self.sharpness_ * decisions, axis=1)
+        return fused
+
+    def _flatten(self, profiles: Profiles) -> Floats:
+        """(samples, classifiers × classes). The class prior stands in for a missing answer."""
+        known = np.where(
+            profiles.present[..., None], profiles.proba[..., self.classes_], self.prior_
+        )
+        return np.hstack(list(known))
+
+    def _calibrate(self, x: Floats, y: Ints, groups: Ints | None) -> float:
+        splits = inner_splits(np.arange(len(y)), y, groups, CALIBRATION_FOLDS)
+        if not splits:
+            return 1.0
+        decisions = np.zeros((len(y), len(self.classes_)))
+        for split in splits:
+            machine = _fit_machine(x[split.train], y[split.train], self.c)
+            decisions[split.test] = _decide(machine, x[split.test], len(self.classes_))
+
+        def log_loss(sharpness: float) -> float:
+            return -log_softmax(sharpness * decisions, axis=1)[np.arange(len(y)), y].mean()
+
+        return float(minimize_scalar(log_loss, bounds=(0.01, 10), method="bounded").x)
+
+
+def _fit_machine(x: Floats, y: Ints, c: float) -> dict[str, Any]:
+    """The one-against-one machines as arrays: margins = kernel @ weights + bias."""
+    classes = np.unique(y)
+    if len(classes) < 2:
+        return {"classes": classes}
+    gamma = 1 / (x.shape[1] * x.var()) if x.var() > 0 else 1.0  # scikit-learn's "scale"
+    svm = SVC(C=c, gamma=gamma, class_weight="balanced").fit(x, y)
+    owner = np.repeat(np.arange(len(classes)), svm.n_support_)
+    weights = [
+        np.where(owner == i, svm.dual_coef_[j - 1], 0) + np.where(owner == j, svm.dual_coef_[i], 0)
+        for i, j in combinations(range(len(classes)), 2)
+    ]
+    sign = -1 if len(classes) == 2 else 1  # scikit-learn flips the two-class machine
+    return {
+        "classes": classes,
+        "gamma": gamma,
+        "vectors": svm.support_vectors_,
+        "weights": sign * np.column_stack(weights),
+        "bias": sign * svm.intercept_,
+    }
+
+
+def _decide(machine: dict[str, Any], x: Floats, n_classes: int) -> Floats:
+    """(samples, classes): duels won, plus under a third of a win for the summed margins."""
+    wins, margins = np.zeros((2, len(x), n_classes))
+    if len(machine["classes"]) > 1:
+        kernel = rbf_kernel(x, machine["vectors"], gamma=machine["gamma"])
+        duels = (kernel @ machine["weights"] + machine["bias"]).T
+        for (i, j), margin in zip(combinations(machine["classes"], 2), duels, strict=True):
+            wins[:, i] += margin >= 0
+            wins[:, j] += margin < 0
+            margins[:, i] += margin
+            margins[:, j] -= margin
+    return wins + margins / (3 * (abs(margins) + 1))

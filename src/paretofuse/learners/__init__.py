@@ -1,0 +1,1 @@
+"""Classifiers as scikit-learn estimators whose fitted state is plain arrays."""

@@ -1,0 +1,238 @@
+"""The stacked trainer: many one-hidden-layer networks, trained at once by full-batch Adam.
+
+Fitting one small network is mostly call overhead. Here every candidate's network for every
+split sits in one batch, so an epoch of the whole stack is about a dozen tensor operations.
+
+A network's result must not depend on what shares its stack. So it is initialised from the seed
+and its own columns, and padded by its own shape; zero padding gets zero gradient and stays zero.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from paretofuse.learners.device import device, one_thread
+from paretofuse.learners.holdout import Holdout
+from paretofuse.values import Floats, Ints
+
+INPUT_STEP, HIDDEN_STEP, SAMPLE_STEP = 4, 8, 8  # sizes are padded to multiples of these
+# A stack should fit a CPU's cache, but fill a GPU.
+CPU_STACK_BYTES, GPU_STACK_BYTES = 4 << 20, 1 << 30
+
+
+class Candidate(NamedTuple):
+    columns: Ints
+    hidden: int
+
+    @property
+    def padded(self) -> tuple[int, int]:
+        """Hidden units, and inputs with their bias."""
+        return _round_up(self.hidden, HIDDEN_STEP), _round_up(len(self.columns) + 1, INPUT_STEP)
+
+
+class Trainer:
+    """Holds the splits as tensors, and deals candidates into stacks."""
+
+    def __init__(self, splits: Sequence[Holdout], seed: int) -> None:
+        self.device = device()
+        self.n_classes = max(int(split.y_train.max()) for split in splits) + 1
+        self.n_splits, self.n_features = len(splits), splits[0].x_train.shape[1]
+        self.train_rows = self._feature_rows([split.x_train for split in splits])
+        self.test_rows = self._feature_rows([split.x_test for split in splits])
+
+        # Padded samples weigh nothing; the others weigh 1/n, which makes the loss a mean.
+        weights = np.zeros((self.n_splits, 1, self.train_rows.shape[2]))
+        targets = np.zeros((self.n_splits, self.n_classes, self.train_rows.shape[2]))
+        for number, split in enumerate(splits):
+            n = len(split.y_train)
+            weights[number, 0, :n] = targets[number, split.y_train, np.arange(n)] = 1 / n
+        self.sample_weights, self.minus_targets = self.tensor(weights), self.tensor(-targets)
+        sizes = np.array([len(split.x_test) for split in splits])
+        self.real_tests = np.flatnonzero(np.arange(self.test_rows.shape[2]) < sizes[:, None])
+        self._seed = seed
+        self._draws: dict[int, tuple[Floats, Floats]] = {}
+
+    def stacks(self, candidates: Sequence[Candidate]) -> Iterator[tuple[list[int], "Stack"]]:
+        """Untrained stacks, each with the positions of its candidates in the list."""
+        budget = CPU_STACK_BYTES if self.device.type == "cpu" else GPU_STACK_BYTES
+        bytes_per_row = 4 * self.n_splits * self.train_rows.shape[2]
+        shapes = [candidate.padded for candidate in candidates]
+        order = sorted(range(len(candidates)), key=shapes.__getitem__)
+        for hidden, alike in groupby(order, key=lambda place: shapes[place][0]):
+            places = np.array(list(alike))
+            rows = np.cumsum([shapes[place][1] + 2 * hidden for place in places])
+            n_stacks = -(-rows[-1] * bytes_per_row // budget)
+            share = (rows - 1) * n_stacks // rows[-1]
+            for number in np.unique(share):
+                chosen = places[share == number].tolist()
+                yield chosen, Stack(self, [candidates[place] for place in chosen])
+
+    def initial_weights(self, candidate: Candidate) -> tuple[Floats, Floats]:
+        """Glorot-uniform (hidden, columns + 1) and (classes, hidden + 1), biases last.
+
+        A feature starts with the same weights in every mask, so that two similar masks differ
+        by their features and not by their luck.
+        """
+        columns, hidden = candidate
+        if hidden not in self._draws:
+            rng = np.random.default_rng([self._seed, hidden])
+            self._draws[hidden] = (
+                rng.uniform(-1, 1, (hidden, self.n_features + 1)),
+                rng.uniform(-1, 1, (self.n_classes, hidden + 1)),
+            )
+        first, second = self._draws[hidden]
+        return (
+            first[:, np.append(columns, self.n_features)] * (6 / (len(columns) + hidden)) ** 0.5,
+            second * (6 / (hidden + self.n_classes)) ** 0.5,
+        )
+
+    def tensor(self, array: Floats) -> Tensor:
+        return torch.tensor(array, dtype=torch.float32, device=self.device)
+
+    def _feature_rows(self, tables: list[Floats]) -> Tensor:
+        """(splits, features + 2, samples): the features, a row of ones, a row of zeros."""
+        n_samples = _round_up(max(1, *map(len, tables)), SAMPLE_STEP)
+        rows = np.zeros((len(tables), self.n_features + 2, n_samples), np.float32)
+        for number, table in enumerate(tables):
+            rows[number, :-2, : len(table)] = table.T
+            rows[number, -2, : len(table)] = 1
+        return self.tensor(rows)
+
+
+class Stack:
+    """A network for each candidate and split, candidate by candidate.
+
+    Candidates come sorted by width. Only the first layer's products need equal widths, so they
+    run block by block, and all else runs once for the stack.
+    """
+
+    @torch.inference_mode()
+    def __init__(self, trainer: Trainer, candidates: list[Candidate]) -> None:
+        self._trainer, self._candidates = trainer, candidates
+        splits, classes = trainer.n_splits, trainer.n_classes
+        networks, hidden = len(candidates) * splits, candidates[0].padded[0]
+        blocks = [list(block) for _, block in groupby(candidates, key=lambda c: c.padded)]
+        self._counts = [len(block) * splits for block in blocks]
+        self._columns = [self._column_index(block) for block in blocks]
+        self._inputs = self._gather(trainer.train_rows)
+        self._test_inputs = self._gather(trainer.test_rows)
+
+        # One flat buffer holds every weight, so that Adam is a single fused call. Its length is
+        # rounded up because the kernel rounds a ragged tail differently.
+        shapes = [(len(x), hidden, x.shape[1]) for x in self._inputs]
+        shapes += [(networks, classes, hidden), (networks, classes, 1)]
+        sizes = [a * b * c for a, b, c in shapes]
+        buffers = trainer.train_rows.new_zeros(4, _round_up(sum(sizes), 64))
+        self._flat = buffers.unbind()  # weights, gradients, and Adam's two running means
+        self._steps = buffers.new_zeros(())
+        self._weights, self._gradients = (
+            [part.view(shape) for part, shape in zip(flat.split(sizes), shapes, strict=True)]
+            for flat in buffers[:2, : sum(sizes)]
+        )
+        self._initialise()
+
+    @torch.inference_mode()
+    def train(self, epochs: int, rate: float) -> Iterator[int]:
+        """Run the epochs, yielding each one's number once it is done."""
+        trainer = self._trainer
+        *first, second, bias = self._weights
+        *first_gradients, second_gradient, bias_gradient = self._gradients
+        n_samples = trainer.train_rows.shape[2]
+        hidden, back = second.new_empty(2, len(second), second.shape[2], n_samples)
+        logits, error = second.new_empty(2, len(second), trainer.n_classes, n_samples)
+        error_by_split = error.unflatten(0, (-1, trainer.n_splits))
+        hidden_t, second_t = hidden.mT, second.mT
+        forward = list(zip(first, self._inputs, hidden.split(self._counts), strict=True))
+        inputs_t = [block.mT for block in self._inputs]
+        backward = list(zip(back.split(self._counts), inputs_t, first_gradients, strict=True))
+        relu_backward = torch.ops.aten.threshold_backward.grad_input
+
+        for epoch in range(1, epochs + 1):
+            for weights, inputs, out in forward:
+                torch.bmm(weights, inputs, out=out)
+            hidden.relu_()
+            torch.baddbmm(bias, second, hidden, out=logits)
+            torch.softmax(logits, 1, out=error)
+            # The gradient of the mean cross-entropy at the logits is (softmax - target) / n.
+            torch.addcmul(
+                trainer.minus_targets, error_by_split, trainer.sample_weights, out=error_by_split
+            )
+            torch.bmm(error, hidden_t, out=second_gradient)
+            torch.sum(error, 2, keepdim=True, out=bias_gradient)
+            torch.bmm(second_t, error, out=back)
+            relu_backward(back, hidden, 0, grad_input=back)
+            for errors, inputs, out in backward:
+                torch.bmm(errors, inputs, out=out)
+            self._adam_step(rate)
+            yield epoch
+
+    def fit(self, epochs: int, rate: float) -> "Stack":
+        with one_thread():
+            for _ in self.train(epochs, rate):
+                pass
+        return self
+
+    @torch.inference_mode()
+    def decide(self) -> Ints:
+        """(candidates, test samples of every split in turn): the class that each is given."""
+        *first, second, bias = self._weights
+        hidden = torch.cat([w @ x for w, x in zip(first, self._test_inputs, strict=True)]).relu_()
+        classes = torch.baddbmm(bias, second, hidden).max(dim=1).indices
+        return classes.view(len(self._candidates), -1).cpu().numpy()[:, self._trainer.real_tests]
+
+    def first_network(self) -> tuple[Floats, Floats]:
+        """Its two layers without padding, shaped as in `Trainer.initial_weights`."""
+        columns, hidden = self._candidates[0]
+        first, second, bias = self._weights[0][0], self._weights[-2][0], self._weights[-1][0]
+        return (
+            first[:hidden, : len(columns) + 1].cpu().numpy().copy(),
+            torch.cat([second[:, :hidden], bias], dim=1).cpu().numpy(),
+        )
+
+    def _adam_step(self, rate: float) -> None:
+        # The kernel behind torch.optim.Adam(fused=True), whose wrapper costs as much again.
+        torch._fused_adam_(
+            [self._flat[0]], [self._flat[1]], [self._flat[2]], [self._flat[3]], [],
+            [self._steps.add_(1)],
+            lr=rate, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0.0,
+            amsgrad=False, maximize=False,
+        )  # fmt: skip
+
+    def _column_index(self, block: list[Candidate]) -> Tensor:
+        """(candidates, width): each one's columns, then the row of ones, then rows of zeros."""
+        ones = self._trainer.n_features
+        index = np.full((len(block), block[0].padded[1]), ones + 1)
+        for row, (columns, _) in zip(index, block, strict=True):
+            row[: len(columns)], row[len(columns)] = columns, ones
+        return torch.tensor(index, device=self._trainer.device)
+
+    def _gather(self, rows: Tensor) -> list[Tensor]:
+        """For each block, (networks, width, samples)."""
+        splits, height, n_samples = rows.shape
+        starts = torch.arange(splits, device=rows.device)[:, None] * height
+        return [
+            rows.flatten(0, 1)
+            .index_select(0, (index[:, None] + starts).flatten())
+            .view(-1, index.shape[1], n_samples)
+            for index in self._columns
+        ]
+
+    def _initialise(self) -> None:
+        splits = self._trainer.n_splits
+        starts = [np.zeros((len(w) // splits, *w.shape[1:]), np.float32) for w in self._weights]
+        *firsts, second, bias = starts
+        slots = (slot for first in firsts for slot in first)
+        for place, (candidate, slot) in enumerate(zip(self._candidates, slots, strict=True)):
+            inner, outer = self._trainer.initial_weights(candidate)
+            slot[: candidate.hidden, : inner.shape[1]] = inner
+            second[place, :, : candidate.hidden], bias[place] = outer[:, :-1], outer[:, -1:]
+        for weights, start in zip(self._weights, starts, strict=True):
+            weights.unflatten(0, (-1, splits)).copy_(self._trainer.tensor(start)[:, None])
+
+
+def _round_up(size: int, step: int) -> int:
+    return -(-size // step) * step

@@ -1,0 +1,1 @@
+"""The deployable model: its members, its bundle on disk, and prediction."""

@@ -1,0 +1,133 @@
+"""Sorting what was handed to `predict` into samples: loose clips, manifests and tables."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from paretofuse.corpus.manifest import read_manifest
+from paretofuse.corpus.tables import column_key, find_header
+from paretofuse.errors import ContentError, InputError, Problems, some
+from paretofuse.features.catalog import EXTRACTORS, TABLE_SUFFIXES, ClipSettings, TableSettings
+from paretofuse.store import files
+from paretofuse.values import Bundle
+
+
+@dataclass
+class Inputs:
+    clips: dict[str, dict[str, str]] = field(default_factory=dict)  # by id, each modality's file
+    tables: dict[str, str] = field(default_factory=dict)  # by modality
+    listing: str | None = None  # the table whose rows are the samples, if one is
+
+    def add(self, sample: str, urls: dict[str, str]) -> None:
+        if sample in self.clips:
+            raise InputError(f"Two samples have the id {sample!r}. Predict them separately.")
+        self.clips[sample] = urls
+
+
+class InputSorter:
+    def __init__(self, bundle: Bundle) -> None:
+        settings = {name: EXTRACTORS.parse(m.settings) for name, m in bundle.modalities.items()}
+        self._clips = {name: s for name, s in settings.items() if isinstance(s, ClipSettings)}
+        self._tables = {name: s for name, s in settings.items() if isinstance(s, TableSettings)}
+        self._features = {name: set(bundle.modalities[name].names) for name in self._tables}
+        self._file_columns = [column_key(modality.column) for modality in self._clips.values()]
+
+    def sort(self, paths: list[str]) -> Inputs:
+        inputs, manifests, loose, problems = Inputs(), [], [], Problems()
+        for path in dict.fromkeys(paths):
+            with problems.gathered():
+                url = files.locate(path)
+                columns = self._columns(url) if _suffix(path) in TABLE_SUFFIXES else set()
+                tables = self._tables_in(url, columns)
+                inputs.tables |= dict.fromkeys(tables, url)
+                if columns.intersection(self._file_columns) or ("id" in columns and not tables):
+                    manifests.append(url)
+                elif not tables:
+                    loose.append(path)
+        for url in manifests:
+            with problems.gathered():
+                self._add_manifest(inputs, url)
+        with problems.gathered():
+            self._add_loose(inputs, loose)
+        problems.raise_any()
+        if not inputs.clips and inputs.tables:
+            self._add_manifest(inputs, next(iter(inputs.tables.values())))
+        return inputs
+
+    def _columns(self, url: str) -> set[str]:
+        known = {"id", *self._file_columns}.union(*self._features.values())
+        try:
+            data = files.read_input(url, "file")
+            return set(find_header(data, lambda names: bool(known.intersection(names))).columns)
+        except ContentError as error:
+            raise InputError(f"{url}: {error}") from None
+
+    def _tables_in(self, url: str, columns: set[str]) -> list[str]:
+        """The table modalities that a file has the columns of. Its name settles any doubt."""
+        fitting = [name for name, features in self._features.items() if features <= columns]
+        named = [name for name in self._tables if self._tables[name].path == files.file_name(url)]
+        if not named and len({self._tables[name].path for name in fitting}) > 1:
+            distinct = set().union(*(self._features[name] for name in fitting))
+            if len(distinct) < sum(len(self._features[name]) for name in fitting):
+                raise InputError(
+                    f"{url} has the columns of {some(fitting)} alike. Name it as in training: "
+                    f"{some([self._tables[name].path for name in fitting])}."
+                )
+        return [name for name in named if name in fitting] or fitting
+
+    def _add_manifest(self, inputs: Inputs, url: str) -> None:
+        known = ["id", *self._file_columns, *set().union(*self._features.values())]
+        manifest = read_manifest(url, known, self._file_columns or ["file"])
+        Problems(manifest.id_problems()).raise_any()
+        columns = {
+            n: manifest.urls(s.column) for n, s in self._clips.items() if manifest.has(s.column)
+        }
+        for row, sample in enumerate(manifest.ids):
+            inputs.add(sample, {name: clip for name in columns if (clip := columns[name][row])})
+        inputs.listing = url
+        beside = files.names_in(url.rpartition("/")[0]) if self._tables else []
+        for name, table in self._tables.items():
+            if table.path in beside:
+                inputs.tables.setdefault(name, files.locate(table.path, url))
+
+    def _add_loose(self, inputs: Inputs, paths: list[str]) -> None:
+        """Files with one name and different suffixes are one sample: clip.mp4 and clip.csv."""
+        kinds = {(modality.extractor, modality.column) for modality in self._clips.values()}
+        if paths and len(kinds) > len({extractor for extractor, _ in kinds}):
+            raise InputError(
+                "This model reads several files of one kind for each sample. "
+                f"Give it a manifest with the columns {some(sorted(set(self._file_columns)))}."
+            )
+        by_stem = defaultdict(list)
+        for path in paths:
+            by_stem[PurePosixPath(files.file_name(path)).stem].append(path)
+        samples = defaultdict(list)
+        for stem, alike in by_stem.items():
+            clash = len({_suffix(path) for path in alike}) < len(alike)
+            for path in alike:
+                samples[path[: len(path) - len(_suffix(path))] if clash else stem].append(path)
+        problems = Problems()
+        for sample, own in samples.items():
+            by_suffix = {_suffix(path): files.locate(path) for path in own}
+            urls = {
+                name: by_suffix[suffix]
+                for name, modality in self._clips.items()
+                for suffix in reversed(modality.suffixes)  # the first that is there wins
+                if suffix in by_suffix
+            }
+            problems += [
+                f"{url}: the model has no use for this file. Give it {self._wanted()}."
+                for url in by_suffix.values()
+                if url not in urls.values()
+            ]
+            inputs.add(sample, urls)
+        problems.raise_any()
+
+    def _wanted(self) -> str:
+        wanted = [f"{n} ({some(s.suffixes, most=3)})" for n, s in self._clips.items()]
+        wanted += [f"a table like {table.path}" for table in self._tables.values()]
+        return f"a manifest, or for each sample one file of: {'; '.join(wanted)}"
+
+
+def _suffix(path: str) -> str:
+    return PurePosixPath(files.file_name(path)).suffix.lower()

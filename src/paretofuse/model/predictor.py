@@ -1,0 +1,111 @@
+"""Labelling new samples with a saved model. It needs no store, server or cluster."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from paretofuse.errors import InputError, Problems, some
+from paretofuse.features.catalog import EXTRACTORS
+from paretofuse.features.datasets import extract_file, read_table, stack
+from paretofuse.fusion.catalog import RULES
+from paretofuse.model.bundle import read_bundle
+from paretofuse.model.inputs import Inputs, InputSorter
+from paretofuse.model.member import decision_columns, member_profiles, usable
+from paretofuse.store import files
+from paretofuse.values import Bundle, Dataset, Profiles
+
+PathLike = str | os.PathLike[str]
+# Wraps the loop over a modality's files, to show progress.
+Tracker = Callable[[list[str | None], str], Iterable[str | None]]
+
+
+class MissingModalityWarning(UserWarning):
+    """Some samples were labelled without one of the model's modalities."""
+
+
+def load_model(folder: PathLike) -> "Model":
+    """Load the `model` folder of a run."""
+    return Model(*read_bundle(files.locate(folder).rstrip("/")))
+
+
+class Model:
+    """A fused classifier. `card` holds its held-out scores, library versions and licences."""
+
+    def __init__(self, bundle: Bundle, card: dict[str, Any]) -> None:
+        self.bundle, self.card = bundle, card
+        self.classes = bundle.classes
+
+    def predict(
+        self, inputs: PathLike | Iterable[PathLike], *, track: Tracker = lambda urls, _: urls
+    ) -> pd.DataFrame:
+        """Label media files, or the rows of a manifest.
+
+        The columns are `id`, `predicted`, `p_CLASS` for each class, and `modalities_used`.
+        """
+        paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+        if not paths:
+            raise InputError("There is nothing to label. Name media files or a manifest.")
+        found = InputSorter(self.bundle).sort([os.fspath(path) for path in paths])
+        datasets, problems = {}, Problems()
+        for name in self.bundle.modalities:
+            with problems.gathered():
+                datasets[name] = self._dataset(name, found, track)
+        problems.raise_any()
+        return self._label(list(found.clips), datasets)
+
+    def _dataset(self, name: str, found: Inputs, track: Tracker) -> Dataset:
+        modality = self.bundle.modalities[name]
+        settings = EXTRACTORS.parse(modality.settings)
+        if url := found.tables.get(name):
+            join = {"ids": list(found.clips), "reserved": (), "is_manifest": url == found.listing}
+            return read_table(settings.extractor, {"columns": modality.names}, url, None, **join)
+        urls = [sample.get(name) for sample in found.clips.values()]
+        extractor = EXTRACTORS.build(settings.extractor, settings.arguments())
+        clips, problems = [], Problems()
+        for url in track(urls, f"Extract {name}"):
+            with problems.gathered():
+                clip = extract_file(extractor, url) if url else None
+                if clip and clip.names != modality.names:
+                    problems.append(
+                        f"{url}: its {len(clip.names)} features are not the "
+                        f"{len(modality.names)} of {name} in training. Give it the same columns."
+                    )
+                clips.append(clip)
+        problems.raise_any()
+        return stack(clips, urls)
+
+    def _label(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
+        rows, answers = np.arange(len(ids)), []
+        used = {name: np.zeros(len(ids), bool) for name in datasets}
+        for name, member in self.bundle.members.items():
+            own = [datasets[modality] for modality in self.bundle.inputs[name]]
+            answers.append(member_profiles(member, own, rows, len(self.classes)))
+            for modality in self.bundle.inputs[name]:
+                used[modality] |= usable(own)
+        fuser = self.bundle.fuser
+        rule = fuser.restore(RULES.build(fuser.name, fuser.settings))
+        fused = rule.fuse(Profiles.join(answers))
+        if not fused.present.any():
+            needs = " or ".join(" with ".join(inputs) for inputs in self.bundle.inputs.values())
+            raise InputError(
+                f"The model cannot label {some(ids)}: it needs {needs}. Add the files."
+            )
+        for name, dataset in datasets.items():
+            if absent := [ids[row] for row in np.flatnonzero(~dataset.present)]:
+                warnings.warn(
+                    f"No {name} for {some(absent)}. The members that read it were left out, "
+                    "so the model's held-out score does not apply to these samples.",
+                    MissingModalityWarning,
+                    stacklevel=3,
+                )
+        return pd.DataFrame(
+            {
+                "id": ids,
+                **decision_columns(self.classes, fused.votes[0], fused.proba[0]),
+                "modalities_used": ["+".join(n for n in used if used[n][row]) for row in rows],
+            }
+        )

@@ -1,0 +1,63 @@
+"""The output folder."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+import jinja2
+
+from paretofuse.model.bundle import write_bundle
+from paretofuse.report.markdown import slug
+from paretofuse.report.result import SCORE_FIELDS, Result
+from paretofuse.report.sections import Section
+from paretofuse.report.spreadsheet import to_csv
+from paretofuse.store import files
+
+DEFAULT_FOLDER = "out"
+CARD_FIELDS = ("name", "method", "protocol", "classes", *SCORE_FIELDS, "licences", "versions")
+
+
+def output_folder(asked: str | None, name: str) -> str:
+    """Unasked, we never write over another experiment's results, nor over a user's own files."""
+    if asked:
+        return files.locate(asked).rstrip("/")
+    folder, attempt = files.locate(DEFAULT_FOLDER), 1
+    while files.names_in(folder) and _owner(folder) != name:
+        suffix = slug(name) if attempt == 1 else f"{slug(name)}-{attempt}"
+        folder, attempt = files.locate(f"{DEFAULT_FOLDER}-{suffix}"), attempt + 1
+    return folder
+
+
+def check_writable(folder: str) -> None:
+    """Better to learn this before the run than after it."""
+    files.write(f"{folder}/.probe", b"")
+    files.remove(f"{folder}/.probe")
+
+
+def write_results(result: Result, sections: list[Section]) -> None:
+    card = {field: result.summary[field] for field in CARD_FIELDS}
+    write_bundle(f"{result.out}/model", result.bundle, card)
+    texts = {
+        "predictions.csv": to_csv(result.predictions),
+        "report.html": _page(name=result.name, sections=sections),
+        "summary.json": json.dumps(result.summary, indent=2, ensure_ascii=False),
+    }
+    for name, text in texts.items():
+        files.write(f"{result.out}/{name}", text.encode())
+
+
+def _page(**content: Any) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("page.html.jinja").render(content)
+
+
+def _owner(folder: str) -> str | None:
+    if "summary.json" in files.names_in(folder):
+        with suppress(ValueError, KeyError, TypeError):
+            return json.loads(files.read(f"{folder}/summary.json"))["name"]
+    return None

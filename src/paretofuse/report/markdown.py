@@ -1,0 +1,42 @@
+"""Sections as the Markdown of Prefect artifacts."""
+
+import re
+from collections import defaultdict
+
+from paretofuse.report.sections import Section
+from paretofuse.report.tables import Table
+
+MOST_ROWS = 100  # the UI slows down on long tables; the files hold everything
+_MARKUP = re.compile(r"[\\`*_~\[\]<>|&#!$@]|:(?=//)|(?<=www)\.|^[-+]")
+
+
+def artifacts(name: str, sections: list[Section]) -> dict[str, str]:
+    """Markdown by artifact key. Keys stay the same from run to run, so the UI shows versions."""
+    parts = defaultdict(list)
+    for section in sections:
+        if section.artifact:
+            parts[f"{slug(name)}-{section.artifact}"].append(_section(section))
+    return {key: "\n\n".join(texts) for key, texts in parts.items()}
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "experiment"
+
+
+def escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _section(section: Section) -> str:
+    blocks = [f"### {escape(section.title)}", *map(escape, section.text)]
+    if section.image:
+        blocks.append(f"![{escape(section.title)}]({section.image})")
+    if section.table:
+        blocks.append(_table(section.table))
+    return "\n\n".join([*blocks, *map(escape, section.notes)])
+
+
+def _table(table: Table) -> str:
+    rows = [[escape(cell) for cell in row] for row in [table.header, *table.rows[:MOST_ROWS]]]
+    rows.insert(1, [":--", *["--:"] * (len(table.header) - 1)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,0 +1,207 @@
+"""A finished run: its scores, predictions and model, and what a reader should be told."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from paretofuse.errors import some
+from paretofuse.evaluation.scores import FEW_GROUPS
+from paretofuse.experiment.graph import Stage
+from paretofuse.experiment.plan import Plan
+from paretofuse.model.bundle import feature_counts
+from paretofuse.model.member import decision_columns
+from paretofuse.values import Bundle, Evaluation, Front, Samples
+
+SCORE_FIELDS = (
+    *("uar", "uar_interval", "uar_t_interval"),
+    *("accuracy", "accuracy_interval", "accuracy_t_interval", "macro_f1"),
+)
+SEARCH_NAMES = {
+    "selection": ("Feature selection", "Features kept"),
+    "design": ("Ensemble design", "Hidden units"),
+}
+
+
+@dataclass(frozen=True)
+class Work:
+    stages_computed: int
+    stages_cached: int
+    clips_extracted: int
+
+
+class Search(NamedTuple):
+    title: str
+    cost: str  # what the front's sizes count
+    final: Front  # the deployable model's
+    others: list[Front]  # the outer folds'
+
+
+class Result:
+    """What `run` returns. `uar` and `accuracy` are the held-out scores, from 0 to 1."""
+
+    def __init__(
+        self, plan: Plan, values: dict[str, Any], stages: list[Stage], work: Work, out: str
+    ) -> None:
+        self.plan, self.work, self.out = plan, work, out
+        self.name = plan.experiment.name
+        self.samples: Samples = values["samples"]
+        self.headline: Evaluation = values["headline"]
+        self.bundle: Bundle = values["model"]
+        self.uar: float = self.headline.scores["uar"]
+        self.accuracy: float = self.headline.scores["accuracy"]
+        self.licences = sorted({note for stage in stages for note in stage.licences})
+        calls = [call for s in stages for call in (s.call, s.fitness, s.extractor) if call]
+        versions = {name: v for call in calls for name, v in call.code.versions.items()}
+        self.versions = {"paretofuse": version("paretofuse"), **dict(sorted(versions.items()))}
+        self._values = values
+
+    def __repr__(self) -> str:
+        return f"<Result {self.name}: UAR {self.uar:.3f}, accuracy {self.accuracy:.3f}, {self.out}>"
+
+    @property
+    def method(self) -> str:
+        experiment = self.plan.experiment
+        team = "own members" if experiment.members else f"{experiment.recipe} recipe"
+        return f"{team}, {experiment.fusion.rule} rule"
+
+    @property
+    def protocol(self) -> str:
+        """How the headline was measured, as a phrase."""
+        corpus, tested = self.plan.experiment.corpus, len(self.headline.rows)
+        where = "the official test split" if corpus.split else f"{self.plan.n_folds} folds"
+        if self.samples.groups is None:
+            return f"{tested} held-out samples in {where}, speaker-dependent"
+        n_groups = len(self.by_group)
+        return f"{tested} samples from {n_groups} held-out groups ({corpus.group}) in {where}"
+
+    @cached_property
+    def systems(self) -> dict[str, Evaluation]:
+        """The headline first, then all that it is compared with. None is listed twice."""
+        keys, values = self.plan.results["comparisons"], self._values["comparisons"]
+        systems = {f"This model ({self.method})": self.headline}
+        if keys["baseline"] != self.plan.results["headline"]:
+            systems["Baseline recipe"] = values["baseline"]
+        for name, alone in values["modalities"].items():
+            systems[f"{name} alone (logistic regression)"] = alone
+        for name, alone in values["members"].items():
+            if keys["members"][name] not in keys["modalities"].values():
+                systems[f"Member {name} alone"] = alone
+        return systems | {"Commonest class": values["majority"]}
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row for each system."""
+        rows = [{"system": name, **_fields(system)} for name, system in self.systems.items()]
+        return pd.DataFrame(rows, dtype=object).infer_objects()
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Each tested sample once, from the outer fold that tested it."""
+        corpus, tested = self.plan.corpus, self.headline
+        return pd.DataFrame(
+            {
+                "id": [corpus.manifest.ids[row] for row in tested.rows],
+                "group": [corpus.groups[row] if corpus.groups else "" for row in tested.rows],
+                "fold": tested.folds,
+                "truth": [corpus.labels[row] for row in tested.rows],
+                **decision_columns(self.samples.classes, tested.predicted, tested.proba),
+            }
+        )
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        """True classes down, predicted ones across."""
+        classes = self.samples.classes
+        return pd.DataFrame(self.headline.scores["confusion"], index=classes, columns=classes)
+
+    @cached_property
+    def by_group(self) -> pd.DataFrame:
+        table = pd.DataFrame(self.headline.scores.get("groups", {"group": []}))
+        return table.assign(group=[self.samples.group_names[code] for code in table["group"]])
+
+    @cached_property
+    def searches(self) -> list[Search]:
+        *tested, final = self._values["searches"].values()
+        return [
+            Search(
+                f"{SEARCH_NAMES[kind][0]} for {member}",
+                SEARCH_NAMES[kind][1],
+                front,
+                [fold[member][kind] for fold in tested],
+            )
+            for member, fronts in final.items()
+            for kind, front in fronts.items()
+        ]
+
+    @cached_property
+    def absent(self) -> dict[str, list[str]]:
+        """For each modality that some samples lack, their ids."""
+        ids = self.plan.corpus.manifest.ids
+        return {
+            m: [ids[r] for r in rows] for m, rows in self._values["absent"].items() if len(rows)
+        }
+
+    @cached_property
+    def notices(self) -> list[str]:
+        notices, scores = [], self.headline.scores
+        if self.samples.groups is None:
+            notices.append(
+                "The corpus has no groups, so one speaker may be in both training and testing. "
+                "The score may not hold for new speakers."
+            )
+        elif interval := scores["uar_t_interval"]:
+            notices.append(
+                f"With under {FEW_GROUPS} test groups the interval is too narrow. The t interval "
+                f"of the groups' own UARs is {interval[0]:.1%} to {interval[1]:.1%}."
+            )
+        notices += [
+            f"No {name} for {some(ids)}: members that read it left these samples to the others."
+            for name, ids in self.absent.items()
+        ]
+        if scores["undecided"]:
+            notices.append(
+                f"No member could answer for {scores['undecided']}: they count as errors."
+            )
+        if lone := self.plan.corpus.lone_classes():
+            notices.append(f"Only one group has {some(lone)}; held out, it cannot be recognised.")
+        return notices
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        used, total = feature_counts(self.bundle)
+        return {
+            "name": self.name,
+            "method": self.method,
+            "protocol": self.protocol,
+            "speaker_dependent": self.samples.groups is None,
+            **_fields(self.headline),
+            **asdict(self.work),
+            "features_used": used,
+            "features_total": total,
+            "classes": self.samples.classes,
+            "confusion": self.confusion.to_numpy().tolist(),
+            "groups": self.by_group.to_dict("records"),
+            "comparisons": {name: _fields(each) for name, each in list(self.systems.items())[1:]},
+            "searches": {search.title: _describe(search.final) for search in self.searches},
+            "absent": self.absent,
+            "notices": self.notices,
+            "licences": self.licences,
+            "versions": self.versions,
+        }
+
+
+def _fields(system: Evaluation) -> dict[str, Any]:
+    return {field: system.scores[field] for field in SCORE_FIELDS}
+
+
+def _describe(front: Front) -> dict[str, Any]:
+    return {
+        "sizes": front.sizes.tolist(),
+        "inner_scores": np.round(front.scores, 6).tolist(),
+        "history": front.history,
+    }

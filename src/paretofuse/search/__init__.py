@@ -1,0 +1,1 @@
+"""The two search problems, feature subsets and network sizes, and their fitness."""

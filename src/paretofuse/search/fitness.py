@@ -1,0 +1,64 @@
+"""Fitness functions: a batch of candidates in, their pooled held-out scores out."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+
+from paretofuse.evaluation.scores import score
+from paretofuse.learners.holdout import Holdout
+from paretofuse.search import wrappers
+from paretofuse.values import NO_LABEL, Bools, Floats, Ints
+
+
+def subset_fitness(
+    splits: Sequence[Holdout], learner: Any, metric: str, seed: int, **network: Any
+) -> Callable[[Bools], Floats]:
+    """A score for each mask; NaN for one that the learner could not be fitted on."""
+    match learner:
+        case "mlp":
+            predict = wrappers.network(splits, seed, **network)
+        case "knn":
+            predict = wrappers.one_by_one([wrappers.neighbours(split) for split in splits])
+        case "ridge":
+            predict = wrappers.one_by_one([wrappers.ridge(split) for split in splits])
+        case BaseEstimator() if is_classifier(learner):
+            predict = wrappers.one_by_one([wrappers.estimator(s, learner, seed) for s in splits])
+        case _:
+            raise ValueError(
+                f"learner is {learner!r}. Use 'mlp', 'knn', 'ridge' or a scikit-learn classifier."
+            )
+    truth = np.concatenate([split.y_test for split in splits])
+
+    def fitness(masks: Bools) -> Floats:
+        predicted = predict(masks)
+        failed = (predicted == NO_LABEL).any(axis=1)
+        return np.where(failed, np.nan, score(truth, predicted, metric))
+
+    return fitness
+
+
+def design_fitness(
+    splits: Sequence[Holdout], epochs: int, rate: float, metric: str, seed: int
+) -> Callable[[Ints], Floats]:
+    """For each number of hidden units, the score after each epoch: (widths, epochs).
+
+    A network is seeded by its width alone, so one long run scores every shorter one on the way.
+    """
+    from paretofuse.learners.device import one_thread  # the other fitness may need no torch
+    from paretofuse.learners.stack import Candidate, Trainer
+
+    trainer = Trainer(splits, seed)
+    truth = np.concatenate([split.y_test for split in splits])
+    columns = np.arange(trainer.n_features)
+
+    @one_thread()
+    def fitness(widths: Ints) -> Floats:
+        curves = np.empty((len(widths), epochs))
+        for places, stack in trainer.stacks([Candidate(columns, int(width)) for width in widths]):
+            for epoch in stack.train(epochs, rate):
+                curves[places, epoch - 1] = score(truth, stack.decide(), metric)
+        return curves
+
+    return fitness

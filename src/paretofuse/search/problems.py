@@ -1,0 +1,97 @@
+"""The two searches. Each hands batches of candidates to `fan_out` and gets their scores back."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pymoo.core.algorithm import Algorithm
+
+from paretofuse.evolution.encoding import bits_for, decode_integers
+from paretofuse.evolution.loop import evolve, one_per_vector
+from paretofuse.evolution.operators import BitStrings
+from paretofuse.values import Bools, Floats, Front
+
+# Called once a generation: a loop in tests, threads in ParetoSelector, Dask in a flow.
+FanOut = Callable[[list[NDArray[Any]]], list[Floats]]
+
+# Training values in a batch, about a tenth of a second: enough to hide the cost of sending it.
+BATCH_WORK = 1_000_000
+FIXED_WORK = 25  # what a fit costs beyond its first layer, counted in features
+WIDTHS_PER_BATCH = 8
+
+
+def select_features(
+    algorithm: Algorithm,
+    fan_out: FanOut,
+    *,
+    n_features: int,
+    n_training_rows: int,
+    generations: int,
+    seed: int,
+) -> Front:
+    """Minimise the error and the share of features kept."""
+    known: dict[bytes, float] = {}
+
+    def scores_of(masks: Bools) -> Floats:
+        return np.array([known[np.packbits(mask).tobytes()] for mask in masks])
+
+    def objectives_of(masks: Bools) -> Floats:
+        by_name = {np.packbits(mask).tobytes(): mask for mask in masks}
+        new = [name for name in by_name if name not in known]
+        fresh = np.array([by_name[name] for name in new], bool).reshape(len(new), n_features)
+        known.update(zip(new, score_masks(fresh, fan_out, n_training_rows), strict=True))
+        objectives = np.column_stack([1 - scores_of(masks), masks.mean(axis=1)])
+        objectives[np.isnan(objectives[:, 0])] = 1  # a mask that cannot be fitted is the worst
+        return objectives
+
+    problem = BitStrings(n_features, are_masks=True)
+    outcome = evolve(algorithm, problem, objectives_of, generations=generations, seed=seed)
+    masks = outcome.genomes[one_per_vector(outcome.objectives)]
+    if np.isnan(scores_of(masks)).any():
+        raise ValueError("The learner could not be fitted on any subset. The log gives its error.")
+    return Front(masks, masks.sum(axis=1), scores_of(masks), outcome.history)
+
+
+def score_masks(masks: Bools, fan_out: FanOut, n_training_rows: int) -> Floats:
+    """Batch masks of like width by their work, never by the number of workers."""
+    order = np.argsort(masks.sum(axis=1), kind="stable")
+    work = np.cumsum((masks[order].sum(axis=1) + FIXED_WORK) * n_training_rows)
+    batch = (work - 1) * -(-work[-1:] // BATCH_WORK) // work[-1:]
+    scores = np.empty(len(masks))
+    batches = [masks[order[batch == number]] for number in np.unique(batch)]
+    scores[order] = np.concatenate([np.empty(0), *fan_out(batches)])
+    return scores
+
+
+def design_networks(
+    algorithm: Algorithm,
+    fan_out: FanOut,
+    *,
+    hidden: Sequence[int],
+    epochs: Sequence[int],
+    generations: int,
+    seed: int,
+) -> Front:
+    """Minimise the error and the hidden units, over hidden units and epochs within bounds."""
+    bounds = [hidden, epochs]
+    curves: dict[int, Floats] = {}
+
+    def scores_of(designs: NDArray[Any]) -> Floats:
+        return np.array([curves[width][length - 1] for width, length in designs])
+
+    def objectives_of(genomes: Bools) -> Floats:
+        designs = decode_integers(genomes, bounds)
+        new = np.setdiff1d(designs[:, 0], list(curves))
+        batches = [new[at : at + WIDTHS_PER_BATCH] for at in range(0, len(new), WIDTHS_PER_BATCH)]
+        for widths, scores in zip(batches, fan_out(batches), strict=True):
+            curves.update(zip(widths.tolist(), scores, strict=True))
+        return np.column_stack([1 - scores_of(designs), designs[:, 0] / hidden[1]])
+
+    n_bits = max(1, sum(bits_for(*bound) for bound in bounds))
+    problem = BitStrings(n_bits, are_masks=False)
+    outcome = evolve(algorithm, problem, objectives_of, generations=generations, seed=seed)
+    designs = decode_integers(outcome.genomes, bounds)
+    shortest_first = np.argsort(designs[:, 1], kind="stable")  # a tie goes to fewer epochs
+    designs = designs[shortest_first][one_per_vector(outcome.objectives[shortest_first])]
+    return Front(designs, designs[:, 0], scores_of(designs), outcome.history)

@@ -1,0 +1,189 @@
+"""The feature search for scikit-learn users: no experiment file, server or cluster."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
+from threadpoolctl import ThreadpoolController
+
+from paretofuse.errors import InputError
+from paretofuse.evaluation.folds import inner_splits
+from paretofuse.evaluation.scores import METRICS
+from paretofuse.evolution.catalog import ALGORITHMS
+from paretofuse.learners.holdout import Holdout
+from paretofuse.learners.reducer import fit_reducer
+from paretofuse.search.fitness import subset_fitness
+from paretofuse.search.problems import FanOut, score_masks, select_features
+from paretofuse.values import Bools, Floats
+
+_THREAD_POOLS = ThreadpoolController()  # finding them takes milliseconds, so it is done once
+
+
+def score_subsets(
+    X: ArrayLike,
+    y: ArrayLike,
+    masks: ArrayLike,
+    learner: Any = "mlp",
+    cv: Any = 3,
+    *,
+    groups: ArrayLike | None = None,
+    metric: str = "accuracy",
+    n_jobs: int | None = None,
+    random_state: int = 0,
+) -> Floats:
+    """The pooled held-out score of each row of `masks`, on X as given.
+
+    The arguments are those of `ParetoSelector`. A mask that the learner fails on scores NaN.
+    """
+    x, y = check_X_y(X, y, dtype=[np.float64, np.float32])
+    masks = np.atleast_2d(masks)
+    if masks.ndim != 2 or masks.shape[1] != x.shape[1] or not np.isin(masks, (0, 1)).all():
+        raise ValueError(f"masks must be true or false, in the shape (n_masks, {x.shape[1]}).")
+    if not masks.any(axis=1).all():
+        raise ValueError(f"Mask {masks.any(axis=1).argmin()} keeps no feature. Keep at least one.")
+    splits = _holdouts(x, y, groups, cv)
+    with _fan_out(splits, learner, metric, random_state, n_jobs) as fan_out:
+        return score_masks(masks.astype(bool), fan_out, _training_rows(splits))
+
+
+class ParetoSelector(SelectorMixin, BaseEstimator):
+    """Searches for the Pareto front of score against feature count, and keeps its best mask.
+
+    Parameters
+    ----------
+    learner : "mlp", "knn", "ridge" or a scikit-learn classifier, fitted for every candidate.
+    algorithm, population, generations : the search and its budget.
+    cv : a number of folds, a scikit-learn splitter, or (train, test) index pairs.
+        A number keeps each of the `groups` given to `fit` within one fold.
+    metric : "accuracy" or "uar".
+    standardize : whether to standardise the features within each fold before scoring.
+    n_jobs : how many cores score candidates. It does not change the result.
+
+    Attributes
+    ----------
+    front_ : a table of `n_features` and `inner_score`, fewest features first. The search
+        chose by these scores, so they are higher than new data will give.
+    front_masks_ : (points, features), the mask of each row of `front_`.
+    history_ : a table with the hypervolume after each generation.
+    """
+
+    def __init__(
+        self,
+        learner: Any = "mlp",
+        algorithm: str = "nsga2",
+        population: int = 60,
+        generations: int = 30,
+        cv: Any = 3,
+        metric: str = "accuracy",
+        standardize: bool = True,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.learner = learner
+        self.algorithm = algorithm
+        self.population = population
+        self.generations = generations
+        self.cv = cv
+        self.metric = metric
+        self.standardize = standardize
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        try:
+            settings = ALGORITHMS[self.algorithm](
+                algorithm=self.algorithm, population=self.population, generations=self.generations
+            )
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        x, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2)
+        splits = _holdouts(x, y, groups, self.cv)
+        if self.standardize:
+            splits = [_standardised(split) for split in splits]
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        with _fan_out(splits, self.learner, self.metric, int(seed), self.n_jobs) as fan_out:
+            front = select_features(
+                ALGORITHMS.build(self.algorithm, settings.arguments()),
+                fan_out,
+                n_features=x.shape[1],
+                n_training_rows=_training_rows(splits),
+                generations=settings.generations,
+                seed=int(seed),
+            )
+        self.front_ = pd.DataFrame({"n_features": front.sizes, "inner_score": front.scores})
+        self.front_masks_ = front.solutions
+        self.history_ = pd.DataFrame(front.history)
+        return self
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        return self.front_masks_[-1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _holdouts(x: Floats, y: Any, groups: Any, cv: Any) -> list[Holdout]:
+    check_classification_targets(y)
+    check_consistent_length(x, groups)
+    codes = np.unique(y, return_inverse=True)[1]
+    if isinstance(cv, Integral) and groups is not None:
+        group_codes = np.unique(groups, return_inverse=True)[1]
+        if not 2 <= int(cv) <= group_codes.max() + 1:
+            raise ValueError(f"cv={cv} must be from 2 to the {group_codes.max() + 1} groups.")
+        splits = inner_splits(np.arange(len(x)), codes, group_codes, int(cv))
+        pairs = [(split.train, split.test) for split in splits]
+    else:
+        pairs = list(check_cv(cv, y, classifier=True).split(x, y, groups))
+    for train, test in pairs if groups is not None else ():
+        if len(shared := np.intersect1d(np.asarray(groups)[train], np.asarray(groups)[test])):
+            raise ValueError(
+                f"cv puts group {shared[0]} on both sides of a split. "
+                "Give a number of folds, or a splitter that respects groups."
+            )
+    return [Holdout(x[train], codes[train], x[test], codes[test]) for train, test in pairs]
+
+
+def _standardised(split: Holdout) -> Holdout:
+    scaler = fit_reducer(split.x_train, components=None)
+    return split._replace(
+        x_train=scaler.transform(split.x_train), x_test=scaler.transform(split.x_test)
+    )
+
+
+def _training_rows(splits: list[Holdout]) -> int:
+    return sum(len(split.y_train) for split in splits)
+
+
+@contextmanager
+def _fan_out(
+    splits: list[Holdout], learner: Any, metric: str, seed: int, n_jobs: int | None
+) -> Iterator[FanOut]:
+    if metric not in METRICS:
+        raise ValueError(f"metric is {metric!r}. Use one of {METRICS}.")
+    fitness: Callable[[Bools], Floats] = subset_fitness(splits, learner, metric, seed)
+    torch_limit: Any = nullcontext()
+    if learner == "mlp":
+        from paretofuse.learners.device import one_thread
+
+        torch_limit = one_thread()  # held throughout, so that no thread lifts it under another
+    # Our wrappers spend their time outside the interpreter lock; other estimators may not.
+    prefer = "threads" if isinstance(learner, str) else "processes"
+    with torch_limit, _THREAD_POOLS.limit(limits=1), Parallel(n_jobs, prefer=prefer) as parallel:
+        yield lambda batches: parallel(map(delayed(fitness), batches))

@@ -1,0 +1,120 @@
+"""Wrappers: classifiers that are fitted on a mask's columns to tell how good the mask is.
+
+A wrapper is built once for a list of splits. Called with (masks, features), it returns the
+(masks, test samples of every split in turn) predicted labels.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from paretofuse.learners.holdout import Holdout
+from paretofuse.values import NO_LABEL, Bools, Floats, Ints
+
+Wrapper = Callable[[Bools], Ints]
+# Given a mask's columns, one split's predictions.
+Predictor = Callable[[Ints], Ints]
+
+NEIGHBOURS, RIDGE_PENALTY = 5, 1.0
+DISTANCES_PER_PASS = 1 << 22
+
+logger = logging.getLogger(__name__)
+
+
+def network(
+    splits: Sequence[Holdout], seed: int, hidden: int = 16, epochs: int = 100, rate: float = 0.01
+) -> Wrapper:
+    from paretofuse.learners.stack import Candidate, Trainer  # the other wrappers need no torch
+
+    trainer = Trainer(splits, seed)
+
+    def predict(masks: Bools) -> Ints:
+        candidates = [Candidate(np.flatnonzero(mask), hidden) for mask in masks]
+        predicted = np.empty((len(masks), len(trainer.real_tests)), int)
+        for places, stack in trainer.stacks(candidates):
+            predicted[places] = stack.fit(epochs, rate).decide()
+        return predicted
+
+    return predict
+
+
+def one_by_one(predictors: Sequence[Predictor]) -> Wrapper:
+    def predict(masks: Bools) -> Ints:
+        subsets = map(np.flatnonzero, masks)
+        return np.array([np.concatenate([each(kept) for each in predictors]) for kept in subsets])
+
+    return predict
+
+
+def neighbours(split: Holdout) -> Predictor:
+    """The majority among the five nearest training samples; a tie goes to the lowest label."""
+    train, test = _centred(split)
+    votes = np.eye(split.y_train.max() + 1, dtype=np.uint8)[split.y_train]
+    k = min(NEIGHBOURS, len(votes))
+    passes = -(-len(votes) * len(split.y_test) // DISTANCES_PER_PASS)
+
+    def predict(columns: Ints) -> Ints:
+        known = train[columns]
+        half_norms = np.einsum("ij,ij->j", known, known) / 2
+        labels = []
+        for queries in np.array_split(test[columns].T, max(passes, 1)):
+            # A query's own norm is the same for all its neighbours, so it is left out.
+            nearest = np.argpartition(half_norms - queries @ known, k - 1, axis=1)[:, :k]
+            labels.append(votes[nearest].sum(axis=1).argmax(axis=1))
+        return np.concatenate(labels)
+
+    return predict
+
+
+def ridge(split: Holdout) -> Predictor:
+    """Ridge regression on ±1 targets, solved in the smaller of its primal and dual forms."""
+    train, test = _centred(split)
+    classes = np.unique(split.y_train)
+    targets = np.where(split.y_train[:, None] == classes, 1.0, -1.0)
+    offset = targets.mean(axis=0)
+    targets -= offset
+
+    def penalised(gram: Floats, right: Floats) -> Floats:
+        gram.flat[:: len(gram) + 1] += RIDGE_PENALTY
+        return np.linalg.solve(gram, right)
+
+    def predict(columns: Ints) -> Ints:
+        known = train[columns]
+        if len(columns) <= len(targets):
+            weights = penalised(known @ known.T, known @ targets)
+        else:
+            weights = known @ penalised(known.T @ known, targets)
+        return classes[(test[columns].T @ weights + offset).argmax(axis=1)]
+
+    return predict
+
+
+def estimator(split: Holdout, classifier: Any, seed: int) -> Predictor:
+    """Any scikit-learn classifier. Where it cannot be fitted, it decides nothing."""
+    unseeded = [
+        name
+        for name, value in classifier.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
+    seeded = clone(classifier).set_params(**dict.fromkeys(unseeded, seed))
+
+    def predict(columns: Ints) -> Ints:
+        try:
+            fitted = clone(seeded).fit(split.x_train[:, columns], split.y_train)
+            return fitted.predict(split.x_test[:, columns])
+        except (ValueError, ArithmeticError) as error:
+            if isinstance(error, TypeError):  # scikit-learn's error for a bad parameter is both
+                raise
+            logger.warning("%r fails on %d features: %s", classifier, len(columns), error)
+            return np.full(len(split.y_test), NO_LABEL)
+
+    return predict
+
+
+def _centred(split: Holdout) -> tuple[Floats, Floats]:
+    """(features, samples) for training and testing, so that a mask gathers whole rows."""
+    mean = split.x_train.mean(axis=0, dtype=float)
+    return (split.x_train - mean).T.copy(), (split.x_test - mean).T.copy()

@@ -1,0 +1,54 @@
+"""A Dask cluster on this machine, listening on loopback only."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import dask.config
+from dask.system import CPU_COUNT
+from distributed import LocalCluster
+
+from paretofuse.services.child import child
+
+# Threads would reorder sums, and the workers already fill the cores.
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
+)
+
+
+@contextmanager
+def local_cluster(n_workers: int | None) -> Iterator[str]:
+    """Yields the scheduler's address at once; the workers join while other things start.
+
+    They are programs of their own, because LocalCluster's would run the user's script again
+    unless it had a `__main__` guard.
+    """
+    with ExitStack() as stack:
+        folder = stack.enter_context(TemporaryDirectory(prefix="paretofuse-"))
+        stack.enter_context(dask.config.set({"temporary-directory": folder}))
+        cluster = LocalCluster(
+            n_workers=0,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(cluster)
+        arguments = [
+            *("distributed.cli.dask_worker", cluster.scheduler_address),
+            *("--nworkers", str(n_workers or CPU_COUNT), "--nthreads", "1"),
+            *("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
+            *("--local-directory", folder, "--memory-limit", "0"),
+        ]
+        environment = {
+            **ONE_THREAD,
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            "DASK_TEMPORARY_DIRECTORY": folder,
+            "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "false",
+        }
+        stack.enter_context(child(arguments, environment, Path(folder, "log"), patience=0))
+        yield cluster.scheduler_address

@@ -1,0 +1,1 @@
+"""Prefect tasks and the fan-out to Dask: load, call the library, save."""

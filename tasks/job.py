@@ -1,0 +1,74 @@
+"""A request, and the job that it becomes once it is planned."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from paretofuse.errors import InputError
+from paretofuse.experiment.loading import read_document, validate
+from paretofuse.experiment.plan import Planner
+from paretofuse.home import home
+from paretofuse.report.files import output_folder
+from paretofuse.report.progress import Progress
+from paretofuse.store import files
+from paretofuse.store.artifacts import Store
+from paretofuse.tasks.pool import Pool
+
+
+class Request(BaseModel):
+    """A flow's parameters. Prefect shows them as a form, and keeps them with the run."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    experiment: str = Field(description="The path or URL of the experiment file.")
+    overrides: list[str] = Field([], description="KEY=VALUE changes to the experiment file.")
+    out: str | None = Field(None, description="The folder for the results.")
+    store: str | None = Field(None, description="The folder or s3:// URL of the artifacts.")
+    workers: int | None = Field(None, description="Local Dask workers; one a core by default.")
+    scheduler: str | None = Field(None, description="A Dask scheduler to use instead.")
+
+
+class Job:
+    """A plan with the means to run it, and a tally of what has been done."""
+
+    def __init__(self, request: Request, *, show_progress: bool = False) -> None:
+        if request.workers is not None and (request.scheduler or request.workers < 1):
+            raise InputError("Give either --workers, at least 1, or --scheduler.")
+        self.request = request
+        self.store = Store(files.locate(request.store or home() / "store"))
+        url = files.locate(request.experiment)
+        planner = Planner(self.store, url)
+        self.plan = planner.plan(validate(read_document(url, request.overrides), url))
+        self.graph = planner.graph
+        self.out = output_folder(request.out, self.plan.experiment.name)
+
+        self.pool = Pool(request.scheduler, request.workers)
+        self.progress = Progress(visible=show_progress)
+        self.flow_run: str | None = None
+        self.n_tasks = 0
+        self.computed: set[str] = set()
+        self.extracted_rows: set[int] = set()
+
+    def close(self) -> None:
+        self.pool.close()
+        self.progress.close()
+
+
+# The launcher plans first, so that bad input is refused before any server starts.
+_planned: ContextVar[Job | None] = ContextVar("planned", default=None)
+
+
+@contextmanager
+def handed_to_flow(job: Job) -> Iterator[None]:
+    token = _planned.set(job)
+    try:
+        yield
+    finally:
+        _planned.reset(token)
+
+
+def job_for(request: Request) -> closing[Job]:
+    """The job that the launcher has planned, or a new one if Prefect started the flow."""
+    return closing(_planned.get() or Job(request))

@@ -1,0 +1,87 @@
+"""The fan-out to Dask. Batches go as plain Dask tasks, which cost far less than Prefect's."""
+
+import operator
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from threading import Lock
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from paretofuse.errors import ServiceError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+T = TypeVar("T")
+
+CONNECT_LIMIT = 10  # seconds
+
+
+class Pool:
+    """A given cluster or a local one, reached on first use: a cached run needs neither."""
+
+    def __init__(self, scheduler: str | None, n_workers: int | None) -> None:
+        self._scheduler, self._n_workers = scheduler, n_workers
+        self._client: Client | None = None
+        self._resources, self._lock = ExitStack(), Lock()
+        self._closed = False
+
+    def start(self) -> "Client":
+        with self._lock:
+            if self._closed:
+                raise ServiceError("The run was stopped.")
+            self._client = self._client or self._connect()
+            return self._client
+
+    def close(self) -> None:
+        """Cancel our work, which wakes whoever waits for it, and end what we started."""
+        with self._lock:
+            self._closed = True
+            self._resources.close()
+
+    def size(self) -> int:
+        return max(self._n_workers or 1, sum(self.start().nthreads().values()))
+
+    def map(
+        self,
+        name: str,
+        calls: Sequence[Callable[[], T]],
+        *,
+        priority: int = 0,
+        on_done: Callable[[int], None] = lambda place: None,
+    ) -> list[T]:
+        """The results in the order of the calls, whatever order they arrive in."""
+        from distributed import KilledWorker, as_completed
+
+        client = self.start()
+        futures = client.map(operator.call, calls, key=name, pure=False, priority=priority)
+        places = {future.key: place for place, future in enumerate(futures)}
+        results: list[Any] = [None] * len(calls)
+        try:
+            for future in as_completed(futures, loop=client.loop):
+                results[places[future.key]] = future.result()
+                on_done(places[future.key])
+        except KilledWorker:
+            raise ServiceError(
+                f"Workers died again and again in '{name}', most likely for lack of memory. "
+                "Run again with fewer --workers; finished stages are kept."
+            ) from None
+        finally:
+            for future in futures:
+                future.release()
+        return results
+
+    def _connect(self) -> "Client":
+        from distributed import Client
+
+        from paretofuse.services.cluster import local_cluster
+
+        address = self._scheduler or self._resources.enter_context(local_cluster(self._n_workers))
+        try:
+            client = Client(address, set_as_default=False, timeout=CONNECT_LIMIT)
+        except (OSError, ValueError):
+            raise ServiceError(
+                f"No Dask scheduler answers at {address}. Check the address, "
+                "or leave out --scheduler to work on this machine."
+            ) from None
+        self._resources.callback(client.close)
+        return client
