@@ -80,9 +80,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="also other wrappers and larger data")
     cases = PAPER_SHAPE + (OTHERS if parser.parse_args().all else [])
-    print(
-        "| Wrapper | Data, share kept | scikit-learn, ms a mask | Ours | Ratio | Accuracy % | Ours |"
-    )
+    print("| Wrapper | Data, kept | scikit-learn, ms a mask | Ours | Ratio | Accuracy % | Ours |")
     print("|---|---|--:|--:|--:|--:|--:|")
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for case in cases:

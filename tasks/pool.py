@@ -1,9 +1,10 @@
 """The fan-out to Dask. Batches go as plain Dask tasks, which cost far less than Prefect's."""
 
 import operator
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from threading import Lock
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from queue import SimpleQueue
+from threading import Condition
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from paretofuse.errors import ServiceError
@@ -22,24 +23,33 @@ class Pool:
     def __init__(self, scheduler: str | None, n_workers: int | None) -> None:
         self._scheduler, self._n_workers = scheduler, n_workers
         self._client: Client | None = None
-        self._resources, self._lock = ExitStack(), Lock()
+        self._resources, self._state = ExitStack(), Condition()
+        self._waiting: set[SimpleQueue[Any]] = set()
         self._closed = False
 
     def start(self) -> "Client":
-        with self._lock:
+        with self._state:
             if self._closed:
                 raise ServiceError("The run was stopped.")
             self._client = self._client or self._connect()
             return self._client
 
     def close(self) -> None:
-        """Cancel our work, which wakes whoever waits for it, and end what we started."""
-        with self._lock:
+        """End what we started. Whoever waits is woken first: a closed client would never answer."""
+        with self._state, self._resources:
             self._closed = True
-            self._resources.close()
+            for arrivals in self._waiting:
+                arrivals.put(None)
+            self._state.wait_for(lambda: not self._waiting, CONNECT_LIMIT)
 
     def size(self) -> int:
-        return max(self._n_workers or 1, sum(self.start().nthreads().values()))
+        """Worker threads, counting local ones that are still starting."""
+        from dask.system import CPU_COUNT
+
+        if not self._scheduler:
+            return self._n_workers or CPU_COUNT
+        with self._arrivals():
+            return max(1, sum(self.start().nthreads().values()))
 
     def map(
         self,
@@ -50,32 +60,49 @@ class Pool:
         on_done: Callable[[int], None] = lambda place: None,
     ) -> list[T]:
         """The results in the order of the calls, whatever order they arrive in."""
-        from distributed import KilledWorker, as_completed
+        from distributed import KilledWorker
 
-        client = self.start()
-        futures = client.map(operator.call, calls, key=name, pure=False, priority=priority)
-        places = {future.key: place for place, future in enumerate(futures)}
         results: list[Any] = [None] * len(calls)
-        try:
-            for future in as_completed(futures, loop=client.loop):
-                results[places[future.key]] = future.result()
-                on_done(places[future.key])
-        except KilledWorker:
-            raise ServiceError(
-                f"Workers died again and again in '{name}', most likely for lack of memory. "
-                "Run again with fewer --workers; finished stages are kept."
-            ) from None
-        finally:
-            for future in futures:
-                future.release()
+        with self._arrivals() as arrivals:
+            client = self.start()
+            futures = client.map(operator.call, calls, key=name, pure=False, priority=priority)
+            places = {future.key: place for place, future in enumerate(futures)}
+            try:
+                for future in futures:
+                    future.add_done_callback(arrivals.put)
+                for _ in futures:
+                    if (future := arrivals.get()) is None:
+                        raise ServiceError("The run was stopped.")
+                    results[places[future.key]] = future.result()
+                    on_done(places[future.key])
+            except KilledWorker:
+                raise ServiceError(
+                    f"Workers died again and again in '{name}', most likely for lack of memory. "
+                    "Run again with fewer --workers; finished stages are kept."
+                ) from None
+            finally:
+                for future in futures:
+                    future.release()
         return results
+
+    @contextmanager
+    def _arrivals(self) -> Iterator[SimpleQueue[Any]]:
+        arrivals: SimpleQueue[Any] = SimpleQueue()
+        with self._state:
+            self._waiting.add(arrivals)
+        try:
+            yield arrivals
+        finally:
+            with self._state:
+                self._waiting.remove(arrivals)
+                self._state.notify_all()
 
     def _connect(self) -> "Client":
         from distributed import Client
 
         from paretofuse.services.cluster import local_cluster
 
-        address = self._scheduler or self._resources.enter_context(local_cluster(self._n_workers))
+        address = self._scheduler or self._resources.enter_context(local_cluster(self.size()))
         try:
             client = Client(address, set_as_default=False, timeout=CONNECT_LIMIT)
         except (OSError, ValueError):

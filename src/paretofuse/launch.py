@@ -64,10 +64,10 @@ def _launch(flow_address: str, job: Job) -> Any:
             flow = resolve_name(flow_address).with_options(
                 flow_run_name=lambda: job.plan.experiment.name
             )
-            state = flow(job.request, return_state=True)
-            if server.is_ours and job.flow_run:
+            try:
+                return flow(job.request)
+            finally:
                 server.wait_for_record(job.flow_run, job.n_tasks)
-            return state.result()
 
 
 def _as_toml(value: Any) -> str:

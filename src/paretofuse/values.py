@@ -125,6 +125,11 @@ class Profiles:
     def present(self) -> Bools:
         return self.votes != NO_LABEL
 
+    @property
+    def answered(self) -> Bools:
+        """The samples that at least one classifier has answered for."""
+        return np.logical_or.reduce(self.present)
+
     def take(self, rows: Ints | Bools) -> "Profiles":
         return Profiles(self.proba[:, rows], self.votes[:, rows])
 

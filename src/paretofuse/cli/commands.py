@@ -63,8 +63,6 @@ def check(
     overrides: Overrides = None,
 ) -> None:
     """Check the experiment and its files, and show what a run would compute. Runs nothing."""
-    import psutil
-
     from paretofuse.launch import make_request
     from paretofuse.report.terminal import print_plan
     from paretofuse.tasks.job import Job
@@ -72,7 +70,7 @@ def check(
     job = Job(make_request(experiment, store=store, workers=workers, overrides=overrides or ()))
     stages = job.graph.behind(job.plan.targets)
     pending = job.graph.pending(job.plan.targets, job.store)
-    print_plan(job.plan, stages, pending, workers or psutil.cpu_count() or 1)
+    print_plan(job.plan, stages, pending, job.pool.size())
 
 
 @app.command()

@@ -61,12 +61,12 @@ class Sources:
     def _table(self, name: str, modality: TableSettings, corpus: Corpus) -> Key:
         url = files.locate(modality.path, self._beside)
         digest = self._digests([url], remember_as=url).get(url)
-        settings = _built(modality) | {
+        settings: dict[str, Any] = _built(modality) | {
             "digest": digest,
             "reserved": sorted(corpus.settings.columns().values()),
             "is_manifest": url == corpus.manifest.url,
         }
-        given = {"url": url, "ids": corpus.manifest.ids}
+        given: dict[str, Any] = {"url": url, "ids": corpus.manifest.ids}
         dataset = call(
             "features.datasets:read_table",
             settings=settings,

@@ -7,6 +7,7 @@ from typing import IO
 import cv2
 import cv2.data
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from paretofuse.features import media
 from paretofuse.features.base import ClipExtractor, Features
@@ -31,11 +32,9 @@ class Frames(ClipExtractor):
     def extract(self, file: IO[bytes]) -> Features:
         images = media.read_frames(file, lambda total: frame_positions(total, self.count))
         faces = [self.find_face(image) if self.crop == "face" else None for image in images]
-        seen = {place: box for place, box in enumerate(faces) if box}
+        boxes = steady_boxes(faces) if any(faces) else [centre_square(image) for image in images]
         crops = []
-        for place, image in enumerate(images):
-            nearest = min(seen, key=lambda other: abs(other - place), default=None)
-            left, top, width, height = centre_square(image) if nearest is None else seen[nearest]
+        for image, (left, top, width, height) in zip(images, boxes, strict=True):
             region = image[top : top + height, left : left + width]
             crops.append(cv2.resize(region, (self.size, self.size), interpolation=cv2.INTER_AREA))
         return Features(np.stack(crops), [])
@@ -60,6 +59,14 @@ class Frames(ClipExtractor):
 def frame_positions(total: int, count: int) -> list[int]:
     """The middles of `count` equal stretches of `total` frames."""
     return [(2 * k + 1) * total // (2 * count) for k in range(count)]
+
+
+def steady_boxes(faces: list[Box | None]) -> list[Box]:
+    """Fill gaps from the nearest frame, then let a running median overrule a stray box."""
+    seen = {place: box for place, box in enumerate(faces) if box}
+    filled = [seen[min(seen, key=lambda at: abs(at - place))] for place in range(len(faces))]
+    windows = sliding_window_view(np.pad(filled, ((2, 2), (0, 0)), "edge"), 5, axis=0)
+    return np.median(windows, axis=2).astype(int).tolist()
 
 
 def centre_square(image: Image) -> Box:

@@ -29,9 +29,7 @@ def stream_of(file: IO[bytes], kind: Literal["audio", "video"]) -> Iterator[Any]
                 raise ContentError(f"its {kind} codec is unknown. Convert the file.")
             yield streams[0]
     except (av.FFmpegError, OSError) as error:
-        raise ContentError(
-            f"it cannot be decoded as {kind} ({error.strerror}). Replace the file."
-        ) from None
+        raise ContentError(f"it cannot be decoded ({error.strerror}). Replace the file.") from None
 
 
 def stated_seconds(file: IO[bytes]) -> float:

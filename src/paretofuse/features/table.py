@@ -34,7 +34,7 @@ class Table:
             ) from None
         places = _join(_row_ids(rows, is_manifest), ids)
         joined = np.where(places[:, None] >= 0, values[places], np.nan)
-        return Dataset(joined, ~np.isnan(joined).all(axis=1), names)
+        return Dataset(joined, (~np.isnan(joined)).sum(axis=1) > 0, names)
 
     def _feature_names(self, columns: list[str], barred: set[str]) -> list[str]:
         names = self.columns or [name for name in columns if name not in barred]

@@ -21,7 +21,7 @@ class Rule(BaseEstimator):
 
     def fuse(self, profiles: Profiles) -> Profiles:
         """One profile that sums to 1, or no decision where no classifier has answered."""
-        answered = profiles.present.any(axis=0)
+        answered = profiles.answered
         fused = np.full(profiles.proba.shape[1:], np.nan)
         if answered.any():
             fused[answered] = normalise(self.combine(profiles.take(answered)))

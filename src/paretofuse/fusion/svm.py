@@ -11,9 +11,11 @@ from sklearn.svm import SVC
 
 from paretofuse.evaluation.folds import inner_splits
 from paretofuse.fusion.base import Rule
+from paretofuse.fusion.fixed import Average
 from paretofuse.values import Floats, Ints, Profiles
 
 CALIBRATION_FOLDS = 3
+FEWEST_EXAMPLES = 20
 
 
 class SvmStacker(Rule):
@@ -26,6 +28,8 @@ class SvmStacker(Rule):
     def fit(self, profiles: Profiles, y: Ints, groups: Ints | None = None) -> Self:
         self.classes_, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         self.prior_ = counts / len(y)
+        patterns, seen = np.unique(profiles.present.T, axis=0, return_counts=True)
+        self.familiar_ = patterns[(seen >= FEWEST_EXAMPLES) | (seen == seen.max())]
         x = self._flatten(profiles)
         self.machine_ = _fit_machine(x, codes, self.c)
         self.sharpness_ = self._calibrate(x, codes, groups)
@@ -35,7 +39,9 @@ class SvmStacker(Rule):
         decisions = _decide(self.machine_, self._flatten(profiles), len(self.classes_))
         fused = np.zeros(profiles.proba.shape[1:])
         fused[:, self.classes_] = softmax(self.sharpness_ * decisions, axis=1)
-        return fused
+        # With members missing in a way that training never showed, the machine only guesses.
+        familiar = (profiles.present.T[:, None] == self.familiar_).all(axis=2).any(axis=1)
+        return np.where(familiar[:, None], fused, Average().combine(profiles))
 
     def _flatten(self, profiles: Profiles) -> Floats:
         """(samples, classifiers × classes). The class prior stands in for a missing answer."""

@@ -56,14 +56,13 @@ class FrameCnn(Learner):
 
 def build_network(n_classes: int, random: torch.Generator) -> nn.Sequential:
     """Three blocks with one layer of weights each. Its size does not depend on the frames'."""
-    with torch.device("meta"):  # leaves the global generator alone
+    with torch.random.fork_rng(devices=[]):  # leaves the global generator alone
         network = nn.Sequential(
             # Pooling before the ReLU gives the same result for a quarter of the work.
             nn.Sequential(nn.Conv2d(1, 8, 5, padding=2), nn.MaxPool2d(2), nn.ReLU()),
             nn.Sequential(nn.Conv2d(8, 16, 5, padding=2), nn.ReLU(), nn.AdaptiveAvgPool2d(4)),
             nn.Sequential(nn.Flatten(), nn.Linear(16 * 4 * 4, n_classes)),
         )
-    network.to_empty(device="cpu")
     for block in network:
         weight, bias = block.parameters()
         bound = weight[0].numel() ** -0.5  # torch's own default

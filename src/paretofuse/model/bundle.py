@@ -46,7 +46,8 @@ def feature_counts(bundle: Bundle) -> tuple[int, int]:
 
     A network on whole images has no columns to choose from, and counts toward neither.
     """
-    used, offered = set(), set()
+    used: set[tuple[str, bool, int]] = set()
+    offered = used.copy()
     for name, member in bundle.members.items():
         columns = [
             (modality, reducer.axes is None, column)

@@ -9,37 +9,55 @@ from numpy.typing import NDArray
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.values import NO_LABEL, Bools, Dataset, Floats, Ints, Member, Profiles, Reducer
 
+GUESSES = 32
+
 
 def usable(datasets: Sequence[Dataset]) -> Bools:
-    """The samples that have all these modalities. On the others a member does not answer."""
+    """The samples that have all these modalities. A member trains on no others."""
     return np.logical_and.reduce([dataset.present for dataset in datasets])
 
 
 def learner_input(
     datasets: Sequence[Dataset], reducers: Sequence[Reducer], columns: Ints | None, rows: Ints
 ) -> NDArray[Any]:
-    """Data-level fusion: each modality reduced, then joined."""
+    """Data-level fusion: each modality reduced, then joined. An absent one is NaN."""
     if not reducers:
         return datasets[0].values[rows]
-    pairs = zip(reducers, datasets, strict=True)
-    joined = np.hstack([reducer.transform(dataset.table(rows)) for reducer, dataset in pairs])
-    return joined if columns is None else joined[:, columns]
+    blocks = [np.full((len(rows), reducer.width), np.nan, np.float32) for reducer in reducers]
+    for block, reducer, dataset in zip(blocks, reducers, datasets, strict=True):
+        if (present := dataset.present[rows]).any():
+            block[present] = reducer.transform(dataset.table(rows[present]))
+    return np.hstack(blocks) if columns is None else np.hstack(blocks)[:, columns]
 
 
 def member_profiles(
     member: Member, datasets: Sequence[Dataset], rows: Ints, n_classes: int
 ) -> Profiles:
-    """A class that the member never saw keeps its column, with a score of 0."""
+    """The member answers for each sample that has any of its modalities.
+
+    A class that it never saw keeps its column, with a score of 0.
+    """
+    fitted = member.learner
+    learner = fitted.restore(LEARNERS.build(fitted.name, fitted.settings))
     proba = np.full((member.n_profiles, len(rows), n_classes), np.nan)
     votes = np.full((member.n_profiles, len(rows)), NO_LABEL)
-    if (answered := usable(datasets)[rows]).any():
-        fitted = member.learner
-        learner = fitted.restore(LEARNERS.build(fitted.name, fitted.settings))
-        x = learner_input(datasets, member.reducers, member.columns, rows[answered])
-        answers = learner.profiles(x)
-        proba[:, answered] = answers.proba @ np.eye(n_classes)[learner.classes_]
-        votes[:, answered] = learner.classes_[answers.votes]
+    count = np.sum([dataset.present[rows] for dataset in datasets], axis=0)
+    complete = count == len(datasets)
+    for chosen, whole in (complete, True), (~complete & (count > 0), False):
+        if chosen.any():
+            x = learner_input(datasets, member.reducers, member.columns, rows[chosen])
+            answers = learner.profiles(x) if whole else _over_all_guesses(learner, x)
+            proba[:, chosen] = answers.proba @ np.eye(n_classes)[learner.classes_]
+            votes[:, chosen] = learner.classes_[answers.votes]
     return Profiles(proba, votes)
+
+
+def _over_all_guesses(learner: Any, x: Floats) -> Profiles:
+    """The mean answer over what the absent columns might have been, given that they are
+    standardised. Zeros in their place would claim to know, and make the member overconfident."""
+    draws = np.random.default_rng(0).standard_normal((GUESSES // 2, x.shape[1]), np.float32)
+    answers = [learner.profiles(np.where(np.isnan(x), guess, x)) for guess in (*draws, *-draws)]
+    return Profiles.of(np.mean([answer.proba for answer in answers], axis=0))
 
 
 def decision_columns(classes: list[str], predicted: Ints, proba: Floats) -> dict[str, Any]:

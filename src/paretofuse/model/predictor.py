@@ -14,7 +14,7 @@ from paretofuse.features.datasets import extract_file, read_table, stack
 from paretofuse.fusion.catalog import RULES
 from paretofuse.model.bundle import read_bundle
 from paretofuse.model.inputs import Inputs, InputSorter
-from paretofuse.model.member import decision_columns, member_profiles, usable
+from paretofuse.model.member import decision_columns, member_profiles
 from paretofuse.store import files
 from paretofuse.values import Bundle, Dataset, Profiles
 
@@ -80,25 +80,21 @@ class Model:
 
     def _label(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
         rows, answers = np.arange(len(ids)), []
-        used = {name: np.zeros(len(ids), bool) for name in datasets}
         for name, member in self.bundle.members.items():
             own = [datasets[modality] for modality in self.bundle.inputs[name]]
             answers.append(member_profiles(member, own, rows, len(self.classes)))
-            for modality in self.bundle.inputs[name]:
-                used[modality] |= usable(own)
         fuser = self.bundle.fuser
         rule = fuser.restore(RULES.build(fuser.name, fuser.settings))
         fused = rule.fuse(Profiles.join(answers))
         if not fused.present.any():
-            needs = " or ".join(" with ".join(inputs) for inputs in self.bundle.inputs.values())
             raise InputError(
-                f"The model cannot label {some(ids)}: it needs {needs}. Add the files."
+                f"The model cannot label {some(ids)}. Give it files with {' or '.join(datasets)}."
             )
         for name, dataset in datasets.items():
             if absent := [ids[row] for row in np.flatnonzero(~dataset.present)]:
                 warnings.warn(
-                    f"No {name} for {some(absent)}. The members that read it were left out, "
-                    "so the model's held-out score does not apply to these samples.",
+                    f"No {name} for {some(absent)}. They were labelled without it, "
+                    "so the model's held-out score does not apply to them.",
                     MissingModalityWarning,
                     stacklevel=3,
                 )
@@ -106,6 +102,9 @@ class Model:
             {
                 "id": ids,
                 **decision_columns(self.classes, fused.votes[0], fused.proba[0]),
-                "modalities_used": ["+".join(n for n in used if used[n][row]) for row in rows],
+                "modalities_used": [
+                    "+".join(name for name in datasets if datasets[name].present[row])
+                    for row in rows
+                ],
             }
         )

@@ -159,7 +159,7 @@ class Result:
                 f"of the groups' own UARs is {interval[0]:.1%} to {interval[1]:.1%}."
             )
         notices += [
-            f"No {name} for {some(ids)}: members that read it left these samples to the others."
+            f"No {name} for {some(ids)}: they were labelled from their other modalities."
             for name, ids in self.absent.items()
         ]
         if scores["undecided"]:

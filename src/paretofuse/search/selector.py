@@ -17,7 +17,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 from threadpoolctl import ThreadpoolController
 
-from paretofuse.errors import InputError
 from paretofuse.evaluation.folds import inner_splits
 from paretofuse.evaluation.scores import METRICS
 from paretofuse.evolution.catalog import ALGORITHMS
@@ -101,12 +100,8 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        try:
-            settings = ALGORITHMS[self.algorithm](
-                algorithm=self.algorithm, population=self.population, generations=self.generations
-            )
-        except InputError as error:
-            raise ValueError(str(error)) from None
+        budget = {"population": self.population, "generations": self.generations}
+        settings = ALGORITHMS.parse({"algorithm": self.algorithm, **budget})
         x, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2)
         splits = _holdouts(x, y, groups, self.cv)
         if self.standardize:

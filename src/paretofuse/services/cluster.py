@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import dask.config
-from dask.system import CPU_COUNT
 from distributed import LocalCluster
 
 from paretofuse.services.child import child
@@ -21,7 +20,7 @@ ONE_THREAD = dict.fromkeys(
 
 
 @contextmanager
-def local_cluster(n_workers: int | None) -> Iterator[str]:
+def local_cluster(n_workers: int) -> Iterator[str]:
     """Yields the scheduler's address at once; the workers join while other things start.
 
     They are programs of their own, because LocalCluster's would run the user's script again
@@ -30,17 +29,21 @@ def local_cluster(n_workers: int | None) -> Iterator[str]:
     with ExitStack() as stack:
         folder = stack.enter_context(TemporaryDirectory(prefix="paretofuse-"))
         stack.enter_context(dask.config.set({"temporary-directory": folder}))
+        # Our errors say what went wrong; Dask would add a traceback for each worker that we end.
+        logger = logging.getLogger("distributed")
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
         cluster = LocalCluster(
             n_workers=0,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
+            silence_logs=False,
         )
         stack.enter_context(cluster)
         arguments = [
             *("distributed.cli.dask_worker", cluster.scheduler_address),
-            *("--nworkers", str(n_workers or CPU_COUNT), "--nthreads", "1"),
+            *("--nworkers", str(n_workers), "--nthreads", "1"),
             *("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
             *("--local-directory", folder, "--memory-limit", "0"),
         ]

@@ -4,6 +4,7 @@ import os
 import socket
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from paretofuse.home import home
 from paretofuse.services.child import child, last_lines
 
 START_LIMIT = 180  # seconds; a first start on a busy laptop builds the whole database
-RECORDING_LIMIT = 60
+RECORDING_PATIENCE = 8  # seconds without one more task run on record
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -54,20 +55,29 @@ class Server:
                 ) from None
             yield
 
-    def wait_for_record(self, flow_run: str, n_tasks: int) -> None:
+    def wait_for_record(self, flow_run: str | None, n_tasks: int) -> None:
         """Task runs reach the database a little later, and are lost if the server ends first."""
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 
-        APILogWorker.drain_all(timeout=10)
-        EventsWorker.drain_all(timeout=10)
+        # In a thread, because under a notebook's event loop they would return without waiting.
+        with ThreadPoolExecutor(1) as thread:
+            for queue in APILogWorker, EventsWorker:
+                thread.submit(queue.drain_all, timeout=10).result()
+        if not (self.is_ours and flow_run):
+            return
         ended = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
         query = {"flow_runs": {"id": {"any_": [flow_run]}}, "task_runs": {"state": ended}}
-        deadline = time.monotonic() + RECORDING_LIMIT
+        recorded, last_news = -1, time.monotonic()
         with suppress(httpx.HTTPError), httpx.Client(trust_env=False) as http:
-            while time.monotonic() < deadline:
-                if http.post(f"{self.api}/task_runs/count", json=query).json() >= n_tasks:
+            while time.monotonic() < last_news + RECORDING_PATIENCE:
+                count = (
+                    http.post(f"{self.api}/task_runs/count", json=query).raise_for_status().json()
+                )
+                if count >= n_tasks:
                     return
+                if count > recorded:
+                    recorded, last_news = count, time.monotonic()
                 time.sleep(0.1)
 
 

@@ -18,7 +18,7 @@ def fuse(
     fuser = RULES.build(rule, arguments)
     if out_of_fold:
         profiles = Profiles.join(out_of_fold)
-        answered = profiles.present.any(axis=0)
+        answered = profiles.answered
         if not answered.any():
             raise InputError("no held-out sample has a member's modalities. Add some that do.")
         rows = fold.held_out[answered]

@@ -21,7 +21,7 @@ def of_json(value: Any) -> str:
 
 def of_file(file: IO[bytes]) -> str:
     """Leaves the file at its start."""
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     file.seek(0)
     return digest
 

@@ -1,0 +1,139 @@
+"""Real parts for the tests: a Prefect server, Dask workers and an S3 server, all on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from tests.support import command, program, wait_for
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+S3_USER, S3_SECRET = "testuser", "test-secret-5f1c9b"
+
+
+def pytest_configure(config):
+    """Set before anything imports Prefect or botocore, and inherited by every process."""
+    for name in list(os.environ):
+        if name.startswith(("PREFECT_", "AWS_", "DASK_")):
+            del os.environ[name]
+    home = tempfile.mkdtemp(prefix="paretofuse-tests-")
+    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    os.environ.update(
+        PARETOFUSE_HOME=home,
+        DO_NOT_TRACK="1",
+        PREFECT_SERVER_ANALYTICS_ENABLED="false",
+        PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_ENDPOINT_URL=f"http://127.0.0.1:{_free_port()}",
+        AWS_ACCESS_KEY_ID=S3_USER,
+        AWS_SECRET_ACCESS_KEY=S3_SECRET,
+        AWS_DEFAULT_REGION="us-east-1",
+    )
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def prefect_ui():
+    """The address of `paretofuse ui`, which every run with this home finds and uses."""
+    with subprocess.Popen(command("ui", "--port", 0), stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            yield next(word for word in ui.stdout.readline().split() if word.startswith("http"))
+        finally:
+            ui.terminate()
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    from paretofuse.services.cluster import local_cluster
+
+    with local_cluster(2) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def launch(prefect_ui, scheduler, tmp_path_factory):
+    """`paretofuse.run` on the shared server and workers, by default with a new store."""
+    from paretofuse import run
+
+    def launch(experiment, store=None, **options):
+        folder = tmp_path_factory.mktemp("run")
+        defaults = {"out": folder / "out", "scheduler": scheduler, "progress": False}
+        return run(experiment, store=store or folder / "store", **(defaults | options))
+
+    return launch
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    import s3fs
+
+    address = os.environ["AWS_ENDPOINT_URL"].removeprefix("http://")
+    arguments = ["--address", address, "--console-address", f"127.0.0.1:{_free_port()}", "--quiet"]
+    folder = tmp_path_factory.mktemp("minio")
+    environment = os.environ | {
+        "HOME": str(folder),
+        "MINIO_ROOT_USER": S3_USER,
+        "MINIO_ROOT_PASSWORD": S3_SECRET,
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+        "MINIO_CALLHOME_ENABLE": "off",
+    }
+    start = [program("minio"), "server", folder / "data", *arguments]
+    with subprocess.Popen(start, env=environment) as server:
+        try:
+            client = s3fs.S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
+            wait_for(lambda: _accepts_writes(client), "the S3 server")
+            yield client
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def bucket(s3):
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    s3.mkdir(name)
+    return f"s3://{name}"
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """A synthetic corpus: 4 speakers, 4 emotions, 3 takes. Copy it before changing it."""
+    from paretofuse.corpus.synthetic import write_corpus
+
+    folder = tmp_path_factory.mktemp("clips") / "corpus"
+    write_corpus(str(folder), speakers=4, takes=3)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if not (folder := os.environ.get("PARETOFUSE_CORPORA")):
+        pytest.skip("set PARETOFUSE_CORPORA to the folder of the real corpora")
+    return Path(folder).resolve()
+
+
+def _accepts_writes(client):
+    try:
+        client.makedirs("ready", exist_ok=True)
+        client.pipe_file("ready/probe", b"")
+    except Exception:
+        return False
+    return True
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

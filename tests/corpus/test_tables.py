@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from paretofuse.corpus.manifest import read_manifest
+from paretofuse.corpus.tables import find_header, numbers, read_rows
+from paretofuse.errors import ContentError
+from tests.support import write
+
+CLEAN = "id,label,pitch,energy\n007,None,1.5,-2\n010,Ärger,,3000.25\n"
+SAVED_AS = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ",").encode(),
+    "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old Mac": CLEAN.replace("\n", "\r").encode(),
+    "title": f"Recordings, spring\n\n{CLEAN}".encode(),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
+    "padded capitals": CLEAN.replace("id,label", " ID , Label ").replace(",N", ", N").encode(),
+    "trailing separator": CLEAN.replace("25\n", "25,\n").replace("-2\n", "-2,\n").encode(),
+    "index column": b",id,label,pitch,energy\n0,007,None,1.5,-2\n1,010,\xc3\x84rger,NA,3000.25\n",
+}
+
+
+def read(data):
+    rows = read_rows(find_header(data, lambda columns: "id" in columns), as_text={"id", "label"})
+    return rows, numbers(rows.drop(columns=["id", "label"]))
+
+
+@pytest.mark.parametrize("data", [CLEAN.encode(), *SAVED_AS.values()], ids=["clean", *SAVED_AS])
+def test_a_table_reads_the_same_however_it_was_saved(data):
+    rows, values = read(data)
+    assert rows["id"].tolist() == ["007", "010"]
+    assert rows["label"].tolist() == ["None", "Ärger"]
+    np.testing.assert_array_equal(values, [[1.5, -2], [np.nan, 3000.25]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id;label;a\n1;x;1,234\n", r"line 2, column a: the comma in '1,234'"),
+        ("id;label;a;b\n1;x;1,5;2.5\n", "may mark decimals or thousands"),
+        ("title\nid,label,a\n1,x,2\n\n2,x,tall\n", "line 5, column a: 'tall' is not a number"),
+        ("id,label,a\n1,x,inf\n", "line 2, column a: the value is infinite"),
+        ("id,label,a\n1,x,1,5\n", "line 2 has more cells"),
+        ("id,label,a\n1,x,1\n2,x,1,5,7\n", "line 3 has more cells"),
+        ("id,label,a,A\n1,x,1,2\n", "more than one column is called a"),
+        ('id,label,a\n1,"x,1\n', "never closed"),
+        ("\n\n", "holds no table"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(text, message):
+    with pytest.raises(ContentError, match=message):
+        read(text.encode())
+
+
+def test_without_an_id_column_a_sample_is_named_by_its_file_or_its_row(tmp_path):
+    path = write(tmp_path / "m.csv", "file,label\na/1.wav,x\nb/1.wav,y\n")
+    assert read_manifest(str(path), ["label"], ["file"]).ids == ["a/1.wav", "b/1.wav"]
+    assert read_manifest(str(path), ["label"], []).ids == ["1", "2"]

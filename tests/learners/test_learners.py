@@ -1,0 +1,110 @@
+"""The contract of every learner, then what is particular to each."""
+
+import numpy as np
+import pytest
+import torch
+from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from paretofuse.learners.catalog import LEARNERS
+from paretofuse.learners.cnn import FrameCnn, build_network
+from paretofuse.learners.logistic import Logistic
+from paretofuse.learners.network import Network, NetworkEnsemble
+from paretofuse.learners.reducer import fit_reducer
+from paretofuse.store import codec
+from paretofuse.values import Fitted
+from tests.support import classification
+
+DIGITS = load_digits()
+
+
+@pytest.fixture(scope="module", params=LEARNERS.names())
+def case(request):
+    """A learner with its default settings, and data of the kind that it takes."""
+    settings = LEARNERS.parse({"learner": request.param, "inputs": ["any"]})
+    x = DIGITS.images[:, None] if settings.takes == "images" else DIGITS.data / 16
+    keep = np.isin(DIGITS.target, (1, 4, 7))
+    x, y = x[keep], DIGITS.target[keep]
+    return (
+        settings,
+        LEARNERS.build(settings.learner, settings.arguments()).fit(x[:400], y[:400]),
+        x,
+        y,
+    )
+
+
+def test_a_learner_learns_and_gives_probabilities(case):
+    _, learner, x, y = case
+    assert learner.score(x[400:], y[400:]) > 0.85
+    np.testing.assert_allclose(learner.profiles(x[400:]).proba.sum(axis=2), 1)
+
+
+def test_a_learner_survives_the_store(case):
+    settings, learner, x, _ = case
+    saved = codec.decode(codec.encode(Fitted.of(settings.learner, settings.arguments(), learner)))
+    restored = saved.restore(LEARNERS.build(saved.name, saved.settings))
+    np.testing.assert_array_equal(restored.predict_proba(x), learner.predict_proba(x))
+
+
+def test_a_learner_repeats_itself_whatever_the_global_seeds(case):
+    settings, learner, x, y = case
+    torch.manual_seed(123)
+    again = LEARNERS.build(settings.learner, settings.arguments()).fit(x[:400], y[:400])
+    np.testing.assert_array_equal(again.predict_proba(x), learner.predict_proba(x))
+
+
+@parametrize_with_checks([Logistic(), Network(), NetworkEnsemble(designs=((4, 60), (8, 100)))])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_logistic_is_scikit_learns(n_classes):
+    x, y = classification(n_classes=n_classes)
+    expected = LogisticRegression(C=0.1, class_weight="balanced").fit(x, y).predict_proba(x)
+    np.testing.assert_allclose(Logistic().fit(x, y).predict_proba(x), expected, atol=1e-9)
+
+
+def test_an_ensemble_holds_the_networks_of_its_designs():
+    x, y = classification()
+    profiles = NetworkEnsemble(designs=[(2, 10), (5, 37)]).fit(x, y).profiles(x)
+    np.testing.assert_array_equal(profiles.proba[1], Network(5, 37).fit(x, y).predict_proba(x))
+    assert not np.allclose(profiles.proba[1], Network(5, 36).fit(x, y).predict_proba(x))
+
+
+@pytest.mark.parametrize("size", [40, 50, 70, 100])
+def test_the_cnn_has_5223_parameters_at_every_frame_size(size):
+    network = build_network(7, torch.Generator()).cpu()
+    assert sum(weights.numel() for weights in network.parameters()) == 5223
+    assert network(torch.zeros(2, 1, size, size)).shape == (2, 7)
+
+
+def test_frames_vote_for_the_label_and_average_for_the_probabilities():
+    cnn = FrameCnn(epochs=3).fit(DIGITS.images[:600, None], DIGITS.target[:600])
+    frames = DIGITS.images[600:1500]
+    single = cnn.predict_proba(frames[:, None]).reshape(300, 3, 10)
+    clips = frames.reshape(300, 3, 8, 8)
+    answers = cnn.respond(clips)
+    np.testing.assert_allclose(answers.proba[0], single.mean(axis=1), atol=1e-6)
+    votes = (single.argmax(axis=2)[..., None] == np.arange(10)).sum(axis=1)
+    expected = (votes + single.mean(axis=1) / 2).argmax(axis=1)
+    np.testing.assert_array_equal(answers.votes[0], expected)
+    assert (expected != single.mean(axis=1).argmax(axis=1)).any()
+
+
+@pytest.mark.parametrize("n_samples", [9, 150])
+def test_the_reducer_standardises_before_and_after_pca(n_samples, rng):
+    x = rng.normal(size=(n_samples, 12)) @ rng.normal(size=(12, 12)) * np.arange(1, 13) + 50
+    scores = PCA(5).fit_transform(StandardScaler().fit_transform(x))
+    expected = StandardScaler().fit_transform(scores)
+    np.testing.assert_allclose(fit_reducer(x, 5).transform(x), expected, atol=1e-4)
+
+
+def test_constant_columns_empty_components_and_unknown_values_come_out_as_zero(rng):
+    x = np.column_stack([np.full(20, 0.1), np.full(20, np.nan), np.arange(20), np.arange(20)])
+    new = np.array([[7, 7, np.nan, 9.5], [7, 7, 30, -30]])
+    np.testing.assert_array_equal(fit_reducer(x, None).transform(new)[0], 0)
+    np.testing.assert_array_equal(fit_reducer(x, 3).transform(new)[:, 1:], 0)

@@ -1,0 +1,100 @@
+"""Missing modalities, rare classes and users' text, on feature tables."""
+
+import html
+import socket
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from paretofuse import load_model
+from paretofuse.errors import InputError, ServiceError
+from tests.support import cli, edit_table, table_experiment, write
+
+
+def test_the_baseline_is_logistic_regression_and_the_product_rule(tmp_path, launch):
+    result = launch(table_experiment(tmp_path))
+    manifest = pd.read_csv(tmp_path / "manifest.csv")
+    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, class_weight="balanced"))
+    options = {"groups": manifest.speaker, "cv": LeaveOneGroupOut(), "method": "predict_proba"}
+    left, right = (
+        cross_val_predict(model, pd.read_csv(tmp_path / f, index_col=0), manifest.label, **options)
+        for f in ("left.csv", "right.csv")
+    )
+    expected = left * right / (left * right).sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(result.predictions.filter(like="p_"), expected, atol=1e-3)
+
+    tables = load_model(f"{result.out}/model").predict(
+        [tmp_path / "right.csv", tmp_path / "left.csv"]
+    )
+    assert (tables.predicted == manifest.label).mean() > 0.9
+    assert tables.id[7] == "0007"
+
+
+@pytest.mark.parametrize("rule", ["product", "svm"])
+def test_a_missing_modality_is_left_to_the_other_members_and_reported(tmp_path, launch, rule):
+    experiment = table_experiment(tmp_path)
+    edit_table(tmp_path / "left.csv", lambda rows: rows.drop(index=[1, 30, 31]))
+    edit_table(tmp_path / "right.csv", lambda rows: rows.drop(index=[31]))
+    result = launch(experiment, overrides={"fusion.rule": rule})
+    table = result.predictions.set_index("id")
+    assert len(table) == 96
+    assert table.predicted["0001"] in ("b", "d")  # the right table still tells its bit
+    assert table.predicted["0031"] == ""
+    assert result.accuracy == (table.predicted == table.truth).mean()
+    assert result.summary["absent"] == {"left": ["0001", "0030", "0031"], "right": ["0031"]}
+    assert "No left for 0001, 0030, 0031" in Path(result.out, "report.html").read_text()
+
+
+def test_a_class_missing_from_training_keeps_its_column(tmp_path, launch):
+    experiment = table_experiment(tmp_path)
+    edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=["aa", "aa", *t.label[2:]]))
+    result = launch(experiment, overrides={"recipe": "paper"})
+    assert not result.predictions.query("group == 's0'").p_aa.any()
+    assert result.accuracy > 0.7
+    assert "Only one group has aa" in " ".join(result.notices)
+
+
+def test_a_training_set_with_one_class_is_named(tmp_path, launch):
+    experiment = table_experiment(tmp_path)
+    edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=(t.speaker == "s0").map(str)))
+    with pytest.raises(InputError, match="Train left: a training set holds fewer than two classes"):
+        launch(experiment)
+
+
+def test_users_text_stays_text_in_the_page_and_the_spreadsheet(tmp_path, launch):
+    experiment = table_experiment(tmp_path)
+    labels = {"a": "<script>alert(1)</script>", "b": "=1+1", "c": "-1", "d": "[red]$x^$"}
+    edit_table(tmp_path / "manifest.csv", lambda t: t.replace(labels))
+    result = launch(experiment, overrides={"name": "{a} <b>"})
+    page = Path(result.out, "report.html").read_text()
+    assert html.escape(labels["a"]) in page
+    assert "<script>" not in page
+    assert "<b>" not in page
+    written = pd.read_csv(Path(result.out, "predictions.csv"), dtype=str)
+    assert set(written.truth) == set(labels.values()) - {"=1+1"} | {"'=1+1"}
+    assert labels["d"] in cli("check", experiment).stdout
+
+
+def test_unasked_a_run_never_writes_over_other_files(tmp_path, launch, monkeypatch):
+    experiment, store = table_experiment(tmp_path / "data"), tmp_path / "store"
+    monkeypatch.chdir(tmp_path)
+    outs = [launch(experiment, store, out=None, overrides={"name": n}).out for n in "aba"]
+    assert [Path(out).name for out in outs] == ["out", "out-b", "out"]
+    mine = write(tmp_path / "out-c/summary.json", "mine")
+    assert Path(launch(experiment, store, out=None, overrides={"name": "c"}).out).name == "out-c-2"
+    assert mine.read_text() == "mine"
+
+
+def test_a_scheduler_that_does_not_answer_is_named(tmp_path, launch, monkeypatch):
+    monkeypatch.setattr("paretofuse.tasks.pool.CONNECT_LIMIT", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(ServiceError, match=f"No Dask scheduler answers at {address}"):
+            launch(table_experiment(tmp_path), scheduler=address)

@@ -1,0 +1,40 @@
+"""A user's own package adds components through entry points."""
+
+import json
+
+from tests.support import cli, table_experiment, write
+
+PLUGIN = """
+import numpy as np
+from paretofuse.fusion.base import Rule
+from paretofuse.fusion.catalog import RuleSettings
+
+class Contrary(Rule):
+    def __init__(self, sign):
+        self.sign = sign
+
+    def combine(self, profiles):
+        return 2 + self.sign * np.nansum(profiles.proba, axis=0)
+
+class ContrarySettings(RuleSettings):
+    implementation = "lab_rules:Contrary"
+    sign: int = 1
+"""
+
+
+def test_a_rule_from_another_package_runs_and_its_code_is_in_the_key(tmp_path, prefect_ui):
+    site = tmp_path / "site"
+    write(site / "lab_rules.py", PLUGIN)
+    write(site / "lab_rules-1.dist-info/METADATA", "Name: lab-rules\nVersion: 1\n")
+    entry = "[paretofuse.rules]\ncontrary = lab_rules:ContrarySettings\n"
+    write(site / "lab_rules-1.dist-info/entry_points.txt", entry)
+    arguments = [table_experiment(tmp_path), "--store", tmp_path / "store", "--workers", 1]
+    arguments += ["--set", "fusion.rule=contrary", "--set", "fusion.sign=-1"]
+
+    ran = cli("run", *arguments, cwd=tmp_path, PYTHONPATH=site)
+    assert ran.returncode == 0, ran.stderr
+    assert json.loads((tmp_path / "out/summary.json").read_text())["uar"] < 0.05
+    assert " 0 to compute" in cli("check", *arguments, PYTHONPATH=site).stdout
+    write(site / "lab_rules.py", PLUGIN.replace("2 +", "3 +"))
+    assert " 7 to compute" in cli("check", *arguments, PYTHONPATH=site).stdout
+    assert "no rule is called 'contrary'" in cli("check", *arguments).stderr

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import accuracy_score, balanced_accuracy_score
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+
+from paretofuse import score_subsets
+from tests.support import classification
+
+
+def problem(n_samples=100, n_features=12, n_classes=3, n_masks=12):
+    x, y = classification(n_samples, n_features, n_classes)
+    masks = np.random.default_rng(1).random((n_masks, n_features)) < 0.6
+    return x, np.array(["a", "b", "c"])[y], masks, list(KFold(3).split(x))
+
+
+def by_scikit_learn(model, x, y, masks, folds, metric=accuracy_score):
+    return [metric(y, cross_val_predict(model, x[:, mask], y, cv=folds)) for mask in masks]
+
+
+@pytest.mark.parametrize(
+    ("learner", "model"),
+    [
+        ("knn", KNeighborsClassifier(5)),
+        ("ridge", RidgeClassifier(alpha=1)),
+        (GaussianNB(), GaussianNB()),
+    ],
+)
+@pytest.mark.parametrize(("n_features", "n_classes"), [(12, 3), (12, 2), (200, 3)])
+def test_scores_equal_scikit_learns_on_x_as_given(learner, model, n_features, n_classes):
+    x, y, masks, folds = problem(n_features=n_features, n_classes=n_classes)
+    x = x * np.linspace(0.1, 5, n_features) + 100
+    expected = by_scikit_learn(model, x, y, masks, folds)
+    assert score_subsets(x, y, masks, learner, folds) == pytest.approx(expected)
+
+
+def test_uar_is_balanced_accuracy():
+    x, y, masks, folds = problem()
+    y[:40] = "a"
+    expected = by_scikit_learn(RidgeClassifier(), x, y, masks, folds, balanced_accuracy_score)
+    assert score_subsets(x, y, masks, "ridge", folds, metric="uar") == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_network_is_as_accurate_as_scikit_learns():
+    x, y, masks, folds = problem(n_samples=300, n_masks=20)
+    model = MLPClassifier(
+        (16,), learning_rate_init=0.01, max_iter=100, n_iter_no_change=101, random_state=0
+    )
+    ours, theirs = (
+        score_subsets(x, y, masks, "mlp", folds),
+        by_scikit_learn(model, x, y, masks, folds),
+    )
+    assert np.mean(ours) == pytest.approx(np.mean(theirs), abs=0.02)
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("learner", ["mlp", "knn", "ridge", ExtraTreesClassifier(3)])
+def test_a_masks_score_depends_on_neither_its_company_nor_the_cores(learner, monkeypatch):
+    x, y, masks, folds = problem()
+    alone = [score_subsets(x, y, mask, learner, folds)[0] for mask in masks]
+    monkeypatch.setattr("paretofuse.search.problems.BATCH_WORK", 20_000)
+    assert score_subsets(x, y, masks, learner, folds, n_jobs=2).tolist() == alone
+
+
+class Fussy(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        if X.shape[1] == 1:
+            raise ValueError("one feature is too few")
+        self.model_ = GaussianNB().fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+
+def test_a_mask_that_cannot_be_fitted_scores_nan_and_is_logged(caplog):
+    x, y, _, folds = problem()
+    scores = score_subsets(x, y, np.tri(2, 12), Fussy(), folds)
+    assert np.isnan(scores).tolist() == [True, False]
+    assert "one feature is too few" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"masks": np.zeros((1, 12), bool)}, "keeps no feature"),
+        ({"masks": [[0, 3, 5]]}, "shape"),
+        ({"learner": "svm"}, "'mlp', 'knn', 'ridge'"),
+        ({"learner": LogisticRegression(C=-1)}, "'C' parameter"),
+        ({"groups": np.arange(100) % 4}, "both sides"),
+        ({"groups": np.arange(100) % 2, "cv": 3}, "2 groups"),
+    ],
+)
+def test_bad_arguments_are_named(change, message):
+    x, y, masks, folds = problem()
+    with pytest.raises(ValueError, match=message):
+        score_subsets(x, y, **({"masks": masks, "learner": "knn", "cv": folds} | change))

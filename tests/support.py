@@ -1,0 +1,133 @@
+"""Builders of small corpora and experiments, and helpers for real processes."""
+
+import io
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import av
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.preprocessing import scale
+
+CLIP_EXPERIMENT = """
+name = "clips"
+recipe = "paper"
+corpus = { manifest = "corpus/manifest.csv", label = "emotion", group = "speaker" }
+modalities.audio = { extractor = "opensmile", feature_set = "IS09" }
+modalities.markers = { extractor = "markers", column = "markers", origin = 0 }
+modalities.frames = { extractor = "frames", size = 16, crop = "centre" }
+search = { population = 16, generations = 4, epochs = 30 }
+learners.pareto-ensemble = { components = 4, hidden = [2, 9], epochs = [10, 73] }
+learners.cnn = { epochs = 2 }
+"""
+
+TABLE_EXPERIMENT = """
+name = "tables"
+corpus = { manifest = "manifest.csv", label = "label", group = "speaker" }
+modalities.left = { extractor = "table", path = "left.csv" }
+modalities.right = { extractor = "table", path = "right.csv" }
+search = { population = 16, generations = 4, epochs = 30 }
+learners.pareto-ensemble = { hidden = [2, 9], epochs = [10, 41] }
+"""
+
+
+def clip_experiment(folder, clips):
+    shutil.copytree(clips, folder / "corpus")
+    return write(folder / "experiment.toml", CLIP_EXPERIMENT)
+
+
+def table_experiment(folder, speakers=4, per_speaker=24, width=6):
+    """Four classes, of which the left table tells one bit and the right table the other."""
+    rng = np.random.default_rng(0)
+    folder.mkdir(parents=True, exist_ok=True)
+    number = np.arange(speakers * per_speaker)
+    ids, labels, groups = [f"{n:04d}" for n in number], number % 4, number // per_speaker
+    manifest = {
+        "id": ids,
+        "speaker": [f"s{g}" for g in groups],
+        "label": np.array([*"abcd"])[labels],
+    }
+    pd.DataFrame(manifest).to_csv(folder / "manifest.csv", index=False)
+    for name, bit in ("left", labels // 2), ("right", labels % 2):
+        x = rng.normal(size=(len(ids), width)) + rng.normal(0, 0.3, (speakers, width))[groups]
+        x[:, :2] += 3 * bit[:, None]
+        table = pd.DataFrame(x.round(4), pd.Index(ids, name="id")).add_prefix(f"{name}_")
+        table.to_csv(folder / f"{name}.csv")
+    return write(folder / "experiment.toml", TABLE_EXPERIMENT)
+
+
+def edit_table(path, change):
+    """Rewrite a CSV file with `change(table)`, every cell as text."""
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    change(table).to_csv(path, index=False)
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def classification(n_samples=150, n_features=12, n_classes=3):
+    x, y = make_classification(
+        n_samples,
+        n_features,
+        n_informative=4,
+        n_redundant=0,
+        n_classes=n_classes,
+        n_clusters_per_class=1,
+        shuffle=False,
+        random_state=0,
+    )
+    order = np.random.default_rng(0).permutation(n_samples)
+    return scale(x)[order], y[order]
+
+
+def tone(seconds=0.6, rate=16_000, peak=0.4):
+    time = np.arange(round(seconds * rate)) / rate
+    wave = sum(np.sin(2 * np.pi * 150 * k * time) / k for k in range(1, 6))
+    return peak * wave / np.abs(wave).max(initial=1e-9)
+
+
+def sound_file(channels, rate=16_000, container="wav", codec="pcm_f32le"):
+    channels = np.atleast_2d(channels).astype(np.float32)
+    layout, file = ["mono", "stereo"][len(channels) - 1], io.BytesIO()
+    with av.open(file, "w", format=container) as output:
+        stream = output.add_stream(codec, rate=rate, layout=layout)
+        frame = av.AudioFrame.from_ndarray(channels, "fltp", layout)
+        frame.sample_rate = rate
+        output.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "paretofuse", *map(str, arguments)]
+
+
+def cli(*arguments, cwd=None, **environment):
+    return subprocess.run(
+        command(*arguments),
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        env=os.environ | {"COLUMNS": "200"} | {k: str(v) for k, v in environment.items()},
+    )
+
+
+def program(name):
+    if not shutil.which(name):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return shutil.which(name)
+
+
+def wait_for(condition, what, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return outcome
