@@ -23,7 +23,7 @@ modalities.markers = { extractor = "markers", column = "markers", origin = 0 }
 modalities.frames = { extractor = "frames", size = 16, crop = "centre" }
 search = { population = 16, generations = 4, epochs = 30 }
 learners.pareto-ensemble = { components = 4, hidden = [2, 9], epochs = [10, 73] }
-learners.cnn = { epochs = 2 }
+learners.cnn = { epochs = 2, generations = 1 }
 """
 
 TABLE_EXPERIMENT = """

@@ -6,11 +6,12 @@ import torch
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from paretofuse.learners.catalog import LEARNERS
-from paretofuse.learners.cnn import FrameCnn, build_network
+from paretofuse.learners.cnn import FrameCnn, build_network, standardise
 from paretofuse.learners.logistic import Logistic
 from paretofuse.learners.network import Network, NetworkEnsemble
 from paretofuse.learners.reducer import fit_reducer
@@ -83,7 +84,7 @@ def test_the_cnn_has_5223_parameters_at_every_frame_size(size):
 
 
 def test_frames_vote_for_the_label_and_average_for_the_probabilities():
-    cnn = FrameCnn(epochs=3).fit(DIGITS.images[:600, None], DIGITS.target[:600])
+    cnn = FrameCnn(epochs=3, generations=0).fit(DIGITS.images[:600, None], DIGITS.target[:600])
     frames = DIGITS.images[600:1500]
     single = cnn.predict_proba(frames[:, None]).reshape(300, 3, 10)
     clips = frames.reshape(300, 3, 8, 8)
@@ -93,6 +94,40 @@ def test_frames_vote_for_the_label_and_average_for_the_probabilities():
     expected = (votes + single.mean(axis=1) / 2).argmax(axis=1)
     np.testing.assert_array_equal(answers.votes[0], expected)
     assert (expected != single.mean(axis=1).argmax(axis=1)).any()
+
+
+def digits_accuracy(**settings):
+    images = DIGITS.images[:, None]
+    cnn = FrameCnn(**settings).fit(images[:1200], DIGITS.target[:1200])
+    return cnn.score(images[1200:], DIGITS.target[1200:])
+
+
+def test_the_genetic_stage_alone_learns_a_little_and_backpropagation_the_rest():
+    assert 0.2 < np.mean([digits_accuracy(epochs=0, random_state=seed) for seed in range(3)]) < 0.5
+    assert digits_accuracy() > 0.89
+    assert digits_accuracy(generations=0) > 0.89
+
+
+def test_the_genetic_loss_never_rises_and_is_that_of_the_weights_that_it_leaves():
+    x, y = DIGITS.images[:200, None], DIGITS.target[:200]
+    cnn = FrameCnn(epochs=0).fit(x, y)
+    assert len(cnn.genetic_losses_) == 20
+    assert cnn.genetic_losses_ == sorted(cnn.genetic_losses_, reverse=True)
+    assert cnn.genetic_losses_[-1] == pytest.approx(log_loss(y, cnn.predict_proba(x)), abs=1e-5)
+    assert cnn.genetic_losses_[-1] < cnn.genetic_losses_[0] - 0.02
+
+
+def test_zero_generations_is_plain_backpropagation():
+    x, y = DIGITS.images[:100], DIGITS.target[:100]
+    random = torch.Generator().manual_seed(0)
+    network = build_network(10, random).cpu()
+    frames, optimiser = standardise(torch.tensor(x)), torch.optim.Adam(network.parameters(), 1e-3)
+    for batch in torch.randperm(100, generator=random).split(32):
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(network(frames[batch]), torch.tensor(y)[batch]).backward()
+        optimiser.step()
+    plain = FrameCnn(epochs=1, generations=0).fit(x[:, None], y).predict_proba(x[:, None])
+    np.testing.assert_allclose(plain, network(frames).softmax(dim=1).detach(), atol=1e-4)
 
 
 @pytest.mark.parametrize("n_samples", [9, 150])

@@ -13,7 +13,7 @@ modalities.markers = {{ extractor = "markers", column = "markers", origin = 0 }}
 modalities.frames = {{ extractor = "frames", size = 24 }}
 search = {{ population = 30, generations = 8 }}
 learners.pareto-ensemble = {{ hidden = [2, 17], epochs = [10, 137] }}
-learners.cnn = {{ epochs = 3 }}
+learners.cnn = {{ epochs = 3, generations = 2 }}
 """
 EMODB = """
 corpus = {{ manifest = '{0}/emodb/manifest.csv', label = "emotion", group = "speaker" }}

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from paretofuse import ParetoSelector, score_subsets
-from paretofuse.evolution.nsga2 import nsga2
+from paretofuse.evolution.nsga2 import Nsga2
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.network import Network
 from paretofuse.search.fitness import design_fitness
@@ -73,7 +73,7 @@ def test_no_mask_is_fitted_twice_and_one_that_fails_is_never_chosen():
         return np.where(masks[:, 0], np.nan, masks.mean(axis=1))
 
     front = select_features(
-        nsga2(20), serially(fitness), n_features=6, n_training_rows=9, generations=20, seed=0
+        Nsga2(20), serially(fitness), n_features=6, n_training_rows=9, generations=20, seed=0
     )
     assert len(fitted) == len(set(fitted))
     assert front.sizes.tolist() == [1, 2, 3, 4, 5]
@@ -85,7 +85,7 @@ def test_designed_networks_score_what_the_front_says():
     splits = [Holdout(x[a], y[a], x[b], y[b]) for a, b in KFold(3).split(x)]
     fan_out = serially(design_fitness(splits, epochs=73, rate=0.01, metric="accuracy", seed=0))
     front = design_networks(
-        nsga2(20), fan_out, hidden=(1, 16), epochs=(10, 73), generations=8, seed=0
+        Nsga2(20), fan_out, hidden=(1, 16), epochs=(10, 73), generations=8, seed=0
     )
     assert len(front.sizes) > 1
     assert (np.diff(front.sizes) > 0).all()
@@ -98,5 +98,5 @@ def test_designed_networks_score_what_the_front_says():
 @pytest.mark.parametrize(("hidden", "epochs"), [((3, 4), (5, 8)), ((3, 3), (5, 5))])
 def test_equal_designs_give_way_to_the_smallest_and_shortest(hidden, epochs):
     flat = serially(lambda widths: np.full((len(widths), 8), 0.5))
-    front = design_networks(nsga2(20), flat, hidden=hidden, epochs=epochs, generations=5, seed=0)
+    front = design_networks(Nsga2(20), flat, hidden=hidden, epochs=epochs, generations=5, seed=0)
     assert front.solutions.tolist() == [[3, 5]]

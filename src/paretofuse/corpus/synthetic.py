@@ -61,6 +61,9 @@ generations = 12
 components = 12
 hidden = [2, 17]
 epochs = [10, 137]
+
+[learners.cnn]
+generations = 3
 """
 
 

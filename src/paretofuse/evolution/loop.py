@@ -45,7 +45,11 @@ def evolve(
         genomes, objectives = np.vstack([genomes, proposed]), np.vstack([objectives, scored])
         kept = undominated(objectives)
         genomes, objectives = genomes[kept], objectives[kept]
-        history.append({"hypervolume": float(HV(ref_point=REFERENCE_POINT)(objectives))})
+        notes = algorithm.notes() if hasattr(algorithm, "notes") else {}
+        history.append({"hypervolume": float(HV(ref_point=REFERENCE_POINT)(objectives)), **notes})
+    if getattr(algorithm, "single_objective", False):
+        best = objectives[:, 0] == objectives[:, 0].min()
+        genomes, objectives = genomes[best], objectives[best]
     return Outcome(genomes, objectives, history)
 
 
@@ -56,6 +60,7 @@ def undominated(objectives: Floats) -> Bools:
     return (distinct[:, 1] < best_so_far)[place]
 
 
-def one_per_vector(objectives: Floats) -> Ints:
-    """The first point with each objective vector, by rising second objective."""
-    return np.unique(objectives[:, ::-1], axis=0, return_index=True)[1]
+def distinct_front(objectives: Floats) -> Ints:
+    """The first point with each non-dominated objective vector, by rising second objective."""
+    first = np.unique(objectives[:, ::-1], axis=0, return_index=True)[1]
+    return first[undominated(objectives[first])]

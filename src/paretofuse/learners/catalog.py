@@ -67,9 +67,15 @@ class CnnSettings(LearnerSettings):
     epochs: int = Field(15, ge=0, le=10_000)
     rate: float = Field(0.001, gt=0)
     batch: int = Field(32, ge=1)
+    generations: int = Field(20, ge=0, le=10_000, description="0 is plain backpropagation.")
+    population: int = Field(12, ge=3, le=1000)
+    genetic_batch: int = Field(256, ge=1)
+    mutation_rate: float = Field(0.1, ge=0, le=1)
+    mutation_scale: float = Field(0.5, ge=0)
 
     def seconds(self, n_samples: int, width: int) -> float:
-        return 1e-7 * self.epochs * n_samples * width
+        searched = self.generations * self.population * min(self.genetic_batch / 5, n_samples)
+        return width * (1e-7 * self.epochs * n_samples + 4e-8 * searched)
 
 
 LEARNERS: Catalog[LearnerSettings] = Catalog(

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from paretofuse.fusion.fixed import vote_shares
 from paretofuse.learners.base import Learner
+from paretofuse.learners.coevolution import Coevolution, load, random_weights
 from paretofuse.learners.device import device, one_thread
 from paretofuse.values import Ints, Profiles
 
@@ -20,19 +21,41 @@ class FrameCnn(Learner):
     takes_images = True
 
     def __init__(
-        self, epochs: int = 15, rate: float = 0.001, batch: int = 32, random_state: int = 0
+        self,
+        epochs: int = 15,
+        rate: float = 0.001,
+        batch: int = 32,
+        generations: int = 20,
+        population: int = 12,
+        genetic_batch: int = 256,
+        mutation_rate: float = 0.1,
+        mutation_scale: float = 0.5,
+        random_state: int = 0,
     ) -> None:
         self.epochs = epochs
         self.rate = rate
         self.batch = batch
+        self.generations = generations
+        self.population = population
+        self.genetic_batch = genetic_batch
+        self.mutation_rate = mutation_rate
+        self.mutation_scale = mutation_scale
         self.random_state = random_state
 
     @one_thread()
     def learn(self, x: NDArray[Any], y: Ints, n_classes: int) -> None:
+        """Hybrid training: a genetic search for the weights, then backpropagation from its best."""
         random = torch.Generator().manual_seed(self.random_state)
         network = build_network(n_classes, random)
         frames = torch.tensor(x, device=device()).flatten(0, 1)
         labels = torch.tensor(y, device=device()).repeat_interleave(x.shape[1])
+        self.genetic_losses_ = []
+        if self.generations:
+            batch = torch.randperm(len(frames), generator=random)[: self.genetic_batch]
+            search = Coevolution(self.population, self.mutation_rate, self.mutation_scale, random)
+            self.genetic_losses_ = search.run(
+                network, standardise(frames[batch]), labels[batch], self.generations
+            )
         optimiser = torch.optim.Adam(network.parameters(), self.rate, fused=True)
         for _ in range(self.epochs):
             for batch in torch.randperm(len(frames), generator=random).split(self.batch):
@@ -64,10 +87,7 @@ def build_network(n_classes: int, random: torch.Generator) -> nn.Sequential:
             nn.Sequential(nn.Flatten(), nn.Linear(16 * 4 * 4, n_classes)),
         )
     for block in network:
-        weight, bias = block.parameters()
-        bound = weight[0].numel() ** -0.5  # torch's own default
-        nn.init.uniform_(weight, -bound, bound, generator=random)
-        nn.init.uniform_(bias, -bound, bound, generator=random)
+        load(block, random_weights(block, random))
     return network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pymoo.core.algorithm import Algorithm
 
 from paretofuse.evolution.encoding import bits_for, decode_integers
-from paretofuse.evolution.loop import evolve, one_per_vector
+from paretofuse.evolution.loop import distinct_front, evolve
 from paretofuse.evolution.operators import BitStrings
 from paretofuse.values import Bools, Floats, Front
 
@@ -47,7 +47,7 @@ def select_features(
 
     problem = BitStrings(n_features, are_masks=True)
     outcome = evolve(algorithm, problem, objectives_of, generations=generations, seed=seed)
-    masks = outcome.genomes[one_per_vector(outcome.objectives)]
+    masks = outcome.genomes[distinct_front(outcome.objectives)]
     if np.isnan(scores_of(masks)).any():
         raise ValueError("The learner could not be fitted on any subset. The log gives its error.")
     return Front(masks, masks.sum(axis=1), scores_of(masks), outcome.history)
@@ -93,5 +93,5 @@ def design_networks(
     outcome = evolve(algorithm, problem, objectives_of, generations=generations, seed=seed)
     designs = decode_integers(outcome.genomes, bounds)
     shortest_first = np.argsort(designs[:, 1], kind="stable")  # a tie goes to fewer epochs
-    designs = designs[shortest_first][one_per_vector(outcome.objectives[shortest_first])]
+    designs = designs[shortest_first][distinct_front(outcome.objectives[shortest_first])]
     return Front(designs, designs[:, 0], scores_of(designs), outcome.history)
