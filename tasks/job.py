@@ -37,7 +37,7 @@ class Job:
         if request.workers is not None and (request.scheduler or request.workers < 1):
             raise InputError("Give either --workers, at least 1, or --scheduler.")
         self.request = request
-        self.store = Store(files.locate(request.store or home() / "store"))
+        self.store = Store(files.folder(request.store or home() / "store"))
         url = files.locate(request.experiment)
         planner = Planner(self.store, url)
         self.plan = planner.plan(validate(read_document(url, request.overrides), url))

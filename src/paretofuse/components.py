@@ -4,6 +4,7 @@ Schemas import nothing heavy, so an experiment is checked and planned without lo
 scikit-learn or openSMILE.
 """
 
+import json
 from collections.abc import Callable, Mapping
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
@@ -38,6 +39,10 @@ class Settings(BaseModel):
                 return f"this key is required. {field.description or ''}".strip()
             case "explained" | "value_error":
                 return error["msg"].removeprefix("Value error, ")
+            case "too_short":
+                return f"{error['msg']}.".replace(" after validation", "")
+            case "list_type" | "tuple_type":
+                return f"write a list, in square brackets: [{json.dumps(error['input'], default=str)}]."
         return f"{error['msg']}, not {error['input']!r}."
 
 

@@ -11,13 +11,15 @@ SAVED_AS = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ",").encode(),
     "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
-    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "Windows": CLEAN.replace("\n", "\r\n").encode(),
     "old Mac": CLEAN.replace("\n", "\r").encode(),
     "title": f"Recordings, spring\n\n{CLEAN}".encode(),
+    "a column's name as the title": f"ID\n{CLEAN}".encode(),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
     "padded capitals": CLEAN.replace("id,label", " ID , Label ").replace(",N", ", N").encode(),
     "trailing separator": CLEAN.replace("25\n", "25,\n").replace("-2\n", "-2,\n").encode(),
     "index column": b",id,label,pitch,energy\n0,007,None,1.5,-2\n1,010,\xc3\x84rger,NA,3000.25\n",
+    "index saved twice": CLEAN.replace("\n0", "\n5,0").replace("id", "Unnamed: 0,id").encode(),
 }
 
 
@@ -51,6 +53,12 @@ def test_a_table_reads_the_same_however_it_was_saved(data):
 def test_what_is_ambiguous_or_wrong_is_named(text, message):
     with pytest.raises(ContentError, match=message):
         read(text.encode())
+
+
+def test_any_script_is_read_as_typed_and_an_old_encoding_is_refused_and_not_guessed():
+    assert read("id,label,a\n1,怒り,\N{MINUS SIGN}4\n".encode())[0]["label"].tolist() == ["怒り"]
+    with pytest.raises(ContentError, match="line 3 is not UTF-8"):
+        read(CLEAN.encode("cp1252"))
 
 
 def test_without_an_id_column_a_sample_is_named_by_its_file_or_its_row(tmp_path):

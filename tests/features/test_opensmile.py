@@ -1,5 +1,6 @@
 import io
 
+import av
 import numpy as np
 import opensmile
 import pytest
@@ -66,6 +67,18 @@ def test_a_peak_at_full_scale_does_not_wrap_round():
 def test_a_clip_that_is_too_short_is_caught_at_a_first_look(feature_set):
     with pytest.raises(ContentError, match="10 ms, too short"):
         OpenSmile(feature_set, 16_000).inspect(io.BytesIO(sound_file(tone(0.01))))
+
+
+def test_a_half_copied_file_is_not_taken_for_a_short_clip(tmp_path):
+    with av.open(tmp_path / "a.mp4", "w", options={"movflags": "faststart"}) as output:
+        stream = output.add_stream("aac", rate=16_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(tone(4)[None].astype(np.float32), "fltp", "mono")
+        frame.sample_rate = 16_000
+        output.mux([*stream.encode(frame), *stream.encode(None)])
+    with av.open(tmp_path / "a.mp4") as whole:
+        halfway = [packet.pos for packet in whole.demux()][32]
+    with pytest.raises(ContentError, match=r"breaks off after 2\.0 of 4\.. s"):
+        extract((tmp_path / "a.mp4").read_bytes()[:halfway])
 
 
 @pytest.mark.parametrize("data", [b"", b"not a sound at all" * 40, sound_file(tone())[:30]])

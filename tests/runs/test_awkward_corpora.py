@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from paretofuse import load_model
 from paretofuse.errors import InputError, ServiceError
+from paretofuse.model.predictor import MissingModalityWarning
 from tests.support import cli, edit_table, table_experiment, write
 
 
@@ -34,6 +35,24 @@ def test_the_baseline_is_logistic_regression_and_the_product_rule(tmp_path, laun
     )
     assert (tables.predicted == manifest.label).mean() > 0.9
     assert tables.id[7] == "0007"
+
+
+def test_predict_labels_every_row_of_several_tables_and_writes_over_none(tmp_path, launch):
+    folder = f"{launch(table_experiment(tmp_path)).out}/model"
+    left, right = (pd.read_csv(tmp_path / f"{side}.csv", dtype=str) for side in ("left", "right"))
+    parts = {"monday": left[:3], "tuesday": left[3:5], "other": right[1:7]}
+    paths = [write(tmp_path / f"{n}.csv", rows.to_csv(index=False)) for n, rows in parts.items()]
+    with pytest.warns(MissingModalityWarning):
+        used = load_model(folder).predict(paths)["modalities_used"]
+    assert used.tolist() == ["left", *["left+right"] * 4, "right", "right"]
+
+    before = (tmp_path / "left.csv").read_text()
+    ran = cli("predict", folder, tmp_path / "manifest.csv", "--out", tmp_path / "left.csv")
+    assert "holds other data" in ran.stderr
+    assert (tmp_path / "left.csv").read_text() == before
+    edit_table(paths[0], lambda rows: rows.drop(columns="left_2"))
+    with pytest.raises(InputError, match=r"monday\.csv: it has no column left_2"):
+        load_model(folder).predict(paths)
 
 
 @pytest.mark.parametrize("rule", ["product", "svm"])
@@ -62,9 +81,11 @@ def test_a_class_missing_from_training_keeps_its_column(tmp_path, launch):
 
 def test_a_training_set_with_one_class_is_named(tmp_path, launch):
     experiment = table_experiment(tmp_path)
-    edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=(t.speaker == "s0").map(str)))
-    with pytest.raises(InputError, match="Train left: a training set holds fewer than two classes"):
-        launch(experiment)
+    edit_table(
+        tmp_path / "manifest.csv", lambda t: t.assign(label=t.speaker.isin(["s0", "s1"]).map(str))
+    )
+    with pytest.raises(InputError, match=r"^Select features for ensemble: a training set holds"):
+        launch(experiment, overrides={"recipe": "paper"})
 
 
 def test_users_text_stays_text_in_the_page_and_the_spreadsheet(tmp_path, launch):

@@ -29,6 +29,7 @@ def by_scikit_learn(model, x, y, masks, folds, metric=accuracy_score):
         ("knn", KNeighborsClassifier(5)),
         ("ridge", RidgeClassifier(alpha=1)),
         (GaussianNB(), GaussianNB()),
+        (RidgeClassifier(class_weight={"b": 9}),) * 2,
     ],
 )
 @pytest.mark.parametrize(("n_features", "n_classes"), [(12, 3), (12, 2), (200, 3)])
@@ -93,6 +94,7 @@ def test_a_mask_that_cannot_be_fitted_scores_nan_and_is_logged(caplog):
         ({"masks": [[0, 3, 5]]}, "shape"),
         ({"learner": "svm"}, "'mlp', 'knn', 'ridge'"),
         ({"learner": LogisticRegression(C=-1)}, "'C' parameter"),
+        ({"groups": ["s1"] * 99 + [None]}, "Sample 99 has no group"),
         ({"groups": np.arange(100) % 4}, "both sides"),
         ({"groups": np.arange(100) % 2, "cv": 3}, "2 groups"),
     ],

@@ -110,8 +110,10 @@ def predict(
     from paretofuse.report.spreadsheet import to_csv
     from paretofuse.store import files
 
-    if out and files.locate(out) in map(files.locate, inputs):
-        raise InputError(f"{out} is one of the inputs, and would be lost. Choose another --out.")
+    if out:
+        with suppress(FileNotFoundError), files.opened(files.locate(out)) as existing:
+            if existing.read(13) not in (b"", b"id,predicted,"):
+                raise InputError(f"{out} holds other data, which would be lost. Name another file.")
     with warnings.catch_warnings(record=True) as raised:
         text = to_csv(load_model(model).predict(inputs, track=track))
     for warning in raised:

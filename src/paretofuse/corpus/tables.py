@@ -2,13 +2,14 @@
 
 import csv
 import io
+import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import islice
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
@@ -22,15 +23,20 @@ _COMMA_OR_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+"
 
 
 def decode(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
-        raise ContentError("this is not text in a known encoding. Save it as UTF-8.")
-    return str(match)
+    """UTF-8 or UTF-16. Older encodings cannot be told apart, and a guess would garble labels."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ContentError(
+            f'line {line} is not UTF-8 text. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
+        ) from None
 
 
 def column_key(name: str) -> str:
     """Column names match whatever their case, padding and word separators."""
-    return re.sub(r"[\s_-]+", "_", name.strip()).casefold()
+    key = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name.strip())).casefold()
+    return "" if re.fullmatch(r"unnamed:_\d+(\.\d+)?", key) else key  # pandas' word for no name
 
 
 @dataclass(frozen=True)
@@ -57,12 +63,16 @@ def find_header(data: bytes, recognises: Callable[[list[str]], bool]) -> Header:
         except csv.Error:
             continue
         header = Header(text, separator, number, offset, [column_key(cell) for cell in cells])
-        if recognises(header.columns):
+        if recognises(header.columns) and sum(map(bool, header.columns)) > 1:
             return header
-        candidates.append(header)
+        candidates.append(header)  # a lone known word may be a title
     if not any(any(header.columns) for header in candidates):
         raise ContentError("it holds no table. Save it as CSV with a header row.")
-    return max(candidates, key=lambda header: sum(map(bool, header.columns)))
+    return max(candidates, key=lambda each: (recognises(each.columns), _n_words(each.columns)))
+
+
+def _n_words(cells: list[str]) -> tuple[int, int]:
+    return sum(cell[:1].isalpha() for cell in cells), sum(map(bool, cells))
 
 
 def read_rows(header: Header, as_text: Collection[str] | None = None) -> pd.DataFrame:

@@ -102,6 +102,7 @@ class TableSettings(ExtractorSettings):
 
     path: str = Field(description="It names the table's file.")
     columns: list[str] | None = Field(None, min_length=1)
+    exclude: list[str] = Field([])
 
 
 EXTRACTORS: Catalog[Any] = Catalog(

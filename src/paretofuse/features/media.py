@@ -12,6 +12,8 @@ from paretofuse.errors import ContentError, NoTrackError
 
 Image = NDArray[np.uint8]
 
+FORMATS_OF_KNOWN_LENGTH = ("mov,", "flac")  # the headers of others may hold a mere estimate
+
 
 @contextmanager
 def stream_of(file: IO[bytes], kind: Literal["audio", "video"]) -> Iterator[Any]:
@@ -50,7 +52,7 @@ def read_sound(file: IO[bytes], rate: int) -> NDArray[np.float32]:
                 chunks.append(part.to_ndarray().reshape(part.samples, -1).mean(axis=1))
 
         try:
-            for frame in stream.container.decode(stream):
+            for frame in _frames(stream):
                 add(frame)
         except av.FFmpegError:
             raise
@@ -72,11 +74,24 @@ def read_frames(file: IO[bytes], choose: Callable[[int], list[int]]) -> list[Ima
     return [images[position] for position in choose(total)]
 
 
+def _frames(stream: Any) -> Iterator[Any]:
+    """Decode a stream. FFmpeg takes the end of a half-copied file for the end of the clip."""
+    end = 0
+    for packet in stream.container.demux(stream):
+        if packet.pts is not None:
+            end = max(end, packet.pts + (packet.duration or 0) - (stream.start_time or 0))
+        yield from packet.decode()
+    if stream.duration and stream.container.format.name.startswith(FORMATS_OF_KNOWN_LENGTH):
+        found, stated = float(end * stream.time_base), float(stream.duration * stream.time_base)
+        if found < 0.9 * stated - 0.1:
+            raise ContentError(f"it breaks off after {found:.1f} of {stated:.1f} s. Copy it again.")
+
+
 def _decode(file: IO[bytes], wanted: set[int]) -> tuple[dict[int, Image], int]:
     images, total = {}, 0
     with stream_of(file, "video") as stream:
         stream.codec_context.thread_count = 1
-        for total, frame in enumerate(stream.container.decode(stream), start=1):
+        for total, frame in enumerate(_frames(stream), start=1):
             if total - 1 in wanted:
                 grey = frame.to_ndarray(format="gray")
                 images[total - 1] = np.rot90(grey, round(frame.rotation / 90)).copy()

@@ -8,43 +8,58 @@ import pandas as pd
 from paretofuse.corpus.manifest import row_numbers
 from paretofuse.corpus.tables import column_key, find_header, numbers, read_rows
 from paretofuse.errors import ContentError, some
-from paretofuse.values import Dataset
+from paretofuse.values import Dataset, Ints
 
 ID_COLUMNS = ("id", "file")
+FEWEST_ROWS_FOR_A_COUNTER = 10
 
 
 class Table:
-    def __init__(self, columns: list[str] | None) -> None:
+    def __init__(self, columns: list[str] | None = None, exclude: Collection[str] = ()) -> None:
         self.columns = columns and [column_key(name) for name in columns]
+        self.exclude = [column_key(name) for name in exclude]
 
     def read(
-        self, data: bytes, ids: list[str], reserved: Collection[str], is_manifest: bool
+        self,
+        data: bytes,
+        ids: list[str],
+        reserved: Collection[str],
+        is_manifest: bool,
+        allow_strays: bool = False,
     ) -> Dataset:
         """A row for each id. `reserved` columns, the label above all, never become features."""
         barred = {*ID_COLUMNS, *map(column_key, reserved)}
         known = barred.union(self.columns or ())
         header = find_header(data, lambda columns: bool(known.intersection(columns)))
         rows = read_rows(header, as_text=barred)
-        names = self._feature_names(list(rows.columns), barred)
+        places = _join(_row_ids(rows, is_manifest), ids, allow_strays)
+        names = self._feature_names(rows, barred)
         try:
             values = numbers(rows[names])
         except ContentError as error:
-            raise ContentError(
-                f"{error} To leave a column out, list the rest in `columns`."
-            ) from None
-        places = _join(_row_ids(rows, is_manifest), ids)
+            raise ContentError(f"{error} To leave a column out, list it in `exclude`.") from None
         joined = np.where(places[:, None] >= 0, values[places], np.nan)
         return Dataset(joined, (~np.isnan(joined)).sum(axis=1) > 0, names)
 
-    def _feature_names(self, columns: list[str], barred: set[str]) -> list[str]:
-        names = self.columns or [name for name in columns if name not in barred]
-        if leaks := [name for name in names if name in barred]:
+    def _feature_names(self, rows: pd.DataFrame, barred: set[str]) -> list[str]:
+        if absent := sorted({*(self.columns or ()), *self.exclude}.difference(rows.columns)):
+            raise ContentError(f"it has no column {some(absent)}. Check its header.")
+        if leaks := [name for name in self.columns or () if name in barred]:
             raise ContentError(f"{some(leaks)} cannot be a feature. Take it out of `columns`.")
-        if absent := sorted(set(names).difference(columns)):
-            raise ContentError(f"it lacks the columns {some(absent)}. Add them.")
+        unwanted = {*barred, *self.exclude, *(() if self.columns else _row_counters(rows))}
+        names = [name for name in self.columns or rows.columns if name not in unwanted]
         if not names:
             raise ContentError("it has no feature columns. Check its header and its separator.")
         return names
+
+
+def _row_counters(rows: pd.DataFrame) -> list[str]:
+    """Columns that count the rows. In a table sorted by class they would give the label away."""
+    if len(rows) < FEWEST_ROWS_FOR_A_COUNTER:
+        return []
+    numeric = rows.select_dtypes("number")
+    suspects = numeric.loc[:, numeric.iloc[-1] - numeric.iloc[0] == len(rows) - 1]
+    return [name for name, column in suspects.items() if (np.diff(column) == 1).all()]
 
 
 def _row_ids(rows: pd.DataFrame, is_manifest: bool) -> list[str]:
@@ -53,10 +68,10 @@ def _row_ids(rows: pd.DataFrame, is_manifest: bool) -> list[str]:
             return rows[column].tolist()
     if is_manifest:
         return row_numbers(len(rows))
-    raise ContentError("it has no id column to match its rows to the manifest's. Add one.")
+    raise ContentError("it has no id column to match its rows by. Name the column of ids `id`.")
 
 
-def _join(row_ids: list[str], ids: list[str]) -> np.ndarray:
+def _join(row_ids: list[str], ids: list[str], allow_strays: bool) -> Ints:
     """Each id's row in the table, or -1."""
     index = pd.Index(row_ids)
     if index.has_duplicates:
@@ -66,7 +81,7 @@ def _join(row_ids: list[str], ids: list[str]) -> np.ndarray:
     absent = [name for name, place in zip(ids, places, strict=True) if place < 0]
     unused = index.difference(ids).tolist()
     # Strays on both sides suggest ids spelled in two ways, such as 007 and 7.
-    if absent and (unused or index.empty):
+    if absent and ((unused and not allow_strays) or index.empty):
         raise ContentError(
             f"it has no row for {some(absent)}, while its own ids include {some(unused) or 'none'}."
             " Spell ids as the manifest does; give a sample with no features an empty row."

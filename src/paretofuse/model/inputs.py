@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from paretofuse.corpus.manifest import read_manifest
+from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.tables import column_key, find_header
 from paretofuse.errors import ContentError, InputError, Problems, some
 from paretofuse.features.catalog import EXTRACTORS, TABLE_SUFFIXES, ClipSettings, TableSettings
@@ -15,7 +15,7 @@ from paretofuse.values import Bundle
 @dataclass
 class Inputs:
     clips: dict[str, dict[str, str]] = field(default_factory=dict)  # by id, each modality's file
-    tables: dict[str, str] = field(default_factory=dict)  # by modality
+    tables: dict[str, list[str]] = field(default_factory=dict)  # by modality
     listing: str | None = None  # the table whose rows are the samples, if one is
 
     def add(self, sample: str, urls: dict[str, str]) -> None:
@@ -37,10 +37,14 @@ class InputSorter:
         for path in dict.fromkeys(paths):
             with problems.gathered():
                 url = files.locate(path)
+                if not _suffix(path) and files.names_in(url) not in ([], [files.file_name(url)]):
+                    raise InputError(f"{url} is a folder. Name its files, as in {path}/*.")
                 columns = self._columns(url) if _suffix(path) in TABLE_SUFFIXES else set()
                 tables = self._tables_in(url, columns)
-                inputs.tables |= dict.fromkeys(tables, url)
-                if columns.intersection(self._file_columns) or ("id" in columns and not tables):
+                for name in tables:
+                    inputs.tables.setdefault(name, []).append(url)
+                lists_ids = "id" in columns and self._tables and not tables
+                if lists_ids or columns.intersection(self._file_columns):
                     manifests.append(url)
                 elif not tables:
                     loose.append(path)
@@ -50,8 +54,8 @@ class InputSorter:
         with problems.gathered():
             self._add_loose(inputs, loose)
         problems.raise_any()
-        if not inputs.clips and inputs.tables:
-            self._add_manifest(inputs, next(iter(inputs.tables.values())))
+        if not inputs.clips:
+            self._add_table_rows(inputs)
         return inputs
 
     def _columns(self, url: str) -> set[str]:
@@ -73,12 +77,26 @@ class InputSorter:
                     f"{url} has the columns of {some(fitting)} alike. Name it as in training: "
                     f"{some([self._tables[name].path for name in fitting])}."
                 )
-        return [name for name in named if name in fitting] or fitting
+        # One that has most of a table's columns is meant as that table; reading it names the rest.
+        near = [
+            n for n, wanted in self._features.items() if len(wanted & columns) > len(wanted) / 2
+        ]
+        return [name for name in named if name in fitting] or fitting or near
 
-    def _add_manifest(self, inputs: Inputs, url: str) -> None:
+    def _listing(self, url: str) -> Manifest:
         known = ["id", *self._file_columns, *set().union(*self._features.values())]
         manifest = read_manifest(url, known, self._file_columns or ["file"])
         Problems(manifest.id_problems()).raise_any()
+        return manifest
+
+    def _add_table_rows(self, inputs: Inputs) -> None:
+        """With no manifest and no clips, the samples are the rows of all the tables."""
+        urls = list(dict.fromkeys(url for each in inputs.tables.values() for url in each))
+        inputs.clips = {sample: {} for url in urls for sample in self._listing(url).ids}
+        inputs.listing = urls[0] if len(urls) == 1 else None
+
+    def _add_manifest(self, inputs: Inputs, url: str) -> None:
+        manifest = self._listing(url)
         columns = {
             n: manifest.urls(s.column) for n, s in self._clips.items() if manifest.has(s.column)
         }
@@ -88,7 +106,7 @@ class InputSorter:
         beside = files.names_in(url.rpartition("/")[0]) if self._tables else []
         for name, table in self._tables.items():
             if table.path in beside:
-                inputs.tables.setdefault(name, files.locate(table.path, url))
+                inputs.tables.setdefault(name, [files.locate(table.path, url)])
 
     def _add_loose(self, inputs: Inputs, paths: list[str]) -> None:
         """Files with one name and different suffixes are one sample: clip.mp4 and clip.csv."""

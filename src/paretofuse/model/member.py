@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from paretofuse.errors import InputError
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.values import NO_LABEL, Bools, Dataset, Floats, Ints, Member, Profiles, Reducer
 
@@ -47,6 +48,8 @@ def member_profiles(
         if chosen.any():
             x = learner_input(datasets, member.reducers, member.columns, rows[chosen])
             answers = learner.profiles(x) if whole else _over_all_guesses(learner, x)
+            if np.isnan(answers.proba).any():
+                raise InputError("the learner's output is not a number. Try a lower `rate`.")
             proba[:, chosen] = answers.proba @ np.eye(n_classes)[learner.classes_]
             votes[:, chosen] = learner.classes_[answers.votes]
     return Profiles(proba, votes)

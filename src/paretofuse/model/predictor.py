@@ -47,6 +47,10 @@ class Model:
         The columns are `id`, `predicted`, `p_CLASS` for each class, and `modalities_used`.
         """
         paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+        if isinstance(inputs, pd.DataFrame) or not all(
+            isinstance(p, str | os.PathLike) for p in paths
+        ):
+            raise InputError("predict takes paths. Save a table as CSV, and give its path.")
         if not paths:
             raise InputError("There is nothing to label. Name media files or a manifest.")
         found = InputSorter(self.bundle).sort([os.fspath(path) for path in paths])
@@ -60,9 +64,8 @@ class Model:
     def _dataset(self, name: str, found: Inputs, track: Tracker) -> Dataset:
         modality = self.bundle.modalities[name]
         settings = EXTRACTORS.parse(modality.settings)
-        if url := found.tables.get(name):
-            join = {"ids": list(found.clips), "reserved": (), "is_manifest": url == found.listing}
-            return read_table(settings.extractor, {"columns": modality.names}, url, None, **join)
+        if name in found.tables:
+            return _read_tables(found, name, settings.extractor, modality.names)
         urls = [sample.get(name) for sample in found.clips.values()]
         extractor = EXTRACTORS.build(settings.extractor, settings.arguments())
         clips, problems = [], Problems()
@@ -93,8 +96,8 @@ class Model:
         for name, dataset in datasets.items():
             if absent := [ids[row] for row in np.flatnonzero(~dataset.present)]:
                 warnings.warn(
-                    f"No {name} for {some(absent)}. They were labelled without it, "
-                    "so the model's held-out score does not apply to them.",
+                    f"No {name} for {some(absent)}. The model's held-out score does not apply "
+                    "to samples that lack a modality.",
                     MissingModalityWarning,
                     stacklevel=3,
                 )
@@ -108,3 +111,19 @@ class Model:
                 ],
             }
         )
+
+
+def _read_tables(found: Inputs, modality: str, extractor: str, columns: list[str]) -> Dataset:
+    """A modality's features from one table or several, each of which may hold some samples."""
+    ids, urls = list(found.clips), found.tables[modality]
+    join = {"ids": ids, "reserved": (), "allow_strays": True}
+    tables = [
+        read_table(
+            extractor, {"columns": columns}, url, None, is_manifest=url == found.listing, **join
+        )
+        for url in urls
+    ]
+    counts = np.sum([table.present for table in tables], axis=0)
+    if twice := [ids[row] for row in np.flatnonzero(counts > 1)]:
+        raise InputError(f"{some(urls)} both have {modality} for {some(twice)}. Give each id once.")
+    return Dataset(np.fmax.reduce([table.values for table in tables]), counts > 0, columns)

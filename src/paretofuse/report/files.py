@@ -20,7 +20,7 @@ CARD_FIELDS = ("name", "method", "protocol", "classes", *SCORE_FIELDS, "licences
 def output_folder(asked: str | None, name: str) -> str:
     """Unasked, we never write over another experiment's results, nor over a user's own files."""
     if asked:
-        return files.locate(asked).rstrip("/")
+        return files.folder(asked)
     folder, attempt = files.locate(DEFAULT_FOLDER), 1
     while files.names_in(folder) and _owner(folder) != name:
         suffix = slug(name) if attempt == 1 else f"{slug(name)}-{attempt}"

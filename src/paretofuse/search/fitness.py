@@ -13,7 +13,12 @@ from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 
 
 def subset_fitness(
-    splits: Sequence[Holdout], learner: Any, metric: str, seed: int, **network: Any
+    splits: Sequence[Holdout],
+    learner: Any,
+    metric: str,
+    seed: int,
+    classes: Any = None,
+    **network: Any,
 ) -> Callable[[Bools], Floats]:
     """A score for each mask; NaN for one that the learner could not be fitted on."""
     match learner:
@@ -24,7 +29,8 @@ def subset_fitness(
         case "ridge":
             predict = wrappers.one_by_one([wrappers.ridge(split) for split in splits])
         case BaseEstimator() if is_classifier(learner):
-            predict = wrappers.one_by_one([wrappers.estimator(s, learner, seed) for s in splits])
+            predictors = [wrappers.estimator(split, learner, seed, classes) for split in splits]
+            predict = wrappers.one_by_one(predictors)
         case _:
             raise ValueError(
                 f"learner is {learner!r}. Use 'mlp', 'knn', 'ridge' or a scikit-learn classifier."

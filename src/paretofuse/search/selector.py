@@ -1,6 +1,6 @@
 """The feature search for scikit-learn users: no experiment file, server or cluster."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from numbers import Integral
 from typing import Any, Self
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import check_cv
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 from threadpoolctl import ThreadpoolController
@@ -39,7 +39,7 @@ def score_subsets(
     groups: ArrayLike | None = None,
     metric: str = "accuracy",
     n_jobs: int | None = None,
-    random_state: int = 0,
+    random_state: Any = 0,
 ) -> Floats:
     """The pooled held-out score of each row of `masks`, on X as given.
 
@@ -52,7 +52,7 @@ def score_subsets(
     if not masks.any(axis=1).all():
         raise ValueError(f"Mask {masks.any(axis=1).argmin()} keeps no feature. Keep at least one.")
     splits = _holdouts(x, y, groups, cv)
-    with _fan_out(splits, learner, metric, random_state, n_jobs) as fan_out:
+    with _fan_out(splits, y, learner, metric, _seed(random_state), n_jobs) as fan_out:
         return score_masks(masks.astype(bool), fan_out, _training_rows(splits))
 
 
@@ -106,17 +106,15 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
         splits = _holdouts(x, y, groups, self.cv)
         if self.standardize:
             splits = [_standardised(split) for split in splits]
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31)
-        with _fan_out(splits, self.learner, self.metric, int(seed), self.n_jobs) as fan_out:
+        seed = _seed(self.random_state)
+        with _fan_out(splits, y, self.learner, self.metric, seed, self.n_jobs) as fan_out:
             front = select_features(
                 ALGORITHMS.build(self.algorithm, settings.arguments()),
                 fan_out,
                 n_features=x.shape[1],
                 n_training_rows=_training_rows(splits),
                 generations=settings.generations,
-                seed=int(seed),
+                seed=seed,
             )
         self.front_ = pd.DataFrame({"n_features": front.sizes, "inner_score": front.scores})
         self.front_masks_ = front.solutions
@@ -136,8 +134,14 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
 
 def _holdouts(x: Floats, y: Any, groups: Any, cv: Any) -> list[Holdout]:
     check_classification_targets(y)
-    check_consistent_length(x, groups)
-    codes = np.unique(y, return_inverse=True)[1]
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError("y holds one class, and selecting features takes at least two.")
+    if groups is not None:
+        groups = column_or_1d(groups)
+        check_consistent_length(x, groups)
+        if pd.isna(groups).any():
+            raise ValueError(f"Sample {pd.isna(groups).argmax()} has no group. Give each one.")
     if isinstance(cv, Integral) and groups is not None:
         group_codes = np.unique(groups, return_inverse=True)[1]
         if not 2 <= int(cv) <= group_codes.max() + 1:
@@ -147,12 +151,18 @@ def _holdouts(x: Floats, y: Any, groups: Any, cv: Any) -> list[Holdout]:
     else:
         pairs = list(check_cv(cv, y, classifier=True).split(x, y, groups))
     for train, test in pairs if groups is not None else ():
-        if len(shared := np.intersect1d(np.asarray(groups)[train], np.asarray(groups)[test])):
+        if len(shared := np.intersect1d(groups[train], groups[test])):
             raise ValueError(
                 f"cv puts group {shared[0]} on both sides of a split. "
                 "Give a number of folds, or a splitter that respects groups."
             )
     return [Holdout(x[train], codes[train], x[test], codes[test]) for train, test in pairs]
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return check_random_state(random_state).randint(2**31)
 
 
 def _standardised(split: Holdout) -> Holdout:
@@ -168,11 +178,11 @@ def _training_rows(splits: list[Holdout]) -> int:
 
 @contextmanager
 def _fan_out(
-    splits: list[Holdout], learner: Any, metric: str, seed: int, n_jobs: int | None
+    splits: list[Holdout], y: Any, learner: Any, metric: str, seed: int, n_jobs: int | None
 ) -> Iterator[FanOut]:
     if metric not in METRICS:
         raise ValueError(f"metric is {metric!r}. Use one of {METRICS}.")
-    fitness: Callable[[Bools], Floats] = subset_fitness(splits, learner, metric, seed)
+    fitness = subset_fitness(splits, learner, metric, seed, classes=np.unique(y))
     torch_limit: Any = nullcontext()
     if learner == "mlp":
         from paretofuse.learners.device import one_thread

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from paretofuse.learners.holdout import Holdout
@@ -92,8 +93,11 @@ def ridge(split: Holdout) -> Predictor:
     return predict
 
 
-def estimator(split: Holdout, classifier: Any, seed: int) -> Predictor:
-    """Any scikit-learn classifier. Where it cannot be fitted, it decides nothing."""
+def estimator(split: Holdout, classifier: Any, seed: int, classes: NDArray[Any]) -> Predictor:
+    """Any scikit-learn classifier. Where it cannot be fitted, it decides nothing.
+
+    It is given the labels as `classes` names them, for its `class_weight` may refer to those.
+    """
     unseeded = [
         name
         for name, value in classifier.get_params().items()
@@ -103,8 +107,8 @@ def estimator(split: Holdout, classifier: Any, seed: int) -> Predictor:
 
     def predict(columns: Ints) -> Ints:
         try:
-            fitted = clone(seeded).fit(split.x_train[:, columns], split.y_train)
-            return fitted.predict(split.x_test[:, columns])
+            fitted = clone(seeded).fit(split.x_train[:, columns], classes[split.y_train])
+            return np.searchsorted(classes, fitted.predict(split.x_test[:, columns]))
         except (ValueError, ArithmeticError) as error:
             if isinstance(error, TypeError):  # scikit-learn's error for a bad parameter is both
                 raise

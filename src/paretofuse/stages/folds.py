@@ -46,6 +46,6 @@ def _fold(samples: Samples, name: str, train: Ints, test: Ints, inner: int | lis
     if not inner:
         raise InputError(
             f"Fold {name} leaves one group to train on, and choices need two. "
-            "Add groups, or raise evaluation.outer_folds."
+            "Add groups, or hold out fewer at a time."
         )
     return Fold(name, len(samples.classes), labels, samples.groups, Split(train, test), inner)

@@ -10,8 +10,8 @@ def reduce(fold: Fold, dataset: Dataset, components: int | None) -> Reduction:
     trains = [split.among(dataset.present).train for split in (fold.outer, *fold.inner)]
     if min(map(len, trains)) < 2:
         raise InputError(
-            "too few of its training groups have this modality. "
-            "Add samples that have it, or leave it out of `use`."
+            "a training set has fewer than two samples with this modality. "
+            "Add samples, or leave the modality out of `use`."
         )
     if components is not None:
         # A mask refers to components by rank, so every split must have equally many.

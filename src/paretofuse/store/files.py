@@ -36,6 +36,14 @@ def locate(location: str | os.PathLike[str], beside: str | None = None) -> str:
     return os.path.normpath((Path(beside).parent / text if beside else Path(text)).absolute())
 
 
+def folder(location: str | os.PathLike[str]) -> str:
+    """A place to write into, which need not exist yet."""
+    url = locate(location).rstrip("/")
+    if Path(url).is_file():
+        raise InputError(f"{url} is a file. Name a folder.")
+    return url
+
+
 def file_name(url: str) -> str:
     return url.replace(os.sep, "/").rpartition("/")[2]
 
