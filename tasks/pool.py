@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from threading import Condition
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from paretofuse.errors import ServiceError
+from paretofuse.errors import ServiceError, StageError
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 CONNECT_LIMIT = 10  # seconds
+WORKERS_DIED = "its worker died four times, most likely for lack of memory. Try fewer --workers."
 
 
 class Pool:
@@ -57,11 +58,17 @@ class Pool:
         calls: Sequence[Callable[[], T]],
         *,
         priority: int = 0,
-        on_done: Callable[[int], None] = lambda place: None,
+        on_done: Callable[[int, T], None] = lambda place, result: None,
+        on_death: Callable[[int, StageError], T] | None = None,
     ) -> list[T]:
-        """The results in the order of the calls, whatever order they arrive in."""
+        """The results in the order of the calls, whatever order they arrive in.
+
+        `on_death` gives the result of a call that keeps killing its worker; else that is raised.
+        """
         from distributed import KilledWorker
 
+        if not calls:
+            return []
         results: list[Any] = [None] * len(calls)
         with self._arrivals() as arrivals:
             client = self.start()
@@ -73,13 +80,14 @@ class Pool:
                 for _ in futures:
                     if (future := arrivals.get()) is None:
                         raise ServiceError("The run was stopped.")
-                    results[places[future.key]] = future.result()
-                    on_done(places[future.key])
-            except KilledWorker:
-                raise ServiceError(
-                    f"Workers died again and again in '{name}', most likely for lack of memory. "
-                    "Run again with fewer --workers; finished stages are kept."
-                ) from None
+                    place = places[future.key]
+                    try:
+                        results[place] = future.result()
+                    except KilledWorker:
+                        if not on_death:
+                            raise StageError(WORKERS_DIED) from None
+                        results[place] = on_death(place, StageError(WORKERS_DIED))
+                    on_done(place, results[place])
             finally:
                 for future in futures:
                     future.release()

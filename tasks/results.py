@@ -1,25 +1,25 @@
-"""Prefect tasks that hand a finished run to people: files, and artifacts in the UI."""
+"""Loading a finished run, and handing it to people as files and as artifacts in the UI."""
 
 from prefect import task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from paretofuse.experiment.graph import resolve
+from paretofuse.experiment.graph import Key, resolve
 from paretofuse.report.files import write_results
 from paretofuse.report.markdown import artifacts
 from paretofuse.report.result import Result, Work
 from paretofuse.report.sections import sections
-from paretofuse.tasks.job import Job
+from paretofuse.tasks.job import Job, TrainJob
 
 
-def load_result(job: Job) -> Result:
-    stages = job.graph.behind(job.plan.targets)
-    work = Work(
-        stages_computed=len(job.computed),
-        stages_cached=len(stages) - len(job.computed),
-        clips_extracted=len(job.extracted_rows),
-    )
-    return Result(job.plan, resolve(job.plan.results, job.store.load), stages, work, job.out)
+def load_result(job: TrainJob) -> Result:
+    values = resolve(job.plan.results, job.store.load)
+    return Result(job.plan, values, work_behind(job, job.targets), job.out)
+
+
+def work_behind(job: Job, targets: list[Key]) -> Work:
+    stages = [stage for stage in job.graph.behind(targets) if stage.key not in job.failures]
+    return Work.of(stages, job.computed, len(job.extracted_ids))
 
 
 @task(name="report", task_run_name="Write the report", cache_policy=NO_CACHE, persist_result=False)

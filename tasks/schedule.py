@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from prefect.futures import PrefectFuture
 
-from paretofuse.errors import DamagedArtifactError, InputError, ParetofuseError
+from paretofuse.errors import DamagedArtifactError, InputError, ParetofuseError, StageError
 from paretofuse.experiment.graph import Key, Stage
 from paretofuse.tasks.job import Job
 from paretofuse.tasks.steps import BATCH_SECONDS, Step
@@ -17,17 +17,27 @@ T = TypeVar("T")
 
 # A search leaves the workers idle while it breeds, so several for each worker are in flight.
 STEPS_PER_WORKER, FEWEST_STEPS = 4, 24
+MOST_STAGES_IN_A_STEP = 2000
 
 
-def build(job: Job, targets: Iterable[Key]) -> None:
-    """Compute whatever the store lacks for these targets."""
+def build(job: Job, targets: list[Key], title: str = "Whole run", keep_going: bool = False) -> None:
+    """Compute whatever the store lacks for these targets.
+
+    After a failure nothing new starts, and it is raised. With `keep_going`, only the stages that
+    need the failed one are given up, and `job.failures` says which.
+    """
     pending = job.graph.pending(targets, job.store)
-    job.progress.expect(pending)
+    job.progress.expect(pending, title)
     # Datasets come first, so that every unreadable clip is known before any training.
-    datasets = [stage for stage in pending if not stage.needs]
-    for stages in datasets, [stage for stage in pending if stage.needs]:
-        if stages:
-            _Schedule(job, stages).run()
+    for stages in [s for s in pending if not s.needs], [s for s in pending if s.needs]:
+        _Schedule(job, stages, keep_going).run()
+        if not keep_going:
+            raise_failures(job, (stage.key for stage in stages))
+
+
+def raise_failures(job: Job, keys: Iterable[Key]) -> None:
+    if problems := [problem for key in keys for problem in job.failures.get(key, ())]:
+        raise InputError(*dict.fromkeys(problems))
 
 
 def mending_damage(work: Callable[[], T]) -> T:
@@ -46,36 +56,36 @@ def mending_damage(work: Callable[[], T]) -> T:
 
 
 class _Schedule:
-    def __init__(self, job: Job, stages: list[Stage]) -> None:
-        self._job = job
+    def __init__(self, job: Job, stages: list[Stage], keep_going: bool) -> None:
+        self._job, self._keep_going = job, keep_going
         self._stages = {stage.key: stage for stage in stages}
-        self._order = TopologicalSorter(
-            {stage.key: [key for key in stage.needs if key in self._stages] for stage in stages}
-        )
+        self._order: TopologicalSorter[Key] = TopologicalSorter()
+        for stage in stages:
+            self._order.add(stage.key, *(key for key in stage.needs if key in self._stages))
         self._order.prepare()
         self._ready: defaultdict[str, list[Stage]] = defaultdict(list)
         self._running: dict[PrefectFuture[Any], Step] = {}
         self._finished: SimpleQueue[PrefectFuture[Any]] = SimpleQueue()
         self._makers: dict[Key, PrefectFuture[Any]] = {}
-        self._errors: list[ParetofuseError] = []
+        self._stopping = False
+        self._damage: DamagedArtifactError | None = None
 
     def run(self) -> None:
-        """After an error that a user can mend, running steps finish, so that all are heard."""
-        while self._running or (self._order.is_active() and not self._errors):
-            if not self._errors:
-                self._submit_ready()
+        """Running steps always finish, so that their work is kept and their problems heard."""
+        self._submit_ready()
+        while self._running:
             self._collect(self._finished.get())
-            while not self._finished.empty():
-                self._collect(self._finished.get())
-        if all(isinstance(error, InputError) for error in self._errors) and self._errors:
-            raise InputError(*(problem for error in self._errors for problem in error.args))
-        for error in self._errors:
-            if not isinstance(error, InputError):
-                raise error
+            if self._finished.empty() and not self._stopping:
+                self._submit_ready()
+        if self._damage:
+            raise self._damage
 
     def _submit_ready(self) -> None:
-        for key in self._order.get_ready():
-            self._ready[self._stages[key].step].append(self._stages[key])
+        while keys := self._order.get_ready():
+            for key in keys:
+                self._queue(self._stages[key])
+        if not self._ready:
+            return
         limit = max(FEWEST_STEPS, STEPS_PER_WORKER * self._job.pool.size())
         while self._ready and len(self._running) < limit:
             # Taking each name in turn keeps long stages from holding back the searches.
@@ -85,6 +95,15 @@ class _Schedule:
             if waiting[count:]:
                 self._ready[name] = waiting[count:]
             self._submit(Step(self._job, waiting[:count]))
+
+    def _queue(self, stage: Stage) -> None:
+        failures = self._job.failures
+        if cause := next((key for key in (stage.key, *stage.needs) if key in failures), None):
+            failures[stage.key] = failures[cause]
+            self._job.progress.advance(stage.step, stage.seconds)
+            self._order.done(stage.key)
+        else:
+            self._ready[stage.step].append(stage)
 
     def _submit(self, step: Step) -> None:
         needs = (key for stage in step.stages for key in stage.needs)
@@ -97,19 +116,20 @@ class _Schedule:
 
     def _collect(self, future: PrefectFuture[Any]) -> None:
         step = self._running.pop(future)
+        keys = [stage.key for stage in step.stages]
         try:
             future.result()
-        except ParetofuseError as error:
-            self._errors.append(error)
-            return
-        for stage in step.stages:
-            self._makers[stage.key] = future
-            self._order.done(stage.key)
+            self._makers |= dict.fromkeys(keys, future)
+        except StageError:
+            self._stopping |= not self._keep_going
+        except DamagedArtifactError as error:
+            self._stopping, self._damage = True, error
+        self._order.done(*keys)
 
 
 def _stages_in_one_step(waiting: list[Stage], limit: int) -> int:
     """Short stages share a step. Long ones get their own, unless that would flood the UI."""
     first = waiting[0]
     if first.seconds < BATCH_SECONDS and not (first.fitness or first.extractor):
-        return len(waiting)
-    return -(-len(waiting) // limit)
+        return MOST_STAGES_IN_A_STEP
+    return min(-(-len(waiting) // limit), MOST_STAGES_IN_A_STEP)

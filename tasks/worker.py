@@ -2,17 +2,25 @@
 
 import json
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pkgutil import resolve_name
 from threading import Lock, get_ident
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache, cached
 
-from paretofuse.errors import InputError, Problems
+from paretofuse.errors import (
+    DamagedArtifactError,
+    InputError,
+    ParetofuseError,
+    Problems,
+    ServiceError,
+    StorageError,
+)
 from paretofuse.experiment.graph import Call, Key, Stage, resolve
 from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS
@@ -37,23 +45,50 @@ class Context:
         return {**about, **call.lineage(), **fitness, **extractor, "licences": stage.licences}
 
 
-def compute(context: Context, stage: Stage, **extra: Any) -> None:
+class Failure(NamedTuple):
+    problems: tuple[str, ...]  # for the user
+    details: str  # for the Prefect log
+
+    @classmethod
+    def of(cls, stage: Stage, error: Exception) -> "Failure":
+        """A stage does not know its own name, so its complaints get it here."""
+        if isinstance(error, InputError) and not stage.needs:
+            return cls(tuple(error.problems), str(error))  # they name their files
+        if isinstance(error, ParetofuseError):
+            return cls((f"{stage.step}: {error}",), str(error))
+        problem = f"{stage.step}: {type(error).__name__}: {error} (traceback in the Prefect UI)"
+        return cls((problem,), "".join(traceback.format_exception(error)))
+
+
+@contextmanager
+def noting_failure(stage: Stage, failures: dict[Key, Failure]) -> Iterator[None]:
+    """A fault of the store or the cluster is not the stage's, and goes on up."""
+    try:
+        yield
+    except (DamagedArtifactError, ServiceError, StorageError):
+        raise
+    except Exception as error:
+        failures[stage.key] = Failure.of(stage, error)
+
+
+def compute(context: Context, stage: Stage, **extra: Any) -> Any:
     start = time.perf_counter()
-    with _named_after(stage):
-        value = _evaluate(context.store, stage.call, **extra)
+    value = _evaluate(context.store, stage.call, **extra)
     seconds = round(time.perf_counter() - start, 3)
     context.store.save(stage.key, value, context.lineage(stage, stage.call) | {"seconds": seconds})
+    return value
 
 
-def compute_all(context: Context, stages: list[Stage]) -> None:
+def compute_all(context: Context, stages: list[Stage]) -> dict[Key, Failure]:
+    failures: dict[Key, Failure] = {}
     for stage in stages:
-        compute(context, stage)
+        with noting_failure(stage, failures):
+            compute(context, stage)
+    return failures
 
 
-def score_candidates(store: Store, stage: Stage, candidates: Any) -> Any:
-    assert stage.fitness
-    with _named_after(stage):
-        return _fitness_function(store, stage.fitness)(candidates)
+def score_candidates(store: Store, fitness: Call, candidates: Any) -> Any:
+    return _fitness_function(store, fitness)(candidates)
 
 
 def extract_clips(context: Context, stage: Stage, urls: dict[str, str]) -> Problems:
@@ -61,17 +96,6 @@ def extract_clips(context: Context, stage: Stage, urls: dict[str, str]) -> Probl
     extractor = _extractor(json.dumps(stage.extractor.settings), get_ident())
     lineage = context.lineage(stage, stage.extractor)
     return shards.extract_shard(context.store, stage.extractor.key, extractor, urls, lineage)
-
-
-@contextmanager
-def _named_after(stage: Stage) -> Iterator[None]:
-    """A stage does not know its own name, so its complaints get it here."""
-    try:
-        yield
-    except InputError as error:
-        if stage.fold is None:
-            raise
-        raise InputError(*(f"{stage.step}: {problem}" for problem in error.problems)) from None
 
 
 def _evaluate(store: Store, call: Call, **extra: Any) -> Any:

@@ -65,13 +65,13 @@ def scheduler():
 
 @pytest.fixture(scope="session")
 def launch(prefect_ui, scheduler, tmp_path_factory):
-    """`paretofuse.run` on the shared server and workers, by default with a new store."""
+    """`paretofuse.run` or `sweep` on the shared server and workers, by default with a new store."""
     from paretofuse import run
 
-    def launch(experiment, store=None, **options):
+    def launch(experiment, store=None, by=run, **options):
         folder = tmp_path_factory.mktemp("run")
         defaults = {"out": folder / "out", "scheduler": scheduler, "progress": False}
-        return run(experiment, store=store or folder / "store", **(defaults | options))
+        return by(experiment, store=store or folder / "store", **(defaults | options))
 
     return launch
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from paretofuse.errors import ParetofuseError
-    from paretofuse.launch import run
+    from paretofuse.launch import run, sweep
     from paretofuse.model.predictor import load_model
     from paretofuse.search.selector import ParetoSelector, score_subsets
 
-__all__ = ["ParetoSelector", "ParetofuseError", "load_model", "run", "score_subsets"]
+__all__ = ["ParetoSelector", "ParetofuseError", "load_model", "run", "score_subsets", "sweep"]
 
 # Resolved on first use: Prefect, torch and scikit-learn each take a second or more to import.
 _HOMES = {
@@ -18,6 +18,7 @@ _HOMES = {
     "load_model": "model.predictor",
     "run": "launch",
     "score_subsets": "search.selector",
+    "sweep": "launch",
 }
 
 

@@ -42,7 +42,7 @@ class Settings(BaseModel):
             case "too_short":
                 return f"{error['msg']}.".replace(" after validation", "")
             case "list_type" | "tuple_type":
-                return f"write a list, in square brackets: [{json.dumps(error['input'], default=str)}]."
+                return f"write a list, as in {json.dumps([error['input']], default=str)}."
         return f"{error['msg']}, not {error['input']!r}."
 
 

@@ -36,6 +36,10 @@ class NoTrackError(ContentError):
     """A media file is sound, but has no track of this kind: the modality is absent."""
 
 
+class StageError(ParetofuseError):
+    """Some stages could not be computed, while the store and the cluster are sound."""
+
+
 class StorageError(ParetofuseError):
     """A folder or bucket cannot be read or written. This is never taken for a cache miss."""
 

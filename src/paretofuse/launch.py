@@ -5,33 +5,38 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from paretofuse.report.files import check_writable
 from paretofuse.report.result import Result
+from paretofuse.report.sweep_result import SweepResult
 from paretofuse.services.server import server_for_run
 from paretofuse.store import files
-from paretofuse.tasks.job import Job, Request, handed_to_flow
+from paretofuse.tasks.job import Job, Request, SweepJob, TrainJob, handed_to_flow
 
 PathLike = str | os.PathLike[str]
 
 
-def run(
-    experiment: PathLike,
-    *,
-    out: PathLike | None = None,
-    store: PathLike | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    overrides: Mapping[str, Any] | Iterable[str] = (),
-    progress: bool = True,
-) -> Result:
-    """Run an experiment file and write its results, as `paretofuse run` does.
+class Options(TypedDict, total=False):
+    out: PathLike | None
+    store: PathLike | None
+    workers: int | None
+    scheduler: str | None
+    overrides: Mapping[str, Any] | Iterable[str]  # by dotted key, or "KEY=VALUE" as for --set
 
-    `overrides` maps dotted keys to values, or lists "KEY=VALUE" as `--set` takes them.
-    """
-    request = make_request(experiment, out, store, workers, scheduler, overrides)
-    return _launch("paretofuse.flows.train:train", Job(request, show_progress=progress))
+
+def run(experiment: PathLike, *, progress: bool = True, **options: Unpack[Options]) -> Result:
+    """Run an experiment file and write its results, as `paretofuse run` does."""
+    job = TrainJob(make_request(experiment, **options), show_progress=progress)
+    return _launch("paretofuse.flows.train:train", job)
+
+
+def sweep(
+    experiment: PathLike, *, progress: bool = True, **options: Unpack[Options]
+) -> SweepResult:
+    """Run an experiment file's [sweep] and write its results, as `paretofuse sweep` does."""
+    job = SweepJob(make_request(experiment, **options), show_progress=progress)
+    return _launch("paretofuse.flows.sweep:sweep", job)
 
 
 def make_request(
@@ -58,12 +63,10 @@ def _launch(flow_address: str, job: Job) -> Any:
     check_writable(job.out)
     with server_for_run() as server, closing(job):
         job.progress.say("Starting Prefect" if server.is_ours else "Connecting to Prefect")
-        if job.graph.pending(job.plan.targets, job.store):
+        if not job.store.record(job.targets[-1]):  # there is work, so let the workers start now
             job.pool.start()
         with server.connected(), handed_to_flow(job):
-            flow = resolve_name(flow_address).with_options(
-                flow_run_name=lambda: job.plan.experiment.name
-            )
+            flow = resolve_name(flow_address).with_options(flow_run_name=lambda: job.name)
             try:
                 return flow(job.request)
             finally:

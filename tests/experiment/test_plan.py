@@ -11,7 +11,7 @@ import pytest
 import paretofuse
 from paretofuse.errors import InputError
 from paretofuse.launch import make_request
-from paretofuse.tasks.job import Job
+from paretofuse.tasks.job import TrainJob
 from tests.support import (
     clip_experiment,
     edit_table,
@@ -26,8 +26,8 @@ RESULTS = {"Score", "Bundle the model"}
 PRINT_KEYS = """
 import sys
 from paretofuse.launch import make_request
-from paretofuse.tasks.job import Job
-for key, stage in Job(make_request(sys.argv[1], store=sys.argv[2])).graph.stages.items():
+from paretofuse.tasks.job import TrainJob
+for key, stage in TrainJob(make_request(sys.argv[1], store=sys.argv[2])).graph.stages.items():
     print(key, stage.step)
 heavy = {"torch", "sklearn", "pymoo", "opensmile", "prefect", "distributed", "matplotlib"}
 assert not heavy & sys.modules.keys(), heavy & sys.modules.keys()
@@ -40,8 +40,8 @@ def experiment(tmp_path, clips):
 
 
 def steps_by_key(experiment, *overrides):
-    job = Job(make_request(experiment, store=experiment.parent / "store", overrides=overrides))
-    return {stage.key: stage.step for stage in job.graph.behind(job.plan.targets)}
+    job = TrainJob(make_request(experiment, store=experiment.parent / "store", overrides=overrides))
+    return {stage.key: stage.step for stage in job.graph.behind(job.targets)}
 
 
 def changed(before, after):
@@ -169,6 +169,11 @@ def test_every_problem_with_a_corpus_is_listed_at_once(experiment):
         (lambda t: t.replace({"s3": "S2"}), [], "speaker holds 'S2' and 's2'"),
         (lambda t: t.replace({"s3": "03", "s2": "3"}), [], "speaker holds '03' and '3'"),
         (lambda t: t.assign(label=["", *t.label[1:]]), [], "label is empty on line 2"),
+        (lambda t: t.replace({"s3": "J\u00f6rg", "s2": "Jo\u0308rg"}), [], "Spell them alike"),
+        (lambda t: t, ["corpus.group=label"], "each class of label is in one group only"),
+        (lambda t: t, ["corpus.classes.x=aa"], "no sample's label is 'aa'. Did you mean 'a'"),
+        (lambda t: t, ["corpus.classes.x=a", "corpus.drop=a"], "list a more than once"),
+        (lambda t: t.assign(f=t.speaker == "s0"), ["corpus.fold=f"], "leaves one group to train"),
         (lambda t: t.assign(f=t.label), ["corpus.fold=f"], "s0, s1, s2, s3 is in more than one f"),
         (lambda t: t.assign(s=t.speaker), ["corpus.split=s"], "Use train and test"),
     ],

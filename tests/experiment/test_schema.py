@@ -64,12 +64,12 @@ def test_broken_toml_is_named_with_its_line(load):
 def test_overrides_take_toml_values_or_bare_words_and_the_last_one_wins(load):
     experiment = load("seed=1", "seed=7", "fusion.rule=vote", 'use=["audio"]', "name=a b=c")
     assert (experiment.seed, experiment.fusion.rule, experiment.name) == (7, "vote", "a b=c")
-    assert list(experiment.used()) == ["audio"]
+    assert list(experiment.used) == ["audio"]
 
 
 def test_the_paper_recipe(load):
     experiment = load("learners={}")
-    ensemble, cnn = experiment.team().values()
+    ensemble, cnn = experiment.team.values()
     assert (ensemble.inputs, ensemble.components, ensemble.select) == (
         ["audio", "markers"],
         50,
@@ -81,7 +81,7 @@ def test_the_paper_recipe(load):
 
 def test_the_baseline_recipe(load):
     experiment = load("recipe=baseline")
-    assert {member.learner for member in experiment.team().values()} == {"logistic"}
+    assert {member.learner for member in experiment.team.values()} == {"logistic"}
     assert (experiment.fusion.rule, experiment.evaluation.metric) == ("product", "uar")
 
 
@@ -90,5 +90,5 @@ def test_own_members_replace_the_recipes_and_outrank_the_learners_table(load):
         'members.m={inputs=["audio", "markers"], learner="mlp", epochs=7}',
         "learners.mlp={epochs=9, hidden=3}",
     )
-    assert [(m.epochs, m.hidden) for m in experiment.team().values()] == [(7, 3)]
-    assert list(experiment.used()) == ["audio", "markers"]
+    assert [(m.epochs, m.hidden) for m in experiment.team.values()] == [(7, 3)]
+    assert list(experiment.used) == ["audio", "markers"]

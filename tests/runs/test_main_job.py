@@ -69,7 +69,8 @@ def test_fusion_beats_every_single_modality(result):
 
 def test_a_second_run_computes_nothing_even_after_a_move(copy, result, launch):
     again = launch(copy, copy.parent / "store", scheduler="unused://")  # no cluster is needed
-    assert vars(again.work) == {"stages_computed": 0, "stages_cached": 92, "clips_extracted": 0}
+    work = again.work
+    assert (work.stages_computed, work.stages_cached, work.clips_extracted) == (0, 92, 0)
     assert predictions(again.out) == predictions(result.out)
 
 
@@ -93,6 +94,24 @@ def test_ten_more_clips_are_ten_extractions_and_a_new_label_none(copy, new_clips
     edit_table(corpus / "manifest.csv", lambda rows: rows.replace({"sad": "calm"}))
     work = launch(copy, store, overrides={"recipe": "baseline"}).work
     assert work.clips_extracted == 0 < work.stages_computed
+
+
+@pytest.mark.parametrize(
+    ("mapping", "sizes"),
+    [
+        ({"corpus.classes": {"angry": "angry", "other": "*"}}, {"angry": 12, "other": 36}),
+        (
+            {"corpus.classes.aroused": ["angry", "happy"], "corpus.drop": "sad"},
+            {"aroused": 24, "calm": 12},
+        ),
+    ],
+)
+def test_classes_can_be_merged_and_dropped_with_no_new_extraction(copy, launch, mapping, sizes):
+    result = launch(copy, copy.parent / "store", overrides=mapping | {"recipe": "baseline"})
+    assert result.work.clips_extracted == 0
+    assert result.predictions.truth.value_counts().to_dict() == sizes
+    assert load_model(f"{result.out}/model").classes == list(sizes)
+    assert ("leaves out 12 samples" in " ".join(result.notices)) == ("corpus.drop" in mapping)
 
 
 def test_a_damaged_store_is_mended_by_the_next_run(copy, result, launch):

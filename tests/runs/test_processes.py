@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager, suppress
 import psutil
 import pytest
 
+from paretofuse import sweep
 from tests.support import cli, command, table_experiment, wait_for, write
 
 LONG_SEARCH = ["--set", "recipe=paper", "--set", "search.generations=100000"]
@@ -76,6 +77,25 @@ def test_nothing_outlives_a_command_that_is_killed_outright(tmp_path, home):
     with searching(tmp_path, home) as (run, children):
         run.kill()
         wait_for(lambda: not alive(children), "the orphans to end", seconds=10)
+
+
+def test_a_killed_sweep_resumes_and_ends_as_an_undisturbed_one(tmp_path, launch, prefect_ui):
+    experiment, store = table_experiment(tmp_path), tmp_path / "store"
+    overrides = ["sweep.seed={low=0, high=5}", "recipe=paper", "evaluation.outer_folds=2"]
+    settings = [word for override in overrides for word in ("--set", override)]
+    arguments = ["sweep", experiment, "--store", store, "--workers", 1, *settings]
+    with subprocess.Popen(
+        command(*arguments), cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)}
+    ) as run:
+        try:
+            wait_for(lambda: "Select features for ensemble" in steps_in(store), "a search to end")
+        finally:
+            run.kill()
+    assert "Choose a cell" not in steps_in(store)
+    resumed, whole = (launch(experiment, s, by=sweep, overrides=overrides) for s in (store, None))
+    assert 0 < resumed.work.stages_computed < whole.work.stages_computed
+    assert resumed.cells.equals(whole.cells)
+    assert resumed.predictions.equals(whole.predictions)
 
 
 def test_a_plain_script_can_run_and_every_step_is_on_record_afterwards(tmp_path, home):

@@ -3,8 +3,8 @@
 import sys
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -43,7 +43,7 @@ def demo(
     store: StoreUrl = None,
     workers: Workers = None,
 ) -> None:
-    """Generate a small synthetic audio-visual corpus, and run the whole pipeline on it."""
+    """Run the whole pipeline on a small synthetic corpus."""
     from paretofuse.corpus.synthetic import DESCRIPTION, write_demo
 
     print(DESCRIPTION, flush=True)
@@ -62,40 +62,48 @@ def check(
     workers: Workers = None,
     overrides: Overrides = None,
 ) -> None:
-    """Check the experiment and its files, and show what a run would compute. Runs nothing."""
+    """Check the input and show the plan, without running it."""
     from paretofuse.launch import make_request
-    from paretofuse.report.terminal import print_plan
-    from paretofuse.tasks.job import Job
+    from paretofuse.report import terminal
+    from paretofuse.tasks.job import SweepJob, TrainJob
 
-    job = Job(make_request(experiment, store=store, workers=workers, overrides=overrides or ()))
-    stages = job.graph.behind(job.plan.targets)
-    pending = job.graph.pending(job.plan.targets, job.store)
-    print_plan(job.plan, stages, pending, job.pool.size())
+    request = make_request(experiment, store=store, workers=workers, overrides=overrides or ())
+    job = SweepJob(request) if request.document().get("sweep") else TrainJob(request)
+    layout = job.sweep.cells[0].layout if isinstance(job, SweepJob) else job.plan.layout
+    pending = job.graph.pending(job.targets, job.store)
+    terminal.print_corpus(job.name, layout)
+    terminal.print_stages(job.graph.behind(job.targets), pending, job.pool.size())
+    if isinstance(job, SweepJob):
+        terminal.print_sweep(job.sweep, pending, job.pool.size())
 
 
-@app.command()
-def run(
-    experiment: Experiment,
-    out: Out = None,
-    store: StoreUrl = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    overrides: Overrides = None,
-) -> None:
-    """Train the experiment's model, and score it on speakers that it has not seen."""
-    with _resumable():
-        from paretofuse import launch
-        from paretofuse.report.terminal import print_result
+def _flow_command(name: str, summary: str) -> Callable[..., None]:
+    """`run` and `sweep` take the same options, and differ only in the flow that they start."""
 
-        result = launch.run(
-            experiment,
-            out=out,
-            store=store,
-            workers=workers,
-            scheduler=scheduler,
-            overrides=overrides or (),
-        )
-    print_result(result)
+    @app.command(name, help=summary)
+    def command(
+        experiment: Experiment,
+        out: Out = None,
+        store: StoreUrl = None,
+        workers: Workers = None,
+        scheduler: Scheduler = None,
+        overrides: Overrides = None,
+    ) -> None:
+        try:
+            from paretofuse import launch
+            from paretofuse.report.terminal import print_result
+
+            options = {"out": out, "store": store, "workers": workers, "scheduler": scheduler}
+            print_result(getattr(launch, name)(experiment, **options, overrides=overrides or ()))
+        except KeyboardInterrupt:
+            print("Stopped. Finished stages are kept: run again to go on.", file=sys.stderr)
+            raise typer.Exit(130) from None
+
+    return command
+
+
+run = _flow_command("run", "Train a model, and score it on speakers that it has not seen.")
+sweep = _flow_command("sweep", "Compare the variants in the [sweep] table, and keep the best.")
 
 
 @app.command()
@@ -126,7 +134,7 @@ def predict(
 
 @app.command()
 def ui(port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 4200) -> None:
-    """Serve the Prefect UI on this machine, with past runs and those that start meanwhile."""
+    """Serve the Prefect UI, with past and current runs."""
     from paretofuse.services.server import running_ui, user_interface
 
     if api := running_ui():
@@ -138,12 +146,3 @@ def ui(port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.
         while server.is_running():
             time.sleep(0.5)
         raise ServiceError("The Prefect server has ended. Start it again with `paretofuse ui`.")
-
-
-@contextmanager
-def _resumable() -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        print("Stopped. Finished stages are kept: run again to go on.", file=sys.stderr)
-        raise typer.Exit(130) from None

@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from paretofuse.corpus.manifest import Manifest, read_manifest
-from paretofuse.errors import Problems, some
+from paretofuse.errors import InputError, some, suggest
 from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.store import files
 
+THE_REST = "*"
 FEWEST_GROUPS = 3
 MOST_DEFAULT_FOLDS = 10
 SPLIT_NAMES = {
@@ -28,6 +30,8 @@ class Corpus:
     labels: list[str]
     groups: list[str] | None
     parts: list[str] | None
+    n_dropped: int
+    unknown_labels: list[str]  # a problem for each that the mapping names and the manifest lacks
 
     @property
     def n_groups(self) -> int:
@@ -37,6 +41,7 @@ class Corpus:
         return asked or min(self.n_groups, MOST_DEFAULT_FOLDS)
 
     def problems(self, outer_folds: int | None) -> Iterator[str]:
+        yield from self.unknown_labels
         yield from self.manifest.id_problems()
         for column in self.settings.columns().values():
             yield from self.manifest.empty_cells(column)
@@ -47,8 +52,15 @@ class Corpus:
         ]
         yield from (f"{self.manifest.url}: {problem}" for problem in found)
 
-    def lone_classes(self) -> list[str]:
-        """Classes that only one group has: held out, they cannot be recognised."""
+    def notices(self) -> list[str]:
+        notices = []
+        if self.n_dropped:
+            notices.append(f"corpus.drop leaves out {self.n_dropped} samples.")
+        if lone := self._lone_classes():
+            notices.append(f"Only one group has {some(lone)}; held out, it cannot be recognised.")
+        return notices
+
+    def _lone_classes(self) -> list[str]:
         return [] if self.groups is None else _spread(self.labels, self.groups, lone=True)
 
     def _class_problems(self) -> Iterator[str]:
@@ -59,6 +71,11 @@ class Corpus:
             yield (
                 f"{column} holds {n_classes} different values in {len(self.labels)} rows, "
                 "so it looks like ids or measurements. Name a column of classes."
+            )
+        elif self.n_groups > 1 and len(self._lone_classes()) == n_classes:
+            yield (
+                f"each class of {column} is in one group only, so a held-out group's is unknown. "
+                "Name other groups, such as sessions, in corpus.group."
             )
         yield from _spelling_problems(column, self.labels)
 
@@ -84,6 +101,16 @@ class Corpus:
                 yield f"{column} holds fewer than two folds. Check corpus.fold."
         elif not {"train", "test"} <= names <= {"train", "dev", "test"}:
             yield f"{column} holds {some(sorted(names))}. Use train and test, and dev if you like."
+        trainers = [
+            {
+                group
+                for group, part in zip(self.groups or [], self.parts, strict=False)
+                if part != held
+            }
+            for held in (names if self.settings.fold else {"test"})
+        ]
+        if self.groups and len(names) > 1 and min(map(len, trainers)) < 2:
+            yield f"{column} leaves one group to train on, and choices need two. Hold out fewer."
         if self.groups and (torn := _spread(self.groups, self.parts, lone=False)):
             yield (
                 f"{self.settings.group} {some(torn)} is in more than one {column}, which would "
@@ -91,19 +118,35 @@ class Corpus:
             )
 
 
-def read_corpus(settings: CorpusSettings, beside: str, file_columns: dict[str, str]) -> Corpus:
-    """`file_columns` are the columns that modalities read, by the key that names each."""
-    wanted = settings.columns() | file_columns
+def read_corpus(settings: CorpusSettings, file_columns: list[str], beside: str) -> Corpus:
     url = files.locate(settings.manifest, beside)
-    manifest = read_manifest(url, list(wanted.values()), list(file_columns.values()))
-    if absent := manifest.absent_columns(wanted):
-        Problems(absent + manifest.id_problems()).raise_any()
-    manifest = manifest.take(sorted(range(len(manifest.ids)), key=manifest.ids.__getitem__))
+    manifest = read_manifest(url, [*settings.columns().values(), *file_columns], file_columns)
+    if absent := manifest.absent_columns(settings.columns()):
+        raise InputError(*absent, *manifest.id_problems())
+    labels = manifest.column(settings.label)
+    renaming, unknown = _renaming(settings, set(labels))
+    kept = [row for row, label in enumerate(labels) if label in renaming]
+    manifest = manifest.take(sorted(kept, key=manifest.ids.__getitem__))
     parts = manifest.column(settings.fold) if settings.fold else None
     if settings.split:
         parts = [SPLIT_NAMES.get(part.lower(), part) for part in manifest.column(settings.split)]
     groups = manifest.column(settings.group_column) if settings.group_column else None
-    return Corpus(settings, manifest, manifest.column(settings.label), groups, parts)
+    classes = [renaming[label] for label in manifest.column(settings.label)]
+    return Corpus(settings, manifest, classes, groups, parts, len(labels) - len(kept), unknown)
+
+
+def _renaming(settings: CorpusSettings, labels: set[str]) -> tuple[dict[str, str], list[str]]:
+    """The class of each label that is kept, and a problem for each that is not in the manifest."""
+    fates: dict[str, str | None] = dict.fromkeys(settings.drop)
+    fates |= {label: name for name, members in settings.classes.items() for label in members}
+    unknown = [
+        f"corpus.{'drop' if fates[label] is None else 'classes'}: no sample's {settings.label} is "
+        f"{label!r}. {suggest(label, sorted(labels))}"
+        for label in fates
+        if label not in labels and label != THE_REST
+    ]
+    classes = {label: fates.get(label, fates.get(THE_REST, label)) for label in labels}
+    return {label: name for label, name in classes.items() if name is not None}, unknown
 
 
 def _spread(names: list[str], over: list[str], lone: bool) -> list[str]:
@@ -120,7 +163,9 @@ def _spelling_problems(column: str, values: list[str]) -> Iterator[str]:
     spellings = defaultdict(list)
     for value in sorted(set(values)):
         number = re.fullmatch(r"0*(\d+)(?:\.0+)?", value)
-        spellings[number[1] if number else " ".join(value.casefold().split())].append(value)
+        spellings[
+            number[1] if number else " ".join(normalize("NFKC", value).casefold().split())
+        ].append(value)
     for alike in spellings.values():
         if len(alike) > 1:
             yield (

@@ -69,6 +69,7 @@ class Stage:
     # The part that is spread over the workers: a search's fitness, or a modality's extractor.
     fitness: Call | None = None
     extractor: Call | None = None
+    ids: Sequence[str] = ()  # the samples of a dataset, to count each clip once among modalities
 
     @property
     def key(self) -> Key:
@@ -91,13 +92,14 @@ class Graph:
         licence: str | None = None,
         fitness: Call | None = None,
         extractor: Call | None = None,
+        ids: Sequence[str] = (),
     ) -> Key:
         if what.key not in self.stages:
             needs = tuple(dict.fromkeys(keys_in([what.inputs, fitness and fitness.inputs])))
             notes = {note for key in needs for note in self.stages[key].licences}
             licences = tuple(sorted(notes | {licence} if licence else notes))
             self.stages[what.key] = Stage(
-                what, step, fold, seconds, needs, licences, fitness, extractor
+                what, step, fold, seconds, needs, licences, fitness, extractor, ids
             )
         return what.key
 

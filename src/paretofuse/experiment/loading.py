@@ -2,16 +2,18 @@
 
 import tomllib
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from paretofuse.components import Settings
 from paretofuse.corpus.tables import decode
 from paretofuse.errors import ContentError, InputError
 from paretofuse.experiment.schema import Experiment
 from paretofuse.store import files
 
 Document = dict[str, Any]
+S = TypeVar("S", bound=Settings)
 
 
 def read_document(url: str, overrides: Iterable[str] = ()) -> Document:
@@ -35,12 +37,15 @@ def read_document(url: str, overrides: Iterable[str] = ()) -> Document:
 
 
 def validate(document: Document, source: str) -> Experiment:
+    return parse(Experiment, document, source)
+
+
+def parse(schema: type[S], table: Any, source: str, within: Sequence[str] = ()) -> S:
     try:
-        return Experiment.model_validate(document)
+        return schema.model_validate(table)
     except ValidationError as error:
-        raise InputError(
-            *(f"{source}: {_dotted(each['loc'])}: {each['msg']}" for each in error.errors())
-        ) from None
+        found = [(_dotted([*within, *each["loc"]]), each["msg"]) for each in error.errors()]
+        raise InputError(*(f"{source}: {key}: {text}" for key, text in found)) from None
 
 
 def split_key(dotted: str) -> list[str]:

@@ -1,5 +1,7 @@
 """The experiment file."""
 
+from collections import Counter
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,7 +15,7 @@ from pydantic import (
 )
 
 from paretofuse.components import Settings, invalid
-from paretofuse.errors import InputError, suggest
+from paretofuse.errors import InputError, some, suggest
 from paretofuse.evolution.catalog import ALGORITHMS, SearchSettings
 from paretofuse.experiment.recipes import RECIPES, Recipe
 from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
@@ -29,6 +31,12 @@ def _check_name(name: str) -> str:
     return name
 
 
+def _as_labels(given: Any) -> Any:
+    """One label needs no list, and a number no quotes."""
+    return [str(label) for label in (given if isinstance(given, list) else [given])]
+
+
+Labels = Annotated[list[str], BeforeValidator(_as_labels)]
 Name = Annotated[str, AfterValidator(_check_name)]
 Modality = Annotated[SerializeAsAny[ExtractorSettings], BeforeValidator(EXTRACTORS.parse)]
 Member = Annotated[SerializeAsAny[LearnerSettings], BeforeValidator(LEARNERS.parse)]
@@ -42,6 +50,8 @@ class CorpusSettings(Settings):
     )
     fold: str | None = None
     split: str | None = None
+    classes: dict[str, Labels] = Field({}, description="New classes, and the labels in each.")
+    drop: Labels = Field([], description="Labels whose samples are left out.")
 
     @property
     def group_column(self) -> str | None:
@@ -57,6 +67,13 @@ class CorpusSettings(Settings):
     def _one_way_to_hold_out(self) -> Self:
         if self.fold and self.split:
             raise ValueError("fold and split both say what to hold out. Keep one.")
+        return self
+
+    @model_validator(mode="after")
+    def _one_fate_for_each_label(self) -> Self:
+        listed = Counter(label for each in (*self.classes.values(), self.drop) for label in each)
+        if twice := [label for label, count in listed.items() if count > 1]:
+            raise ValueError(f"classes and drop list {some(twice)} more than once. Keep one.")
         return self
 
 
@@ -80,11 +97,13 @@ class Experiment(Settings):
     evaluation: EvaluationSettings
     sweep: dict[str, Any] = Field({})
 
+    @cached_property
     def used(self) -> dict[str, ExtractorSettings]:
         """The modalities that some member reads, by name."""
-        read = {name for member in self.team().values() for name in member.inputs}
+        read = {name for member in self.team.values() for name in member.inputs}
         return {name: self.modalities[name] for name in sorted(read)}
 
+    @cached_property
     def team(self) -> dict[str, LearnerSettings]:
         """The members by name: the file's own, or else the recipe's."""
         allowed = sorted(set(self.use or self.modalities))
@@ -145,10 +164,9 @@ class Experiment(Settings):
             if name not in self.modalities
         }
         if not problems:
-            team = self.team()
-            if not team:
+            if not self.team:
                 problems["use",] = "no member reads these modalities. Add one that a member reads."
-            for name, member in team.items():
+            for name, member in self.team.items():
                 if mismatch := self._mismatch(member):
                     problems["members", name] = mismatch
         if self.evaluation.outer_folds and (self.corpus.fold or self.corpus.split):

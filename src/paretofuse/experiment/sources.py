@@ -56,6 +56,7 @@ class Sources:
             seconds=0.05 + len(new) * modality.seconds_per_clip,
             licence=modality.licence,
             extractor=extractor,
+            ids=manifest.ids,
         )
 
     def _table(self, name: str, modality: TableSettings, corpus: Corpus) -> Key:

@@ -15,6 +15,10 @@ class RuleSettings(Component):
 
     rule: str
 
+    def seconds(self, n_samples: int) -> float:
+        """A rough time for one fit on one core."""
+        return 0.01 + 1e-7 * n_samples**2 if self.trained else 0.0005
+
 
 class VoteSettings(RuleSettings):
     implementation = "paretofuse.fusion.fixed:Vote"

@@ -7,14 +7,24 @@ from typing import Any
 import jinja2
 
 from paretofuse.model.bundle import write_bundle
+from paretofuse.report.content import Section
 from paretofuse.report.markdown import slug
 from paretofuse.report.result import SCORE_FIELDS, Result
-from paretofuse.report.sections import Section
 from paretofuse.report.spreadsheet import to_csv
+from paretofuse.report.sweep_result import SweepResult
 from paretofuse.store import files
 
 DEFAULT_FOLDER = "out"
-CARD_FIELDS = ("name", "method", "protocol", "classes", *SCORE_FIELDS, "licences", "versions")
+CARD_FIELDS = (
+    "name",
+    "method",
+    "winner",
+    "protocol",
+    "classes",
+    *SCORE_FIELDS,
+    "licences",
+    "versions",
+)
 
 
 def output_folder(asked: str | None, name: str) -> str:
@@ -35,13 +45,15 @@ def check_writable(folder: str) -> None:
 
 
 def write_results(result: Result, sections: list[Section]) -> None:
-    card = {field: result.summary[field] for field in CARD_FIELDS}
+    card = {field: result.summary[field] for field in CARD_FIELDS if field in result.summary}
     write_bundle(f"{result.out}/model", result.bundle, card)
     texts = {
         "predictions.csv": to_csv(result.predictions),
         "report.html": _page(name=result.name, sections=sections),
         "summary.json": json.dumps(result.summary, indent=2, ensure_ascii=False),
     }
+    if isinstance(result, SweepResult):
+        texts["sweep.csv"] = to_csv(result.cells)
     for name, text in texts.items():
         files.write(f"{result.out}/{name}", text.encode())
 

@@ -3,8 +3,7 @@
 import re
 from collections import defaultdict
 
-from paretofuse.report.sections import Section
-from paretofuse.report.tables import Table
+from paretofuse.report.content import Section, Table
 
 MOST_ROWS = 100  # the UI slows down on long tables; the files hold everything
 _MARKUP = re.compile(r"[\\`*_~\[\]<>|&#!$@]|:(?=//)|(?<=www)\.|^[-+]")

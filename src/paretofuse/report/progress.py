@@ -14,7 +14,6 @@ from paretofuse.experiment.graph import Stage
 
 T = TypeVar("T")
 
-WHOLE_RUN = "Whole run"
 SECONDS_WORTH_A_BAR = 1.0
 MOST_BARS = 12
 SECONDS_BETWEEN_LINES = 15
@@ -49,13 +48,12 @@ class Progress:
     def __init__(self, visible: bool) -> None:
         self._console = Console(stderr=True, quiet=not visible, markup=False, highlight=False)
         self._bars = _bars(self._console)
-        self._tasks: dict[str, progress.TaskID] = {}
         self._last_line, self._lock = time.monotonic(), Lock()
 
     def say(self, text: str) -> None:
         self._console.print(text, style="dim", soft_wrap=True)
 
-    def expect(self, stages: Iterable[Stage]) -> None:
+    def expect(self, stages: Iterable[Stage], title: str) -> None:
         totals: Counter[str] = Counter()
         for stage in stages:
             totals[stage.step] += stage.seconds  # type: ignore[assignment]
@@ -63,26 +61,22 @@ class Progress:
             return
         longest = {name for name, seconds in totals.most_common(MOST_BARS)}
         shown = {n: s for n, s in totals.items() if n in longest and s >= SECONDS_WORTH_A_BAR}
-        for task in self._tasks.values():
+        for task in self._bars.task_ids:
             self._bars.remove_task(task)
-        self._tasks = {
-            name: self._bars.add_task(name, total=seconds * (1 - 1e-9), note="")
-            for name, seconds in (shown | {WHOLE_RUN: totals.total()}).items()
-        }
+        for name, seconds in (shown | {title: totals.total()}).items():
+            self._bars.add_task(name, total=seconds * (1 - 1e-9), note="")  # sums are inexact
         self._bars.start()
 
-    def advance(self, stage: Stage, share: float) -> None:
+    def advance(self, step: str, seconds: float) -> None:
         with self._lock:
-            for name in self._tasks.keys() & {stage.step, WHOLE_RUN}:
-                self._bars.advance(self._tasks[name], stage.seconds * share)
-                task = next(task for task in self._bars.tasks if task.id == self._tasks[name])
+            *steps, whole = self._bars.tasks
+            for task in (*(each for each in steps if each.description == step), whole):
+                self._bars.advance(task.id, seconds)
                 self._bars.update(task.id, note="done" if task.finished else "left")
             if self._bars.disable and time.monotonic() > self._last_line + SECONDS_BETWEEN_LINES:
-                self._last_line, whole = time.monotonic(), self._bars.tasks[-1]
-                left = (
-                    f", about {duration(whole.time_remaining)} left" if whole.time_remaining else ""
-                )
-                self.say(f"{whole.percentage:.0f}% done{left}. {stage.step}")
+                self._last_line, left = time.monotonic(), whole.time_remaining
+                estimate = f", about {duration(left)} left" if left else ""
+                self.say(f"{whole.description}: {whole.percentage:.0f}%{estimate}. {step}")
 
     def close(self) -> None:
         if self._bars.live.is_started:

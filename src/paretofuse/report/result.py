@@ -3,14 +3,14 @@
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from paretofuse.errors import some
 from paretofuse.evaluation.scores import FEW_GROUPS
-from paretofuse.experiment.graph import Stage
+from paretofuse.experiment.graph import Key, Stage
 from paretofuse.experiment.plan import Plan
 from paretofuse.model.bundle import feature_counts
 from paretofuse.model.member import decision_columns
@@ -28,9 +28,25 @@ SEARCH_NAMES = {
 
 @dataclass(frozen=True)
 class Work:
+    """What went into a result."""
+
     stages_computed: int
     stages_cached: int
     clips_extracted: int
+    licences: list[str]
+    versions: dict[str, str]
+
+    @classmethod
+    def of(cls, stages: list[Stage], computed: set[Key], clips_extracted: int) -> Self:
+        calls = (call for s in stages for call in (s.call, s.fitness, s.extractor) if call)
+        versions = {name: v for call in calls for name, v in call.code.versions.items()}
+        return cls(
+            len(computed),
+            sum(stage.key not in computed for stage in stages),
+            clips_extracted,
+            sorted({note for stage in stages for note in stage.licences}),
+            {"paretofuse": version("paretofuse"), **dict(sorted(versions.items()))},
+        )
 
 
 class Search(NamedTuple):
@@ -43,9 +59,7 @@ class Search(NamedTuple):
 class Result:
     """What `run` returns. `uar` and `accuracy` are the held-out scores, from 0 to 1."""
 
-    def __init__(
-        self, plan: Plan, values: dict[str, Any], stages: list[Stage], work: Work, out: str
-    ) -> None:
+    def __init__(self, plan: Plan, values: dict[str, Any], work: Work, out: str) -> None:
         self.plan, self.work, self.out = plan, work, out
         self.name = plan.experiment.name
         self.samples: Samples = values["samples"]
@@ -53,10 +67,6 @@ class Result:
         self.bundle: Bundle = values["model"]
         self.uar: float = self.headline.scores["uar"]
         self.accuracy: float = self.headline.scores["accuracy"]
-        self.licences = sorted({note for stage in stages for note in stage.licences})
-        calls = [call for s in stages for call in (s.call, s.fitness, s.extractor) if call]
-        versions = {name: v for call in calls for name, v in call.code.versions.items()}
-        self.versions = {"paretofuse": version("paretofuse"), **dict(sorted(versions.items()))}
         self._values = values
 
     def __repr__(self) -> str:
@@ -72,7 +82,9 @@ class Result:
     def protocol(self) -> str:
         """How the headline was measured, as a phrase."""
         corpus, tested = self.plan.experiment.corpus, len(self.headline.rows)
-        where = "the official test split" if corpus.split else f"{self.plan.n_folds} folds"
+        where = (
+            "the official test split" if corpus.split else f"{len(self.plan.layout.tested)} folds"
+        )
         if self.samples.groups is None:
             return f"{tested} held-out samples in {where}, speaker-dependent"
         n_groups = len(self.by_group)
@@ -81,9 +93,9 @@ class Result:
     @cached_property
     def systems(self) -> dict[str, Evaluation]:
         """The headline first, then all that it is compared with. None is listed twice."""
-        keys, values = self.plan.results["comparisons"], self._values["comparisons"]
+        keys, values = self.plan.results, self._values
         systems = {f"This model ({self.method})": self.headline}
-        if keys["baseline"] != self.plan.results["headline"]:
+        if keys["baseline"] != keys["headline"]:
             systems["Baseline recipe"] = values["baseline"]
         for name, alone in values["modalities"].items():
             systems[f"{name} alone (logistic regression)"] = alone
@@ -95,13 +107,13 @@ class Result:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row for each system."""
-        rows = [{"system": name, **_fields(system)} for name, system in self.systems.items()]
+        rows = [{"system": name, **score_fields(system)} for name, system in self.systems.items()]
         return pd.DataFrame(rows, dtype=object).infer_objects()
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Each tested sample once, from the outer fold that tested it."""
-        corpus, tested = self.plan.corpus, self.headline
+        corpus, tested = self.plan.layout.corpus, self.headline
         return pd.DataFrame(
             {
                 "id": [corpus.manifest.ids[row] for row in tested.rows],
@@ -131,7 +143,7 @@ class Result:
                 f"{SEARCH_NAMES[kind][0]} for {member}",
                 SEARCH_NAMES[kind][1],
                 front,
-                [fold[member][kind] for fold in tested],
+                [fold[member][kind] for fold in tested if kind in fold.get(member, ())],
             )
             for member, fronts in final.items()
             for kind, front in fronts.items()
@@ -140,7 +152,7 @@ class Result:
     @cached_property
     def absent(self) -> dict[str, list[str]]:
         """For each modality that some samples lack, their ids."""
-        ids = self.plan.corpus.manifest.ids
+        ids = self.plan.layout.corpus.manifest.ids
         return {
             m: [ids[r] for r in rows] for m, rows in self._values["absent"].items() if len(rows)
         }
@@ -166,9 +178,7 @@ class Result:
             notices.append(
                 f"No member could answer for {scores['undecided']}: they count as errors."
             )
-        if lone := self.plan.corpus.lone_classes():
-            notices.append(f"Only one group has {some(lone)}; held out, it cannot be recognised.")
-        return notices
+        return notices + self.plan.layout.corpus.notices()
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -179,23 +189,23 @@ class Result:
             "method": self.method,
             "protocol": self.protocol,
             "speaker_dependent": self.samples.groups is None,
-            **_fields(self.headline),
+            **score_fields(self.headline),
             **asdict(self.work),
             "features_used": used,
             "features_total": total,
             "classes": self.samples.classes,
             "confusion": self.confusion.to_numpy().tolist(),
             "groups": self.by_group.to_dict("records"),
-            "comparisons": {name: _fields(each) for name, each in list(self.systems.items())[1:]},
+            "comparisons": {
+                name: score_fields(each) for name, each in list(self.systems.items())[1:]
+            },
             "searches": {search.title: _describe(search.final) for search in self.searches},
             "absent": self.absent,
             "notices": self.notices,
-            "licences": self.licences,
-            "versions": self.versions,
         }
 
 
-def _fields(system: Evaluation) -> dict[str, Any]:
+def score_fields(system: Evaluation) -> dict[str, Any]:
     return {field: system.scores[field] for field in SCORE_FIELDS}
 
 

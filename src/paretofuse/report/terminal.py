@@ -9,54 +9,56 @@ from rich.table import Table as RichTable
 
 from paretofuse.errors import some
 from paretofuse.experiment.graph import Stage
-from paretofuse.experiment.plan import Plan
+from paretofuse.experiment.layout import Layout
+from paretofuse.experiment.sweep import Sweep
+from paretofuse.report.content import Table
 from paretofuse.report.progress import duration
 from paretofuse.report.result import Result
-from paretofuse.report.tables import Table, score_table
-
-
-def plain_console() -> Console:
-    """Users' text is never read as markup."""
-    return Console(markup=False, highlight=False, emoji=False)
+from paretofuse.report.sections import score_table
+from paretofuse.report.sweep_result import SweepResult, in_words
+from paretofuse.report.sweep_sections import hindsight_note
 
 
 def print_result(result: Result) -> None:
-    console, work = plain_console(), result.work
+    console, work, written = _console(), result.work, "report.html"
     console.print(f"\n{result.name}: {result.protocol}", style="bold")
     console.print(_rich(score_table(result), bold_first=True))
-    _print_notes(console, [*result.notices, *result.licences])
+    if isinstance(result, SweepResult):
+        written += ", sweep.csv"
+        console.print(
+            f"Of {len(result.cells)} cells, the final model is {in_words(result.winner)}."
+        )
+        if result.hindsight:
+            console.print(hindsight_note(result))
+    elif result.plan.experiment.sweep:
+        _print_notes(console, ["`run` leaves the [sweep] table aside; `paretofuse sweep` runs it."])
+    _print_notes(console, [*result.notices, *work.licences])
     console.print(
         f"{work.stages_computed} stages computed, {work.stages_cached} cached, "
         f"{work.clips_extracted} clips extracted."
     )
     console.print(
-        f"Wrote report.html, predictions.csv, summary.json and model/ to {result.out}",
-        soft_wrap=True,
+        f"Wrote {written}, predictions.csv, summary.json and model/ to {result.out}", soft_wrap=True
     )
 
 
-def print_plan(plan: Plan, stages: list[Stage], pending: list[Stage], workers: int) -> None:
-    console, corpus = plain_console(), plan.corpus
-    classes = [f"{name} ({count})" for name, count in sorted(Counter(corpus.labels).items())]
+def print_corpus(name: str, layout: Layout) -> None:
+    console, corpus, n_folds = _console(), layout.corpus, len(layout.tested)
+    classes = [f"{label} ({count})" for label, count in sorted(Counter(corpus.labels).items())]
     groups = "no groups" if corpus.groups is None else f"{corpus.n_groups} groups"
-    console.print(
-        f"{plan.experiment.name}: {len(corpus.labels)} samples, {groups}, "
-        f"{plan.n_folds} outer fold{'s' * (plan.n_folds > 1)}",
-        style="bold",
-    )
+    folds = f"{n_folds} outer fold{'s' * (n_folds > 1)}"
+    console.print(f"{name}: {len(corpus.labels)} samples, {groups}, {folds}", style="bold")
     console.print(f"Classes: {some(classes, most=12)}")
+    _print_notes(console, corpus.notices())
+
+
+def print_stages(stages: list[Stage], pending: list[Stage], workers: int) -> None:
+    console = _console()
     totals, waiting = Counter(stage.step for stage in stages), defaultdict(list)
     for stage in pending:
         waiting[stage.step].append(stage.seconds)
-    rows = [
-        [
-            step,
-            str(n),
-            str(n - len(waiting[step])),
-            duration(sum(waiting[step])) if waiting[step] else "",
-        ]
-        for step, n in totals.items()
-    ]
+    times = {step: duration(sum(seconds)) for step, seconds in waiting.items()}
+    rows = [[s, str(n), str(n - len(waiting[s])), times.get(s, "")] for s, n in totals.items()]
     console.print(_rich(Table(["Step", "Stages", "Cached", "CPU time"], rows)))
     _print_notes(console, sorted({note for stage in stages for note in stage.licences}))
     seconds = sum(stage.seconds for stage in pending) / workers
@@ -65,6 +67,29 @@ def print_plan(plan: Plan, stages: list[Stage], pending: list[Stage], workers: i
         f"{len(stages)} distinct stages: {len(stages) - len(pending)} cached, "
         f"{len(pending)} to compute{estimate}."
     )
+
+
+def print_sweep(sweep: Sweep, pending: list[Stage], workers: int) -> None:
+    """Follows `print_stages`, and says what those stages cover."""
+    keys = some(list(sweep.space.axes), most=8)
+    text = (
+        f"{len(sweep.cells)} cells over {keys}. The winner's model and the baselines come on top."
+    )
+    if sweep.is_adaptive:
+        trials, studies = sweep.space.settings.trials or 0, len(sweep.cells[0].layout.folds)
+        fitting = sum(stage.seconds for stage in pending if stage.needs) / len(sweep.cells)
+        seconds = fitting * trials * studies + sum(s.seconds for s in pending if not s.needs)
+        text = (
+            f"Those are {len(sweep.cells)} sample cells on one fold. The sweep tries {trials} "
+            f"cells over {keys} in each of {studies} studies, "
+            f"in roughly {duration(seconds / workers)}."
+        )
+    _console().print(text)
+
+
+def _console() -> Console:
+    """Users' text is never read as markup."""
+    return Console(markup=False, highlight=False, emoji=False)
 
 
 def _rich(table: Table, bold_first: bool = False) -> RichTable:

@@ -11,6 +11,7 @@ from paretofuse.errors import DamagedArtifactError, StorageError
 from paretofuse.store import codec, digests, files
 
 FORMAT = 1
+KEYS_WORTH_A_LISTING = 2000
 
 Record = dict[str, Any]
 
@@ -64,6 +65,10 @@ class Store:
     def records(self, keys: Iterable[str]) -> dict[str, Record]:
         """The intact records among these keys."""
         keys = list(keys)
+        if len(keys) > KEYS_WORTH_A_LISTING and "/" not in keys[0]:
+            folders = {f"{self.url}/records/{key[:2]}" for key in keys}
+            listed = {name for folder in folders for name in files.names_in(folder)}
+            keys = [key for key in keys if f"{key}.json" in listed]
         with ThreadPoolExecutor(8) as threads:
             # Threads hide an object store's latency, but only slow a disk down.
             each = threads.map if "://" in self.url else map
@@ -83,7 +88,7 @@ class Store:
         return data if digests.of_bytes(data) == digest else None
 
     def _blob_url(self, digest: str) -> str:
-        return f"{self.url.rstrip('/')}/blobs/{digest[:2]}/{digest}"
+        return f"{self.url}/blobs/{digest[:2]}/{digest}"
 
     def _record_url(self, key: str) -> str:
-        return f"{self.url.rstrip('/')}/records/{key[:2]}/{key}.json"
+        return f"{self.url}/records/{key[:2]}/{key}.json"

@@ -17,6 +17,7 @@ from paretofuse.errors import InputError, StorageError
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 # s3fs would otherwise hide objects that another client wrote after its first listing.
 _S3_OPTIONS = {"use_listings_cache": False}
+_DISK = LocalFileSystem()
 
 
 def locate(location: str | os.PathLike[str], beside: str | None = None) -> str:
@@ -53,7 +54,7 @@ def _reach(url: str) -> Iterator[tuple[Any, str]]:
     """The file system and path of a URL. Any failure but "not found" becomes a StorageError."""
     try:
         if not _URL.match(url):
-            yield LocalFileSystem(), url
+            yield _DISK, url
         elif url.startswith(("s3://", "file://")):
             yield fsspec.url_to_fs(url, **(_S3_OPTIONS if url.startswith("s3") else {}))
         else:

@@ -1,0 +1,134 @@
+"""A finished sweep: a run whose every fold chose its own cell, and the table of all cells."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from paretofuse.experiment.graph import Key
+from paretofuse.experiment.plan import Plan
+from paretofuse.experiment.space import Values, describe
+from paretofuse.experiment.sweep import Cell, Sweep
+from paretofuse.report.result import Result, Work, score_fields
+from paretofuse.values import Evaluation
+
+SCORE_COLUMNS = ["inner_uar", "uar", "accuracy", "inner_accuracy"]
+
+
+class Standing(NamedTuple):
+    """The outcome among cells that can be compared."""
+
+    cells: list[Cell]
+    choice: dict[str, Any]
+    evaluation: Evaluation  # of choosing within each outer fold
+
+    @property
+    def winner(self) -> Values:
+        return self.cells[self.choice["winner"]].values
+
+
+class SweepResult(Result):
+    """What `sweep` returns. `uar` is the held-out score of choosing a cell on inner folds."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        values: dict[str, Any],
+        work: Work,
+        out: str,
+        sweep: Sweep,
+        cells: list[Cell],
+        standings: list[Standing],
+        failures: dict[Key, tuple[str, ...]],
+    ) -> None:
+        super().__init__(plan, values, work, out)
+        self.keys, self.metric = list(sweep.space.axes), sweep.metric
+        self.standings, self.winner = standings, standings[0].winner
+        self._is_adaptive, self._cells, self._failures = sweep.is_adaptive, cells, failures
+
+    @property
+    def method(self) -> str:
+        return "a cell chosen on inner folds"
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """A row a cell, as in sweep.csv. An adaptive sweep's cells each belong to one `fold`."""
+        found = {}
+        for standing in self.standings:
+            for place, cell in enumerate(standing.cells):
+                scores = {name: standing.choice["scores"][name][place] for name in SCORE_COLUMNS}
+                chosen = standing.choice["chosen"].count(place)
+                found[id(cell)] = scores | {"folds_chosen": chosen, "error": ""}
+        rows = [
+            {key: describe(value) for key, value in cell.values.items()}
+            | (found.get(id(cell)) or {"folds_chosen": 0, "error": self._failures[cell.key][0]})
+            for cell in self._cells
+        ]
+        table = pd.DataFrame(rows, columns=[*self.keys, *SCORE_COLUMNS, "folds_chosen", "error"])
+        if self._is_adaptive:
+            folds = self.plan.layout.folds
+            table["fold"] = [
+                folds[cell.study or 0].name.removeprefix("fold ") for cell in self._cells
+            ]
+        return table
+
+    @cached_property
+    def ranked(self) -> pd.DataFrame:
+        """The cells that the final model was chosen from, best inner score first."""
+        last_fold = len(self.plan.layout.folds) - 1
+        rivals = {id(cell) for cell in self.standings[0].cells if cell.study in (None, last_fold)}
+        table = self.cells[[id(cell) in rivals for cell in self._cells]]
+        return table.round(12).sort_values(f"inner_{self.metric}", ascending=False, kind="stable")
+
+    @cached_property
+    def choices(self) -> dict[str, Values]:
+        """The cell that each outer fold chose."""
+        cells, choice, _ = self.standings[0]
+        pairs = zip(self.plan.layout.tested, choice["chosen"], strict=False)
+        return {fold.name: cells[place].values for fold, place in pairs}
+
+    @cached_property
+    def hindsight(self) -> dict[str, Any] | None:
+        """The cell with the best outer score. No cell of an adaptive sweep has one on all folds."""
+        if self._is_adaptive:
+            return None
+        cells, choice, _ = self.standings[0]
+        best = choice["scores"][self.metric].argmax()
+        scores = {name: float(choice["scores"][name][best]) for name in ("uar", "accuracy")}
+        return {"cell": cells[best].values, **scores}
+
+    @cached_property
+    def notices(self) -> list[str]:
+        notices = []
+        if failed := [error for error in self.cells["error"] if error]:
+            notices.append(
+                f"{len(failed)} of {len(self.cells)} cells failed; sweep.csv says why. "
+                f"The first: {failed[0]}"
+            )
+        if len(self.standings) > 1:
+            notices.append(
+                f"The cells pose {len(self.standings)} problems, with different samples, labels or "
+                "folds. The headline and the model are the first one's; the report scores each."
+            )
+        return notices + super().notices
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return super().summary | {
+            "cells": len(self.cells),
+            "cells_failed": int((self.cells["error"] != "").sum()),
+            "winner": self.winner,
+            "choices": self.choices,
+            "hindsight": self.hindsight,
+            "problems": [
+                {"winner": s.winner, **score_fields(s.evaluation)} for s in self.standings
+            ],
+        }
+
+
+def in_words(values: Values) -> str:
+    return ", ".join(f"{key} = {shorten(describe(value))}" for key, value in values.items())
+
+
+def shorten(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,56 @@
+"""A sweep's stages: scoring a cell, and choosing among cells by their inner scores alone."""
+
+from typing import Any
+
+import numpy as np
+
+from paretofuse.errors import InputError
+from paretofuse.evaluation.scores import METRICS, score
+from paretofuse.stages.fusion import cross_fitted_votes, fuse
+from paretofuse.values import Fold, Profiles, Samples, Tested
+
+
+def score_cell(
+    samples: Samples,
+    folds: list[Fold],
+    members: list[list[Tested]],
+    out_of_fold: list[list[Profiles]],
+    **rule: Any,
+) -> dict[str, Any]:
+    """A cell's inner scores in each fold, and its outer scores pooled over them."""
+    inner: dict[str, list[float]] = {metric: [] for metric in METRICS}
+    truth: list[int] = []
+    predicted: list[int] = []
+    for fold, team, profiles in zip(folds, members, out_of_fold, strict=True):
+        votes = cross_fitted_votes(fold, profiles, **rule)
+        for metric, scores in inner.items():
+            scores.append(float(score(fold.labels[fold.held_out], votes, metric)))
+        truth.extend(samples.labels[fold.outer.test])
+        predicted.extend(fuse(fold, team, profiles, **rule).test.votes[0])
+    outer = {
+        m: score(np.array(truth), np.array(predicted), m) if truth else np.nan for m in METRICS
+    }
+    return {"inner": inner, "outer": outer}
+
+
+def choose(
+    cells: list[dict[str, Any]], metric: str, studies: list[int] | None, n_folds: int
+) -> dict[str, Any]:
+    """The best cell of each fold, and the `winner` for the final model. Ties go to the first.
+
+    Either every cell was tried on every outer fold, and the winner has the best mean; or each
+    was tried on the fold that `studies` gives, and the last of these is the final model's.
+    """
+    inner = np.full((len(cells), n_folds), -np.inf)
+    for place, cell in enumerate(cells):
+        inner[place, slice(None) if studies is None else [studies[place]]] = cell["inner"][metric]
+    if np.isinf(inner.max(axis=0)).any():
+        raise InputError("Every trial of one fold failed. The Prefect UI shows why.")
+    return {
+        "chosen": inner.argmax(axis=0).tolist(),
+        "winner": (inner.mean(axis=1).round(12) if studies is None else inner[:, -1]).argmax(),
+        "scores": {
+            **{f"inner_{m}": np.array([np.mean(c["inner"][m]) for c in cells]) for m in METRICS},
+            **{m: np.array([cell["outer"][m] for cell in cells]) for m in METRICS},
+        },
+    }
