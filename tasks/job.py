@@ -14,10 +14,11 @@ from paretofuse.experiment.plan import Planner
 from paretofuse.experiment.sweep import Sweep
 from paretofuse.home import home
 from paretofuse.report.files import output_folder
-from paretofuse.report.progress import Progress
+from paretofuse.report.progress import Progress, track
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.tasks.pool import Pool
+from paretofuse.tracking import untracked
 
 
 class Request(BaseModel):
@@ -45,7 +46,7 @@ class Job:
         self.request = request
         self.store = Store(files.folder(request.store or home() / "store"))
         url = files.locate(request.experiment)
-        planner = Planner(self.store, url)
+        planner = Planner(self.store, url, track if show_progress else untracked)
         self.graph = planner.graph
         self.name, self.targets = self._plan(planner, request.document(), url)
         self.out = output_folder(request.out, self.name)

@@ -2,8 +2,9 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from queue import SimpleQueue
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from queue import Empty, SimpleQueue
 from threading import Condition
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,6 +28,7 @@ class Pool:
         self._resources, self._state = ExitStack(), Condition()
         self._waiting: set[SimpleQueue[Any]] = set()
         self._closed = False
+        self._check_workers: Callable[[], None] = lambda: None
 
     def start(self) -> "Client":
         with self._state:
@@ -78,8 +80,7 @@ class Pool:
                 for future in futures:
                     future.add_done_callback(arrivals.put)
                 for _ in futures:
-                    if (future := arrivals.get()) is None:
-                        raise ServiceError("The run was stopped.")
+                    future = self._next(arrivals)
                     place = places[future.key]
                     try:
                         results[place] = future.result()
@@ -88,10 +89,22 @@ class Pool:
                             raise StageError(WORKERS_DIED) from None
                         results[place] = on_death(place, StageError(WORKERS_DIED))
                     on_done(place, results[place])
+            except CancelledError:
+                raise ServiceError(
+                    "The Dask scheduler has gone. Finished stages are kept: run again to go on."
+                ) from None
             finally:
                 for future in futures:
                     future.release()
         return results
+
+    def _next(self, arrivals: SimpleQueue[Any]) -> Any:
+        while True:
+            with suppress(Empty):
+                if (future := arrivals.get(timeout=1)) is None:
+                    raise ServiceError("The run was stopped.")
+                return future
+            self._check_workers()
 
     @contextmanager
     def _arrivals(self) -> Iterator[SimpleQueue[Any]]:
@@ -110,7 +123,9 @@ class Pool:
 
         from paretofuse.services.cluster import local_cluster
 
-        address = self._scheduler or self._resources.enter_context(local_cluster(self.size()))
+        address = self._scheduler
+        if not address:
+            address, self._check_workers = self._resources.enter_context(local_cluster(self.size()))
         try:
             client = Client(address, set_as_default=False, timeout=CONNECT_LIMIT)
         except (OSError, ValueError):

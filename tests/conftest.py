@@ -59,8 +59,8 @@ def prefect_ui():
 def scheduler():
     from paretofuse.services.cluster import local_cluster
 
-    with local_cluster(2) as address:
-        yield address
+    with local_cluster(2) as cluster:
+        yield cluster.address
 
 
 @pytest.fixture(scope="session")

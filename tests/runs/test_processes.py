@@ -79,6 +79,17 @@ def test_nothing_outlives_a_command_that_is_killed_outright(tmp_path, home):
         wait_for(lambda: not alive(children), "the orphans to end", seconds=10)
 
 
+def test_a_run_whose_workers_are_all_gone_says_so_and_does_not_hang(tmp_path, home):
+    with searching(tmp_path, home) as (run, children):
+        for process in children:
+            if "prefect" not in process.cmdline():
+                process.kill()
+        said = run.communicate(timeout=60)[1]
+    assert run.returncode == 1
+    assert "The local Dask workers have ended" in said
+    assert not alive(children)
+
+
 def test_a_killed_sweep_resumes_and_ends_as_an_undisturbed_one(tmp_path, launch, prefect_ui):
     experiment, store = table_experiment(tmp_path), tmp_path / "store"
     overrides = ["sweep.seed={low=0, high=5}", "recipe=paper", "evaluation.outer_folds=2"]

@@ -68,7 +68,7 @@ def check(
     from paretofuse.tasks.job import SweepJob, TrainJob
 
     request = make_request(experiment, store=store, workers=workers, overrides=overrides or ())
-    job = SweepJob(request) if request.document().get("sweep") else TrainJob(request)
+    job = (SweepJob if request.document().get("sweep") else TrainJob)(request, show_progress=True)
     layout = job.sweep.cells[0].layout if isinstance(job, SweepJob) else job.plan.layout
     pending = job.graph.pending(job.targets, job.store)
     terminal.print_corpus(job.name, layout)

@@ -16,14 +16,14 @@ def from_counts(hits: Floats | Ints, totals: Floats | Ints, metric: str) -> Floa
     """A metric from the right answers and the samples of each class, along the last axis."""
     if metric == "accuracy":
         return hits.sum(axis=-1) / totals.sum(axis=-1)
-    return (hits / np.maximum(totals, 1)).sum(axis=-1) / (totals > 0).sum(axis=-1)
+    recall = (hits / np.maximum(totals, 1)).sum(axis=-1) / (totals > 0).sum(axis=-1)
+    return recall.round(14)  # so that equal scores tie, whichever classes their hits fall in
 
 
 def score(truth: Ints, predicted: Ints, metric: str) -> Floats:
     """The metric of (..., samples) predictions. A sample with no decision is an error."""
     members = (truth[:, None] == np.unique(truth)).astype(float)
-    # Rounded so that equal scores tie, whichever classes their hits fall in.
-    return from_counts((predicted == truth) @ members, members.sum(axis=0), metric).round(14)
+    return from_counts((predicted == truth) @ members, members.sum(axis=0), metric)
 
 
 def summarise(truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int) -> dict[str, Any]:

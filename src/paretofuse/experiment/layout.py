@@ -13,6 +13,7 @@ from paretofuse.experiment.sources import Sources
 from paretofuse.features.catalog import ClipSettings
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
+from paretofuse.tracking import Tracker
 
 T = TypeVar("T")
 
@@ -39,9 +40,9 @@ class Layout:
 class Layouts:
     """Reads each manifest, and looks at each modality's files, once however many cells ask."""
 
-    def __init__(self, graph: Graph, store: Store, experiment_url: str) -> None:
+    def __init__(self, graph: Graph, store: Store, experiment_url: str, track: Tracker) -> None:
         self._graph, self._url = graph, experiment_url
-        self._sources = Sources(graph, store, experiment_url)
+        self._sources = Sources(graph, store, experiment_url, track)
         self._known: dict[str, Any] = {}
 
     def of(self, experiment: Experiment) -> Layout:

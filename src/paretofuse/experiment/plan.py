@@ -13,6 +13,7 @@ from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
+from paretofuse.tracking import Tracker
 
 Team = dict[str, LearnerSettings]
 
@@ -31,9 +32,9 @@ class Plan:
 class Planner:
     """Adds experiments to one graph, in which equal stages appear once."""
 
-    def __init__(self, store: Store, experiment_url: str) -> None:
+    def __init__(self, store: Store, experiment_url: str, track: Tracker) -> None:
         self.graph = Graph()
-        self.layout = Layouts(self.graph, store, experiment_url).of
+        self.layout = Layouts(self.graph, store, experiment_url, track).of
         self._members: dict[str, dict[Key, PlannedMember]] = {}
 
     def plan(
@@ -67,7 +68,8 @@ class Planner:
         self, experiment: Experiment, folds: list[PlannedFold], team: Team | None = None
     ) -> list[list[PlannedMember]]:
         """For each fold, the experiment's members, or those of another team on its data."""
-        layout, teams = self.layout(experiment), [[] for _ in folds]  # type: ignore[var-annotated]
+        layout = self.layout(experiment)
+        teams: list[list[PlannedMember]] = [[] for _ in folds]
         for name, member in (team or experiment.team).items():
             spec = MemberSpec.of(name, member, experiment, layout)
             known = self._members.setdefault(repr(spec), {})

@@ -11,11 +11,13 @@ from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSetti
 from paretofuse.features.datasets import inspect_file, read_table
 from paretofuse.store import digests, files
 from paretofuse.store.artifacts import Store
+from paretofuse.tracking import Tracker
 
 
 class Sources:
-    def __init__(self, graph: Graph, store: Store, experiment_url: str) -> None:
+    def __init__(self, graph: Graph, store: Store, experiment_url: str, track: Tracker) -> None:
         self._graph, self._store, self._beside = graph, store, experiment_url
+        self._track = track
 
     def dataset(self, name: str, modality: ExtractorSettings, corpus: Corpus) -> Key:
         """Raises one InputError with all that a quick look finds wrong with the files."""
@@ -46,7 +48,7 @@ class Sources:
         new = [] if self._store.record(dataset.key) else self._unextracted(extractor, found)
         if new:
             reader = EXTRACTORS.build(modality.extractor, modality.arguments())
-            for url in new:
+            for url in self._track(new, f"Check {name}"):
                 with problems.gathered():
                     inspect_file(reader, url)
         problems.raise_any()
@@ -93,7 +95,7 @@ class Sources:
         with suppress(DamagedArtifactError):
             remembered = self._store.load(key)
         before = len(remembered)
-        found = digests.of_urls(urls, remembered)
+        found = digests.of_urls(urls, remembered, self._track)
         if len(remembered) > before:
             self._store.save(key, remembered, {"function": "file digests"})
         return found

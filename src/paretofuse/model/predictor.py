@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,10 @@ from paretofuse.model.bundle import read_bundle
 from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.member import decision_columns, member_profiles
 from paretofuse.store import files
+from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Bundle, Dataset, Profiles
 
 PathLike = str | os.PathLike[str]
-# Wraps the loop over a modality's files, to show progress.
-Tracker = Callable[[list[str | None], str], Iterable[str | None]]
 
 
 class MissingModalityWarning(UserWarning):
@@ -40,7 +39,7 @@ class Model:
         self.classes = bundle.classes
 
     def predict(
-        self, inputs: PathLike | Iterable[PathLike], *, track: Tracker = lambda urls, _: urls
+        self, inputs: PathLike | Iterable[PathLike], *, track: Tracker = untracked
     ) -> pd.DataFrame:
         """Label media files, or the rows of a manifest.
 

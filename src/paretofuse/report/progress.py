@@ -30,7 +30,8 @@ def _bars(console: Console) -> progress.Progress:
         transient=True,
         refresh_per_second=4,
         speed_estimate_period=120,
-        disable=not (console.is_terminal or console.is_jupyter),
+        redirect_stdout=False,
+        disable=console.quiet or not (console.is_terminal or console.is_jupyter),
     )
 
 

@@ -3,15 +3,17 @@
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import dask.config
 from distributed import LocalCluster
 
-from paretofuse.services.child import child
+from paretofuse.errors import ServiceError
+from paretofuse.services.child import child, last_lines
 
 # Threads would reorder sums, and the workers already fill the cores.
 ONE_THREAD = dict.fromkeys(
@@ -19,9 +21,14 @@ ONE_THREAD = dict.fromkeys(
 )
 
 
+class Cluster(NamedTuple):
+    address: str
+    check: Callable[[], None]  # raises if no worker is left to wait for
+
+
 @contextmanager
-def local_cluster(n_workers: int) -> Iterator[str]:
-    """Yields the scheduler's address at once; the workers join while other things start.
+def local_cluster(n_workers: int) -> Iterator[Cluster]:
+    """Yields at once; the workers join while other things start.
 
     They are programs of their own, because LocalCluster's would run the user's script again
     unless it had a `__main__` guard.
@@ -53,5 +60,11 @@ def local_cluster(n_workers: int) -> Iterator[str]:
             "DASK_TEMPORARY_DIRECTORY": folder,
             "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "false",
         }
-        stack.enter_context(child(arguments, environment, Path(folder, "log"), patience=0))
-        yield cluster.scheduler_address
+        log = Path(folder, "log")
+        workers = stack.enter_context(child(arguments, environment, log, patience=0))
+
+        def check() -> None:
+            if workers.poll() is not None:
+                raise ServiceError(f"The local Dask workers have ended:\n{last_lines(log)}")
+
+        yield Cluster(cluster.scheduler_address, check)

@@ -4,9 +4,11 @@ import hashlib
 import json
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import IO, Any
 
 from paretofuse.store import files
+from paretofuse.tracking import Tracker, untracked
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
@@ -26,7 +28,9 @@ def of_file(file: IO[bytes]) -> str:
     return digest
 
 
-def of_urls(urls: Iterable[str], remembered: dict[str, str]) -> dict[str, str]:
+def of_urls(
+    urls: Iterable[str], remembered: dict[str, str], track: Tracker = untracked
+) -> dict[str, str]:
     """The content digest of each URL that exists.
 
     `remembered` maps a file's stamp to its digest, so that an unchanged file is not read again.
@@ -44,6 +48,10 @@ def of_urls(urls: Iterable[str], remembered: dict[str, str]) -> dict[str, str]:
         return remembered[stamp]
 
     distinct = list(dict.fromkeys(urls))
-    with ThreadPoolExecutor(8) as threads:
-        found = zip(distinct, threads.map(digest, distinct), strict=True)
+    with ExitStack() as stack:
+        threads = ThreadPoolExecutor(8)
+        stack.callback(threads.shutdown, cancel_futures=True)  # Ctrl-C need not wait for the rest
+        found = zip(
+            track(distinct, "Fingerprint files"), threads.map(digest, distinct), strict=True
+        )
         return {url: content for url, content in found if content}
