@@ -27,5 +27,5 @@ def report(job: Job, result: Result) -> None:
     job.n_tasks += 1
     content = sections(result)
     write_results(result, content)
-    for key, markdown in artifacts(result.name, content).items():
-        create_markdown_artifact(markdown, key=key)
+    for key, description, markdown in artifacts(result.name, content):
+        create_markdown_artifact(markdown, key=key, description=description)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 from paretofuse.report.content import Section, Table
 
@@ -9,13 +10,21 @@ MOST_ROWS = 100  # the UI slows down on long tables; the files hold everything
 _MARKUP = re.compile(r"[\\`*_~\[\]<>|&#!$@]|:(?=//)|(?<=www)\.|^[-+]")
 
 
-def artifacts(name: str, sections: list[Section]) -> dict[str, str]:
-    """Markdown by artifact key. Keys stay the same from run to run, so the UI shows versions."""
-    parts = defaultdict(list)
+class Artifact(NamedTuple):
+    key: str  # the same from run to run, so that the UI shows versions
+    description: str
+    markdown: str
+
+
+def artifacts(name: str, sections: list[Section]) -> list[Artifact]:
+    shown = defaultdict(list)
     for section in sections:
         if section.artifact:
-            parts[f"{slug(name)}-{section.artifact}"].append(_section(section))
-    return {key: "\n\n".join(texts) for key, texts in parts.items()}
+            shown[f"{slug(name)}-{section.artifact}"].append(section)
+    return [
+        Artifact(key, escape("; ".join(s.title for s in own)), "\n\n".join(map(_section, own)))
+        for key, own in shown.items()
+    ]
 
 
 def slug(name: str) -> str:

@@ -19,7 +19,9 @@ def sweep_sections(result: SweepResult) -> Iterator[Section]:
     yield _leaderboard(result)
     choices = [[fold, *_cells(values)] for fold, values in result.choices.items()]
     choices.append(["final model", *_cells(result.winner)])
-    yield Section("What each fold chose", "leaderboard", table=Table(["", *result.keys], choices))
+    yield Section(
+        "What each fold chose", "leaderboard", table=Table(["", *_headings(result.keys)], choices)
+    )
     if len(result.standings) > 1:
         yield _problems(result)
     scored = result.cells.dropna(subset=[result.metric])
@@ -34,7 +36,7 @@ def _leaderboard(result: SweepResult) -> Section:
     name, leaders = METRIC_NAMES[result.metric], result.ranked.head(LEADERS)
     columns = {f"Inner {name} %": f"inner_{result.metric}"}
     if result.hindsight:
-        columns |= {"Outer UAR %": "uar", "Outer accuracy %": "accuracy"}
+        columns[f"Outer {name} %"] = result.metric
     rows = [
         [*(shorten(row[key]) for key in result.keys), *(percent(row[c]) for c in columns.values())]
         for row in leaders.to_dict("records")
@@ -44,7 +46,7 @@ def _leaderboard(result: SweepResult) -> Section:
         "chooses. Inner scores are optimistic, and so is picking a row by its outer score."
     ]
     notes = [hindsight_note(result)] if result.hindsight else []
-    table = Table([*result.keys, *columns], rows)
+    table = Table([*_headings(result.keys), *columns], rows)
     return Section("Leaderboard", "leaderboard", text, table=table, notes=notes)
 
 
@@ -63,7 +65,7 @@ def _problems(result: SweepResult) -> Section:
         for winner, s in ((each.winner, each.evaluation.scores) for each in result.standings)
     ]
     text = ["Each problem's winner, and the held-out score of choosing among that problem's cells."]
-    table = Table([*result.keys, "UAR %", "95% interval", "Accuracy %"], rows)
+    table = Table([*_headings(result.keys), "UAR %", "95% interval", "Accuracy %"], rows)
     return Section("Scores by problem", "leaderboard", text, table=table)
 
 
@@ -106,7 +108,13 @@ def _paper_figures(result: SweepResult, scored: pd.DataFrame, across: str) -> It
     name, limits = METRIC_NAMES[result.metric], scored[result.metric].agg(["min", "max"])
     for value, cells in scored.groupby(inputs, sort=False):
         image = grid_figure(cells, result.metric, name, panels, lines, across, limits.tolist())
-        yield Section(f"Outer {name} with {value}", "grid", image=image)
+        yield Section(f"Outer {name} with {value}", "figures", image=image)
+
+
+def _headings(keys: list[str]) -> list[str]:
+    """A key's last word is enough if no other key has it; the Prefect UI has little room."""
+    words = [key.rpartition(".")[2] for key in keys]
+    return [word if words.count(word) == 1 else key for key, word in zip(keys, words, strict=True)]
 
 
 def _cells(values: dict[str, object]) -> list[str]:
