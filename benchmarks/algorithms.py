@@ -3,7 +3,7 @@
     ./run python benchmarks/algorithms.py CORPORA
 
 CORPORA holds `javanese-av/manifest.csv` with its clips and markers, and `wide/isolet.npz`.
-A search gets some of the speakers, and its chosen subset is then scored on the rest.
+A search gets some of the groups, and its chosen subset is then scored on the rest.
 """
 
 import argparse
@@ -38,12 +38,13 @@ def javanese(corpora):
 
 
 def isolet(corpora):
-    """A wide problem: 617 features, 26 letters, a ridge wrapper. Rows go by speaker, 52 each."""
+    """A wide problem: 617 features, 26 letters, a ridge wrapper. The file names no speakers."""
     data = np.load(corpora / "wide/isolet.npz")
-    speakers = np.arange(len(data["y"])) // 52
-    searched = speakers < 12
+    y = data["y"].ravel()
+    parts = pd.Series(y).groupby(y).cumcount().to_numpy() // 4  # 15 parts, with each letter 4 times
+    searched = parts < 6
     x = fit_reducer(data["X"][searched], None).transform(data["X"])
-    return x, data["y"].ravel(), speakers, searched, "ridge"
+    return x, y, parts, searched, "ridge"
 
 
 def one_search(problem, algorithm, seed):
