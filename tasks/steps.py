@@ -58,20 +58,8 @@ _step = partial(task, task_run_name="{step.title}", cache_policy=NO_CACHE, persi
 
 @_step(name="compute")
 def compute(step: Step) -> None:
-    batches = list(_batches(step.stages))
-
-    def note(place: int, failures: dict[Key, Failure]) -> None:
-        step.failures |= failures
-        step.job.progress.advance(step.name, sum(stage.seconds for stage in batches[place]))
-
-    def note_death(place: int, error: StageError) -> dict[Key, Failure]:
-        return {stage.key: Failure.of(stage, error) for stage in batches[place]}
-
-    calls = [partial(worker.compute_all, step.context, batch) for batch in batches]
-    # Short stages go first: searches wait for them, while long ones fill any gap.
-    priority = 2 if step.stages[0].seconds < BATCH_SECONDS else 0
     with step.tallied():
-        step.job.pool.map(step.name, calls, priority=priority, on_done=note, on_death=note_death)
+        _compute_batches(step, list(_batches(step.stages)))
 
 
 @_step(name="search")
@@ -94,6 +82,28 @@ def extract(step: Step) -> None:
             with worker.noting_failure(stage, step.failures):
                 _extract_new_clips(step, stage)
                 _assemble(step, stage)
+
+
+def _compute_batches(step: Step, batches: list[list[Stage]]) -> None:
+    suspects: list[Stage] = []
+
+    def note(place: int, failures: dict[Key, Failure] | None) -> None:
+        if failures is not None:
+            step.failures |= failures
+            step.job.progress.advance(step.name, sum(stage.seconds for stage in batches[place]))
+
+    def note_death(place: int, error: StageError) -> dict[Key, Failure] | None:
+        if len(batches[place]) == 1:
+            return {stage.key: Failure.of(stage, error) for stage in batches[place]}
+        suspects.extend(batches[place])
+        return None
+
+    calls = [partial(worker.compute_all, step.context, batch) for batch in batches]
+    # Short stages go first: searches wait for them, while long ones fill any gap.
+    priority = 2 if step.stages[0].seconds < BATCH_SECONDS else 0
+    step.job.pool.map(step.name, calls, priority=priority, on_done=note, on_death=note_death)
+    if suspects:  # one by one, so that the stage that kills its worker fails alone
+        _compute_batches(step, [[stage] for stage in suspects])
 
 
 def _fan_out(step: Step, stage: Stage) -> Callable[[list[Any]], list[Any]]:

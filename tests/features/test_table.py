@@ -20,9 +20,16 @@ def test_the_label_and_the_group_never_become_features():
         read("id,digit,a\nx,7,1\n", ["x"], columns=["a", "digit"])
 
 
-def test_a_row_counter_and_excluded_columns_are_no_features():
-    text = "id,number,site,a\n" + "".join(f"s{n},{n + 1},north,{n % 3}\n" for n in range(12))
-    assert Table(exclude=["Site"]).read(text.encode(), ["s1"], [], False).names == ["a"]
+def test_row_counters_remarks_and_excluded_columns_are_no_features():
+    rows = "".join(f"s{n},{n + 1},take {n},{n % 2},{n % 3}\n" for n in range(12))
+    data = f"id,number,remarks,site,a\n{rows}".encode()
+    assert Table(exclude=["Site"]).read(data, ["s1"], [], False).names == ["a"]
+
+
+def test_the_order_of_the_columns_changes_nothing():
+    np.testing.assert_equal(
+        vars(read("b,id,a\n2,x,1\n", ["x"])), vars(read("id,a,b\nx,1,2\n", ["x"]))
+    )
 
 
 def test_a_sample_with_no_row_or_an_empty_one_lacks_the_modality():
@@ -41,7 +48,7 @@ def test_a_manifest_can_hold_its_own_features():
         ("id,a\n007,1\n007,2\n", "duplicate id '007'"),
         (",f1,f2\na,1,2\nb,4,5\n", "no id column"),
         ("a,b\n1,2\n3,4\n", "no id column"),
-        ("id,a,note\n007,1,loud\n123,2,\n", "'loud' is not a number.*`exclude`"),
+        ("id,a,b\n007,1,loud\n123,2,3\n", "'loud' is not a number.*`exclude`"),
     ],
 )
 def test_a_table_that_cannot_be_joined_says_why(text, message):

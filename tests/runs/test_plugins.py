@@ -2,9 +2,13 @@
 
 import json
 
+import pandas as pd
+import pytest
+
 from tests.support import cli, table_experiment, write
 
 PLUGIN = """
+import os
 import numpy as np
 from paretofuse.fusion.base import Rule
 from paretofuse.fusion.catalog import RuleSettings
@@ -14,6 +18,8 @@ class Contrary(Rule):
         self.sign = sign
 
     def combine(self, profiles):
+        if self.sign == 0:
+            os._exit(1)
         return 2 + self.sign * np.nansum(profiles.proba, axis=0)
 
 class ContrarySettings(RuleSettings):
@@ -22,12 +28,17 @@ class ContrarySettings(RuleSettings):
 """
 
 
-def test_a_rule_from_another_package_runs_and_its_code_is_in_the_key(tmp_path, prefect_ui):
-    site = tmp_path / "site"
-    write(site / "lab_rules.py", PLUGIN)
-    write(site / "lab_rules-1.dist-info/METADATA", "Name: lab-rules\nVersion: 1\n")
+@pytest.fixture
+def site(tmp_path):
+    """A folder in which the package is installed."""
+    write(tmp_path / "site/lab_rules.py", PLUGIN)
+    write(tmp_path / "site/lab_rules-1.dist-info/METADATA", "Name: lab-rules\nVersion: 1\n")
     entry = "[paretofuse.rules]\ncontrary = lab_rules:ContrarySettings\n"
-    write(site / "lab_rules-1.dist-info/entry_points.txt", entry)
+    write(tmp_path / "site/lab_rules-1.dist-info/entry_points.txt", entry)
+    return tmp_path / "site"
+
+
+def test_a_rule_from_another_package_runs_and_its_code_is_in_the_key(tmp_path, site, prefect_ui):
     arguments = [table_experiment(tmp_path), "--store", tmp_path / "store", "--workers", 1]
     arguments += ["--set", "fusion.rule=contrary", "--set", "fusion.sign=-1"]
 
@@ -38,3 +49,13 @@ def test_a_rule_from_another_package_runs_and_its_code_is_in_the_key(tmp_path, p
     write(site / "lab_rules.py", PLUGIN.replace("2 +", "3 +"))
     assert " 7 to compute" in cli("check", *arguments, PYTHONPATH=site).stdout
     assert "no rule is called 'contrary'" in cli("check", *arguments).stderr
+
+
+def test_a_cell_that_kills_its_worker_fails_alone(tmp_path, site, prefect_ui):
+    arguments = [table_experiment(tmp_path), "--store", tmp_path / "store", "--workers", 1]
+    arguments += ["--set", "fusion.rule=contrary", "--set", "sweep.fusion.sign=[-1, 0, 1]"]
+    ran = cli("sweep", *arguments, cwd=tmp_path, PYTHONPATH=site)
+    assert ran.returncode == 0, ran.stderr
+    cells = pd.read_csv(tmp_path / "out/sweep.csv")
+    assert cells["uar"].isna().tolist() == [False, True, False]
+    assert "its worker died" in cells["error"][1]

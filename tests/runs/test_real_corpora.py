@@ -1,28 +1,29 @@
-"""Real recordings, against figures that were measured by hand with scikit-learn."""
+"""Real recordings, against figures that were measured with openSMILE and scikit-learn alone."""
+
+from pathlib import Path
 
 import pytest
 
 from paretofuse import load_model
-from tests.support import write
+from paretofuse.launch import make_request
+from paretofuse.tasks.job import SweepJob
 
-JAVANESE = """
-recipe = "paper"
-corpus = {{ manifest = '{0}/javanese-av/manifest.csv', label = "emotion", group = "speaker" }}
-modalities.audio = {{ extractor = "opensmile", feature_set = "emobase" }}
-modalities.markers = {{ extractor = "markers", column = "markers", origin = 0 }}
-modalities.frames = {{ extractor = "frames", size = 24 }}
-search = {{ population = 30, generations = 8 }}
-learners.pareto-ensemble = {{ hidden = [2, 17], epochs = [10, 137] }}
-learners.cnn = {{ epochs = 3, generations = 2 }}
-"""
-EMODB = """
-corpus = {{ manifest = '{0}/emodb/manifest.csv', label = "emotion", group = "speaker" }}
-modalities.audio = {{ extractor = "opensmile", feature_set = "emobase" }}
-"""
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SMALL_BUDGET = {
+    "modalities.frames.size": 24,
+    "search": {"population": 30, "generations": 8},
+    "learners.pareto-ensemble": {"hidden": [2, 17], "epochs": [10, 137]},
+    "learners.cnn": {"epochs": 3, "generations": 2},
+}
 
 
-def test_the_paper_recipe_on_javanese_video(corpora, tmp_path, launch):
-    result = launch(write(tmp_path / "javanese.toml", JAVANESE.format(corpora)))
+def on(corpus):
+    return {"corpus.manifest": corpus / "manifest.csv"}
+
+
+def test_the_paper_recipe_on_javanese_video(corpora, launch):
+    overrides = on(corpora / "javanese-av") | SMALL_BUDGET
+    result = launch(EXAMPLES / "javanese-paper.toml", overrides=overrides)
     uar = result.scores.set_index("system")["uar"]
     assert uar["audio alone (logistic regression)"] == pytest.approx(0.504, abs=0.03)
     assert uar["markers alone (logistic regression)"] == pytest.approx(0.442, abs=0.03)
@@ -34,7 +35,12 @@ def test_the_paper_recipe_on_javanese_video(corpora, tmp_path, launch):
     assert used.tolist() == ["audio+frames+markers"]
 
 
-def test_the_baseline_on_emodb(corpora, tmp_path, launch):
-    result = launch(write(tmp_path / "emodb.toml", EMODB.format(corpora)))
-    assert result.uar == pytest.approx(0.773, abs=0.01)
+def test_the_example_grid_has_the_papers_cells(corpora):
+    request = make_request(EXAMPLES / "javanese-grid.toml", overrides=on(corpora / "javanese-av"))
+    assert len(set(SweepJob(request).targets)) == 144
+
+
+def test_the_baseline_on_emodb(corpora, launch):
+    result = launch(EXAMPLES / "emodb-baseline.toml", overrides=on(corpora / "emodb"))
+    assert result.uar == pytest.approx(0.777, abs=0.01)
     assert result.predictions.group[0] == "03"

@@ -1,6 +1,6 @@
 """The manifest: a row a sample, with its id, its files and what is known about it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -14,7 +14,7 @@ from paretofuse.store import files
 class Manifest:
     url: str
     ids: list[str]
-    rows: pd.DataFrame  # text cells, indexed by line
+    rows: pd.DataFrame  # indexed by line; the columns that were asked for hold text
 
     def has(self, column: str) -> bool:
         return column_key(column) in self.rows
@@ -54,18 +54,21 @@ class Manifest:
         ]
 
 
-def read_manifest(url: str, known: Sequence[str], file_columns: Sequence[str]) -> Manifest:
-    """Read a manifest whose header has one of the `known` columns.
+def read_manifest(
+    url: str, columns: Sequence[str], file_columns: Sequence[str], features: Collection[str] = ()
+) -> Manifest:
+    """Read a manifest whose header has any of these columns. `features` are not read as text.
 
     Without an `id` column a sample is named by its first file, or else by its row number.
     """
-    wanted = {column_key(name) for name in known}
+    text = {"id", *map(column_key, [*columns, *file_columns])}
+    wanted = text.union(features)
 
     def is_header(columns: list[str]) -> bool:
         return bool(wanted.intersection(columns))
 
     try:
-        rows = read_rows(find_header(files.read_input(url, "manifest"), is_header))
+        rows = read_rows(find_header(files.read_input(url, "manifest"), is_header), text)
     except ContentError as error:
         raise InputError(f"{url}: {error}") from None
     if rows.empty:

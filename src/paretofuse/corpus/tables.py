@@ -19,13 +19,14 @@ from paretofuse.values import Floats
 SEPARATORS = ",;\t|"
 LINES_SEARCHED_FOR_HEADER = 30
 _UNKNOWN_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none", "?"]
+_NUMBER_LIKE = r"(?i)\W*(?:\d[\d.,\s]*(?:e[-+]?\d+)?|true|false)\W*"
 _COMMA_OR_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+"
 
 
 def decode(data: bytes) -> str:
     """UTF-8 or UTF-16. Older encodings cannot be told apart, and a guess would garble labels."""
     try:
-        return data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ContentError(
@@ -52,7 +53,7 @@ class Header:
 
 def find_header(data: bytes, recognises: Callable[[list[str]], bool]) -> Header:
     """The first row whose column keys the caller recognises, or else the likeliest one."""
-    text = decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    text = decode(data)
     candidates, offset = [], 0
     lines = islice(re.finditer(r".*\n?", text), LINES_SEARCHED_FOR_HEADER)
     for number, line in enumerate((match.group() for match in lines), start=1):
@@ -75,12 +76,12 @@ def _n_words(cells: list[str]) -> tuple[int, int]:
     return sum(cell[:1].isalpha() for cell in cells), sum(map(bool, cells))
 
 
-def read_rows(header: Header, as_text: Collection[str] | None = None) -> pd.DataFrame:
-    """The non-empty rows, indexed by line. Columns `as_text` (default: all) stay as typed."""
+def read_rows(header: Header, as_text: Collection[str]) -> pd.DataFrame:
+    """The non-empty rows, indexed by line. Columns `as_text` stay as typed."""
     named = {place: name for place, name in enumerate(header.columns) if name}
     if repeated := [name for name, n in Counter(named.values()).items() if n > 1]:
         raise ContentError(f"more than one column is called {some(repeated)}. Rename them.")
-    texts = [place for place, name in named.items() if as_text is None or name in as_text]
+    texts = [place for place, name in named.items() if name in as_text]
     spare = max(named) + 1  # one column past the header, for rows that end in a separator
     width = max(spare + 1, len(header.columns))
     # A first row of our own fixes the width: pandas would take surplus cells for an index.
@@ -117,6 +118,13 @@ def _too_many_cells(header: Header, line: int) -> ContentError:
         f"line {line} has more cells than the header. "
         f"Name every column, and quote values that hold {header.separator!r}."
     )
+
+
+def number_columns(table: pd.DataFrame) -> list[str]:
+    """All columns but those of words alone, such as remarks."""
+    words = table.select_dtypes(exclude="number")
+    numeric = {name: words[name].astype(str).str.fullmatch(_NUMBER_LIKE).any() for name in words}
+    return [name for name in table if numeric.get(name, True)]
 
 
 def numbers(table: pd.DataFrame) -> Floats:

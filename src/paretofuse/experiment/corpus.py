@@ -120,7 +120,7 @@ class Corpus:
 
 def read_corpus(settings: CorpusSettings, file_columns: list[str], beside: str) -> Corpus:
     url = files.locate(settings.manifest, beside)
-    manifest = read_manifest(url, [*settings.columns().values(), *file_columns], file_columns)
+    manifest = read_manifest(url, list(settings.columns().values()), file_columns)
     if absent := manifest.absent_columns(settings.columns()):
         raise InputError(*absent, *manifest.id_problems())
     labels = manifest.column(settings.label)

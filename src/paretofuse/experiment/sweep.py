@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from paretofuse.errors import InputError, Problems
-from paretofuse.experiment.graph import Key, call
+from paretofuse.experiment.graph import Key, Stage, call
 from paretofuse.experiment.layout import Layout
 from paretofuse.experiment.loading import Document, validate, with_key
 from paretofuse.experiment.plan import Plan, Planner
@@ -86,6 +86,16 @@ class Sweep:
                 study.tell([each and each["inner"][self.metric][0] for each in scores])
             cells += new
         return list({(cell.study, repr(cell.values)): cell for cell in cells}.values())
+
+    def adaptive_seconds(self, pending: list[Stage]) -> float:
+        """A rough time for one core, from what the sample cells share and what each adds."""
+        seconds = {stage.key: stage.seconds for stage in pending if stage.needs}
+        needs = [{s.key for s in self._planner.graph.behind([cell.key])} for cell in self.cells]
+        shared = sum(seconds.get(key, 0) for key in set.intersection(*needs))
+        own = (sum(seconds.values()) - shared) / len(self.cells)
+        extraction = sum(stage.seconds for stage in pending if not stage.needs)
+        study = shared + own * (self.space.settings.trials or 0)
+        return extraction + study * len(self.cells[0].layout.folds)
 
     def contests(self, scored: list[Cell]) -> list[Contest]:
         """The first is that of the first cell, and gives the headline and the model."""

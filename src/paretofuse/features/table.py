@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.corpus.manifest import row_numbers
-from paretofuse.corpus.tables import column_key, find_header, numbers, read_rows
+from paretofuse.corpus.tables import column_key, find_header, number_columns, numbers, read_rows
 from paretofuse.errors import ContentError, some
 from paretofuse.values import Dataset, Ints
 
@@ -46,8 +46,9 @@ class Table:
             raise ContentError(f"it has no column {some(absent)}. Check its header.")
         if leaks := [name for name in self.columns or () if name in barred]:
             raise ContentError(f"{some(leaks)} cannot be a feature. Take it out of `columns`.")
-        unwanted = {*barred, *self.exclude, *(() if self.columns else _row_counters(rows))}
-        names = [name for name in self.columns or rows.columns if name not in unwanted]
+        offered = self.columns or {*number_columns(rows)}.difference(_row_counters(rows))
+        # Sorted, so that the order of a table's columns changes nothing.
+        names = sorted(set(offered) - barred - set(self.exclude))
         if not names:
             raise ContentError("it has no feature columns. Check its header and its separator.")
         return names

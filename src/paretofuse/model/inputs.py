@@ -84,8 +84,8 @@ class InputSorter:
         return [name for name in named if name in fitting] or fitting or near
 
     def _listing(self, url: str) -> Manifest:
-        known = ["id", *self._file_columns, *set().union(*self._features.values())]
-        manifest = read_manifest(url, known, self._file_columns or ["file"])
+        features = set().union(*self._features.values())
+        manifest = read_manifest(url, [], self._file_columns or ["file"], features)
         Problems(manifest.id_problems()).raise_any()
         return manifest
 

@@ -78,7 +78,7 @@ class SweepResult(Result):
         last_fold = len(self.plan.layout.folds) - 1
         rivals = {id(cell) for cell in self.standings[0].cells if cell.study in (None, last_fold)}
         table = self.cells[[id(cell) in rivals for cell in self._cells]]
-        return table.round(12).sort_values(f"inner_{self.metric}", ascending=False, kind="stable")
+        return table.sort_values(f"inner_{self.metric}", ascending=False, kind="stable")
 
     @cached_property
     def choices(self) -> dict[str, Values]:

@@ -77,8 +77,7 @@ def print_sweep(sweep: Sweep, pending: list[Stage], workers: int) -> None:
     )
     if sweep.is_adaptive:
         trials, studies = sweep.space.settings.trials or 0, len(sweep.cells[0].layout.folds)
-        fitting = sum(stage.seconds for stage in pending if stage.needs) / len(sweep.cells)
-        seconds = fitting * trials * studies + sum(s.seconds for s in pending if not s.needs)
+        seconds = sweep.adaptive_seconds(pending)
         text = (
             f"Those are {len(sweep.cells)} sample cells on one fold. The sweep tries {trials} "
             f"cells over {keys} in each of {studies} studies, "

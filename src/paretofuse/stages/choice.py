@@ -50,7 +50,7 @@ def choose(
         "chosen": inner.argmax(axis=0).tolist(),
         "winner": (inner.mean(axis=1).round(12) if studies is None else inner[:, -1]).argmax(),
         "scores": {
-            **{f"inner_{m}": np.array([np.mean(c["inner"][m]) for c in cells]) for m in METRICS},
+            **{f"inner_{m}": np.mean([c["inner"][m] for c in cells], 1).round(12) for m in METRICS},
             **{m: np.array([cell["outer"][m] for cell in cells]) for m in METRICS},
         },
     }
