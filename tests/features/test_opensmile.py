@@ -85,3 +85,12 @@ def test_a_half_copied_file_is_not_taken_for_a_short_clip(tmp_path):
 def test_an_undecodable_file_is_caught_at_a_first_look(data):
     with pytest.raises(ContentError, match="Replace the file"):
         OpenSmile("IS09", 16_000).inspect(io.BytesIO(data))
+
+
+def test_a_tag_that_is_not_unicode_does_not_matter():
+    clean = sound_file(tone())
+    tag = b"LIST\x12\0\0\0INFOINAM\x06\0\0\0" + "Ärger\0".encode("latin-1")
+    tagged = clean.replace(b"data", tag + b"data", 1)
+    np.testing.assert_array_equal(
+        *(media.read_sound(io.BytesIO(each), 16_000) for each in (clean, tagged))
+    )

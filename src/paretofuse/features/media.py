@@ -21,7 +21,7 @@ def stream_of(file: IO[bytes], kind: Literal["audio", "video"]) -> Iterator[Any]
     try:
         # A playlist posing as a clip must not make FFmpeg open other files or addresses.
         options = {"protocol_whitelist": "none"}
-        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+        with av.open(file, "r", container_options=options) as container:
             streams = getattr(container.streams, kind)
             if not container.streams.audio and not container.streams.video:
                 raise ContentError("it holds neither sound nor video. Replace the file.")
