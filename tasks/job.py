@@ -11,6 +11,7 @@ from paretofuse.errors import InputError
 from paretofuse.experiment.graph import Key
 from paretofuse.experiment.loading import Document, read_document, validate
 from paretofuse.experiment.plan import Planner
+from paretofuse.experiment.sources import Sources
 from paretofuse.experiment.sweep import Sweep
 from paretofuse.home import home
 from paretofuse.report.files import output_folder
@@ -46,7 +47,7 @@ class Job:
         self.request = request
         self.store = Store(files.folder(request.store or home() / "store"))
         url = files.locate(request.experiment)
-        planner = Planner(self.store, url, track if show_progress else untracked)
+        planner = Planner(Sources(self.store, url, track if show_progress else untracked))
         self.graph = planner.graph
         self.name, self.targets = self._plan(planner, request.document(), url)
         self.out = output_folder(request.out, self.name)

@@ -28,6 +28,18 @@ class InputError(ParetofuseError):
         return "\n".join(lines)
 
 
+class ClipProblem(str):
+    """One of an InputError's problems that lies in a single clip, which a run may do without."""
+
+    url: str
+
+    @classmethod
+    def of(cls, url: str, text: object) -> "ClipProblem":
+        problem = cls(f"{url}: {text}")
+        problem.url = url
+        return problem
+
+
 class ContentError(ParetofuseError):
     """What is wrong inside a file. The caller, who knows the file's name, adds it."""
 

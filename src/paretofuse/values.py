@@ -52,14 +52,25 @@ class Fold:
 
 @dataclass(frozen=True)
 class Dataset:
-    """One modality: (samples, features), or (samples, frames, height, width) for images."""
+    """One modality: (samples, features), or (samples, frames, height, width) for images.
+
+    Sequences differ in length, so they lie end to end in (steps, features).
+    """
 
     values: NDArray[Any]
-    present: Bools  # the other rows hold filler, which nothing may read
+    present: Bools  # the other rows hold filler or no steps, and nothing may read them
     names: list[str]
+    offsets: Ints | None = None  # (samples + 1,): where each sequence starts, then the end
+
+    def sequence(self, row: int) -> Floats:
+        assert self.offsets is not None
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
 
     def table(self, rows: Ints) -> Floats:
-        """(rows, features). A clip's images count as the pixels of their mean."""
+        """(rows, features). Images count as the pixels of their mean, a sequence as its mean."""
+        if self.offsets is not None:
+            means = [self.sequence(row).mean(axis=0) for row in rows]
+            return np.array(means, np.float32).reshape(len(rows), self.values.shape[1])
         values = self.values[rows]
         if values.ndim == 2:
             return values

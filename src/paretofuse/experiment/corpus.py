@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from unicodedata import normalize
 
 from paretofuse.corpus.manifest import Manifest, read_manifest
@@ -22,6 +22,30 @@ SPLIT_NAMES = {
 
 
 @dataclass(frozen=True)
+class BadClips:
+    """The files that a run has found it cannot use, and the share of samples that it may lose."""
+
+    max_share: float = 0
+    problems: dict[str, str] = field(default_factory=dict)  # by URL
+
+    def samples(self, manifest: Manifest, file_columns: list[str]) -> dict[str, str]:
+        """The problem of each sample that has such a file, by id."""
+        found = {
+            sample: self.problems[url]
+            for column in filter(manifest.has, file_columns if self.problems else ())
+            for sample, url in zip(manifest.ids, manifest.urls(column), strict=True)
+            if url in self.problems
+        }
+        if len(found) > self.max_share * len(manifest.ids):
+            raise InputError(
+                f"{len(found)} of {len(manifest.ids)} samples have a bad file, and only "
+                f"{100 * self.max_share:g}% may be left out. Mend them, or raise --max-bad.",
+                *map(str, found.values()),
+            )
+        return found
+
+
+@dataclass(frozen=True)
 class Corpus:
     """Samples in the order of their ids, so that the order of the rows changes nothing."""
 
@@ -32,6 +56,7 @@ class Corpus:
     parts: list[str] | None
     n_dropped: int
     unknown_labels: list[str]  # a problem for each that the mapping names and the manifest lacks
+    left_out: dict[str, str]  # by id, what is wrong with the sample's file
 
     @property
     def n_groups(self) -> int:
@@ -56,6 +81,8 @@ class Corpus:
         notices = []
         if self.n_dropped:
             notices.append(f"corpus.drop leaves out {self.n_dropped} samples.")
+        if self.left_out:
+            notices.append(f"Left out for a bad file: {some(sorted(self.left_out))}.")
         if lone := self._lone_classes():
             notices.append(f"Only one group has {some(lone)}; held out, it cannot be recognised.")
         return notices
@@ -118,7 +145,9 @@ class Corpus:
             )
 
 
-def read_corpus(settings: CorpusSettings, file_columns: list[str], beside: str) -> Corpus:
+def read_corpus(
+    settings: CorpusSettings, file_columns: list[str], beside: str, bad: BadClips
+) -> Corpus:
     url = files.locate(settings.manifest, beside)
     manifest = read_manifest(url, list(settings.columns().values()), file_columns)
     if absent := manifest.absent_columns(settings.columns()):
@@ -127,12 +156,15 @@ def read_corpus(settings: CorpusSettings, file_columns: list[str], beside: str) 
     renaming, unknown = _renaming(settings, set(labels))
     kept = [row for row, label in enumerate(labels) if label in renaming]
     manifest = manifest.take(sorted(kept, key=manifest.ids.__getitem__))
+    left_out = bad.samples(manifest, file_columns)
+    manifest = manifest.take([row for row, name in enumerate(manifest.ids) if name not in left_out])
     parts = manifest.column(settings.fold) if settings.fold else None
     if settings.split:
         parts = [SPLIT_NAMES.get(part.lower(), part) for part in manifest.column(settings.split)]
     groups = manifest.column(settings.group_column) if settings.group_column else None
     classes = [renaming[label] for label in manifest.column(settings.label)]
-    return Corpus(settings, manifest, classes, groups, parts, len(labels) - len(kept), unknown)
+    n_dropped = len(labels) - len(kept)
+    return Corpus(settings, manifest, classes, groups, parts, n_dropped, unknown, left_out)
 
 
 def _renaming(settings: CorpusSettings, labels: set[str]) -> tuple[dict[str, str], list[str]]:

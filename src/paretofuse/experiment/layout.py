@@ -6,14 +6,12 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from paretofuse.errors import InputError, Problems
-from paretofuse.experiment.corpus import Corpus, read_corpus
-from paretofuse.experiment.graph import Graph, Key, call
+from paretofuse.experiment.corpus import Corpus
+from paretofuse.experiment.graph import Key, call
 from paretofuse.experiment.schema import Experiment
 from paretofuse.experiment.sources import Sources
 from paretofuse.features.catalog import ClipSettings
 from paretofuse.store import digests
-from paretofuse.store.artifacts import Store
-from paretofuse.tracking import Tracker
 
 T = TypeVar("T")
 
@@ -40,9 +38,8 @@ class Layout:
 class Layouts:
     """Reads each manifest, and looks at each modality's files, once however many cells ask."""
 
-    def __init__(self, graph: Graph, store: Store, experiment_url: str, track: Tracker) -> None:
-        self._graph, self._url = graph, experiment_url
-        self._sources = Sources(graph, store, experiment_url, track)
+    def __init__(self, sources: Sources) -> None:
+        self._sources, self._graph = sources, sources.graph
         self._known: dict[str, Any] = {}
 
     def of(self, experiment: Experiment) -> Layout:
@@ -67,7 +64,7 @@ class Layouts:
             n: m.column for n, m in experiment.modalities.items() if isinstance(m, ClipSettings)
         }
         source = experiment.corpus, list(clips.values())
-        corpus = self._once(source, lambda: read_corpus(*source, beside=self._url))
+        corpus = self._once(source, lambda: self._sources.corpus(*source))
         needed = {
             f"modalities.{name}.column": clips[name] for name in experiment.used if name in clips
         }

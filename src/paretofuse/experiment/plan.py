@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from paretofuse.experiment.graph import Graph, Key, call, keys_in
+from paretofuse.experiment.graph import Key, call, keys_in
 from paretofuse.experiment.layout import Layout, Layouts, PlannedFold
 from paretofuse.experiment.members import MemberSpec, PlannedMember
 from paretofuse.experiment.recipes import RECIPES
 from paretofuse.experiment.schema import Experiment
+from paretofuse.experiment.sources import Sources
 from paretofuse.features.catalog import ExtractorSettings, TableSettings
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings
 from paretofuse.store import files
-from paretofuse.store.artifacts import Store
-from paretofuse.tracking import Tracker
 
 Team = dict[str, LearnerSettings]
 
@@ -32,9 +31,8 @@ class Plan:
 class Planner:
     """Adds experiments to one graph, in which equal stages appear once."""
 
-    def __init__(self, store: Store, experiment_url: str, track: Tracker) -> None:
-        self.graph = Graph()
-        self.layout = Layouts(self.graph, store, experiment_url, track).of
+    def __init__(self, sources: Sources) -> None:
+        self.graph, self.layout = sources.graph, Layouts(sources).of
         self._members: dict[str, dict[Key, PlannedMember]] = {}
 
     def plan(

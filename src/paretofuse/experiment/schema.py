@@ -31,6 +31,12 @@ def _check_name(name: str) -> str:
     return name
 
 
+def _check_not_reserved(name: str) -> str:
+    if name in ("model", "fusion"):
+        raise ValueError(f"the store keeps the experiment's {name} under this name. Use another.")
+    return name
+
+
 def _as_labels(given: Any) -> Any:
     """One label needs no list, and a number no quotes."""
     return [str(label) for label in (given if isinstance(given, list) else [given])]
@@ -38,6 +44,7 @@ def _as_labels(given: Any) -> Any:
 
 Labels = Annotated[list[str], BeforeValidator(_as_labels)]
 Name = Annotated[str, AfterValidator(_check_name)]
+ModalityName = Annotated[Name, AfterValidator(_check_not_reserved)]
 Modality = Annotated[SerializeAsAny[ExtractorSettings], BeforeValidator(EXTRACTORS.parse)]
 Member = Annotated[SerializeAsAny[LearnerSettings], BeforeValidator(LEARNERS.parse)]
 
@@ -89,7 +96,9 @@ class Experiment(Settings):
     seed: int = Field(0, ge=0, lt=2**32)
     use: list[str] | None = Field(None, min_length=1)
     corpus: CorpusSettings = Field(description="Add a [corpus] table.")
-    modalities: dict[Name, Modality] = Field(min_length=1, description="Add [modalities.NAME].")
+    modalities: dict[ModalityName, Modality] = Field(
+        min_length=1, description="Add [modalities.NAME]."
+    )
     members: dict[Name, Member] = Field({})
     learners: dict[str, dict[str, Any]] = Field({})
     search: Annotated[SerializeAsAny[SearchSettings], BeforeValidator(ALGORITHMS.parse)]

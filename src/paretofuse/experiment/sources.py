@@ -4,20 +4,26 @@ from contextlib import suppress
 from typing import Any
 
 from paretofuse.errors import DamagedArtifactError, InputError, Problems
-from paretofuse.experiment.corpus import Corpus
+from paretofuse.experiment.corpus import BadClips, Corpus, read_corpus
 from paretofuse.experiment.graph import Call, Graph, Key, call
+from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings, TableSettings
 from paretofuse.features.datasets import inspect_file, read_table
 from paretofuse.store import digests, files
 from paretofuse.store.artifacts import Store
-from paretofuse.tracking import Tracker
+from paretofuse.tracking import Tracker, untracked
 
 
 class Sources:
-    def __init__(self, graph: Graph, store: Store, experiment_url: str, track: Tracker) -> None:
-        self._graph, self._store, self._beside = graph, store, experiment_url
-        self._track = track
+    def __init__(
+        self, store: Store, beside: str, track: Tracker = untracked, bad: BadClips | None = None
+    ) -> None:
+        self.graph = self._graph = Graph()
+        self._store, self._beside, self._track, self._bad = store, beside, track, bad or BadClips()
+
+    def corpus(self, settings: CorpusSettings, file_columns: list[str]) -> Corpus:
+        return read_corpus(settings, file_columns, self._beside, self._bad)
 
     def dataset(self, name: str, modality: ExtractorSettings, corpus: Corpus) -> Key:
         """Raises one InputError with all that a quick look finds wrong with the files."""

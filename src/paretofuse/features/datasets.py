@@ -3,27 +3,41 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO, Any
+from io import BytesIO
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from paretofuse.errors import ContentError, InputError, NoTrackError
+from paretofuse.errors import ClipProblem, ContentError, InputError, NoTrackError
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.store import digests, files
 from paretofuse.values import Dataset
 
 
+class InMemory(NamedTuple):
+    """A file's content, in place of its URL."""
+
+    name: str
+    data: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = str | InMemory
+
+
 @contextmanager
-def _reading(url: str) -> Iterator[IO[bytes]]:
+def _reading(source: Source) -> Iterator[IO[bytes]]:
     """Open a user's file, and put its name on whatever is wrong with it."""
     try:
-        with files.opened(url) as file:
+        with files.opened(source) if isinstance(source, str) else BytesIO(source.data) as file:
             yield file
     except FileNotFoundError:
-        raise InputError(f"{url}: there is no such file. Check the path.") from None
+        raise InputError(f"{source}: there is no such file. Check the path.") from None
     except ContentError as error:
-        raise InputError(f"{url}: {error}") from None
+        raise InputError(ClipProblem.of(str(source), error)) from None
 
 
 def _expect(file: IO[bytes], digest: str | None) -> None:
@@ -37,8 +51,10 @@ def inspect_file(extractor: ClipExtractor, url: str) -> None:
         extractor.inspect(file)
 
 
-def extract_file(extractor: ClipExtractor, url: str, digest: str | None = None) -> Features | None:
-    with _reading(url) as file, suppress(NoTrackError):
+def extract_file(
+    extractor: ClipExtractor, source: Source, digest: str | None = None
+) -> Features | None:
+    with _reading(source) as file, suppress(NoTrackError):
         _expect(file, digest)
         return extractor.extract(file)
     return None
@@ -52,7 +68,7 @@ def read_table(
         return EXTRACTORS.build(extractor, arguments).read(file.read(), **join)
 
 
-def stack(clips: Sequence[Features | None], urls: Iterable[str | None]) -> Dataset:
+def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Dataset:
     """One row a clip; None is a clip without this modality."""
     layouts = Layouts()
     numbers = [layouts.number(clip) if clip else None for clip in clips]
@@ -61,8 +77,11 @@ def stack(clips: Sequence[Features | None], urls: Iterable[str | None]) -> Datas
     commonest = Counter(n for n in numbers if n is not None).most_common(1)[0][0]
     usual = layouts.examples[commonest]
     if problems := [
-        f"{url}: its {clip.values.size} features are not the {usual.values.size} of the other "
-        "files. Give all files the same columns."
+        ClipProblem.of(
+            str(url),
+            f"its {clip.values.size} features are not the {usual.values.size} of the other "
+            "files. Give all files the same columns.",
+        )
         for url, clip, number in zip(urls, clips, numbers, strict=True)
         if clip and number != commonest
     ]:

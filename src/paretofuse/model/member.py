@@ -7,8 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretofuse.errors import InputError
+from paretofuse.fusion.catalog import RULES
 from paretofuse.learners.catalog import LEARNERS
-from paretofuse.values import NO_LABEL, Bools, Dataset, Floats, Ints, Member, Profiles, Reducer
+from paretofuse.values import (
+    NO_LABEL,
+    Bools,
+    Bundle,
+    Dataset,
+    Floats,
+    Ints,
+    Member,
+    Profiles,
+    Reducer,
+)
 
 GUESSES = 32
 
@@ -61,6 +72,18 @@ def _over_all_guesses(learner: Any, x: Floats) -> Profiles:
     draws = np.random.default_rng(0).standard_normal((GUESSES // 2, x.shape[1]), np.float32)
     answers = [learner.profiles(np.where(np.isnan(x), guess, x)) for guess in (*draws, *-draws)]
     return Profiles.of(np.mean([answer.proba for answer in answers], axis=0))
+
+
+def decide(bundle: Bundle, datasets: dict[str, Dataset], rows: Ints) -> Profiles:
+    """What a whole model says about these rows."""
+    answers = [
+        member_profiles(
+            member, [datasets[m] for m in bundle.inputs[name]], rows, len(bundle.classes)
+        )
+        for name, member in bundle.members.items()
+    ]
+    rule = bundle.fuser.restore(RULES.build(bundle.fuser.name, bundle.fuser.settings))
+    return rule.fuse(Profiles.join(answers))
 
 
 def decision_columns(classes: list[str], predicted: Ints, proba: Floats) -> dict[str, Any]:

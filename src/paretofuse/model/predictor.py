@@ -11,13 +11,12 @@ import pandas as pd
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.datasets import extract_file, read_table, stack
-from paretofuse.fusion.catalog import RULES
 from paretofuse.model.bundle import read_bundle
 from paretofuse.model.inputs import Inputs, InputSorter
-from paretofuse.model.member import decision_columns, member_profiles
+from paretofuse.model.member import decide, decision_columns
 from paretofuse.store import files
 from paretofuse.tracking import Tracker, untracked
-from paretofuse.values import Bundle, Dataset, Profiles
+from paretofuse.values import Bundle, Dataset
 
 PathLike = str | os.PathLike[str]
 
@@ -81,13 +80,8 @@ class Model:
         return stack(clips, urls)
 
     def _label(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
-        rows, answers = np.arange(len(ids)), []
-        for name, member in self.bundle.members.items():
-            own = [datasets[modality] for modality in self.bundle.inputs[name]]
-            answers.append(member_profiles(member, own, rows, len(self.classes)))
-        fuser = self.bundle.fuser
-        rule = fuser.restore(RULES.build(fuser.name, fuser.settings))
-        fused = rule.fuse(Profiles.join(answers))
+        rows = np.arange(len(ids))
+        fused = decide(self.bundle, datasets, rows)
         if not fused.present.any():
             raise InputError(
                 f"The model cannot label {some(ids)}. Give it files with {' or '.join(datasets)}."

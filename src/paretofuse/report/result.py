@@ -201,6 +201,7 @@ class Result:
             },
             "searches": {search.title: _describe(search.final) for search in self.searches},
             "absent": self.absent,
+            "left_out": self.plan.layout.corpus.left_out,
             "notices": self.notices,
         }
 
