@@ -16,7 +16,16 @@ from paretofuse.learners.catalog import LEARNERS
 from tests.support import CLIP_EXPERIMENT
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/corpus.md", "docs/experiment.md", "docs/sweeps.md"]
+PAGES = {
+    path.name: path.read_text(encoding="utf-8")
+    for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+}
+EXAMPLES = {
+    f"{page}-{number}": block
+    for page, text in PAGES.items()
+    for number, block in enumerate(re.findall(r"```toml\n(.*?)```", text, re.DOTALL))
+    if not block.startswith("[project")  # a package's own pyproject.toml
+}
 
 
 def test_every_component_and_key_is_in_the_reference():
@@ -24,17 +33,14 @@ def test_every_component_and_key_is_in_the_reference():
     components = [(name, catalog[name]) for catalog in catalogs for name in catalog.names()]
     schemas = [CorpusSettings, EvaluationSettings, *(schema for _, schema in components)]
     words = {name for name, _ in components}.union(*(schema.model_fields for schema in schemas))
-    reference = (ROOT / "docs/experiment.md").read_text(encoding="utf-8")
+    reference = "".join(PAGES.values())
     assert sorted(word for word in words if f"`{word}`" not in reference) == []
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_pages_toml_is_valid_within_an_experiment(page):
-    blocks = re.findall(r"```toml\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-    assert blocks
-    for block in map(tomllib.loads, blocks):
-        whole = tomllib.loads(CLIP_EXPERIMENT)
-        corpus = whole["corpus"] | block.get("corpus", {})
-        validate(whole | block | {"corpus": corpus}, page)
-        if "sweep" in block:
-            read_space(block["sweep"], page)
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_the_pages_toml_is_valid_within_an_experiment(example):
+    block, whole = tomllib.loads(EXAMPLES[example]), tomllib.loads(CLIP_EXPERIMENT)
+    added = {key: whole[key] | block.get(key, {}) for key in ("corpus", "modalities")}
+    validate(whole | block | added, example)
+    if "sweep" in block:
+        read_space(block["sweep"], example)

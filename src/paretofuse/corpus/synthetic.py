@@ -123,8 +123,8 @@ def encode_clip(images: list[np.ndarray], sound: Floats) -> bytes:
     clip = io.BytesIO()
     with av.open(clip, "w", format="mp4") as container:
         video = container.add_stream("mpeg4", rate=FRAME_RATE)
-        video.height, video.width = images[0].shape
-        video.codec_context.thread_count = 1
+        video.cctx.height, video.cctx.width = images[0].shape
+        video.cctx.thread_count = 1
         audio = container.add_stream("aac", rate=RATE, layout="mono")
         for image in images:
             container.mux(video.encode(av.VideoFrame.from_ndarray(image, format="gray")))

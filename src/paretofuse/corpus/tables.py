@@ -127,13 +127,13 @@ def number_columns(table: pd.DataFrame) -> list[str]:
     return [name for name in table if numeric.get(name, True)]
 
 
-def numbers(table: pd.DataFrame) -> Floats:
-    """The cells as float32, with NaN where a cell is empty. Decimal commas are understood."""
+def numbers(table: pd.DataFrame, dtype: type = np.float32) -> Floats:
+    """The cells, with NaN where a cell is empty. Decimal commas are understood."""
     words = table.select_dtypes(exclude="number")
     if not words.empty:
         table = table.assign(**_parse_numbers(words, decimal_comma=_has_decimal_commas(table)))
     with np.errstate(over="ignore"):
-        values = table.to_numpy(dtype=np.float32)
+        values = table.to_numpy(dtype=dtype)
     for row, column in np.argwhere(np.isinf(values))[:1]:
         raise ContentError(
             f"line {table.index[row]}, column {table.columns[column]}: the value is infinite or "

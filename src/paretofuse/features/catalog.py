@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from paretofuse.components import Catalog, Component
 from paretofuse.errors import suggest
 
-Kind = Literal["vectors", "images"]
+Kind = Literal["vectors", "images", "sequences"]
 
 OPENSMILE_WIDTHS = {
     "ComParE_2016": 6373,
@@ -40,7 +40,7 @@ class ExtractorSettings(Component):
     extractor: str
 
     def typical_width(self) -> int:
-        """Features a sample, for estimates of time only."""
+        """Features a sample or a step, for estimates of time only."""
         return 200
 
 
@@ -48,6 +48,10 @@ class ClipSettings(ExtractorSettings):
     """An extractor that reads one file a sample."""
 
     column: str = Field("file", description="The manifest column that names each sample's file.")
+
+    def source(self) -> "ClipSettings | None":
+        """A costly extraction that several modalities share, from which this one is derived."""
+        return None
 
 
 class OpenSmileSettings(ClipSettings):
@@ -105,6 +109,17 @@ class TableSettings(ExtractorSettings):
     exclude: list[str] = Field([])
 
 
+class SequenceTableSettings(TableSettings):
+    implementation = "paretofuse.features.sequence_table:SequenceTable"
+    kind = "sequences"
+
+    time: str | None = Field(None, description="The column that orders a sample's rows.")
+    id_column: str = "id"
+
+    def typical_width(self) -> int:
+        return 20
+
+
 EXTRACTORS: Catalog[Any] = Catalog(
     "extractors",
     "extractor",
@@ -113,5 +128,6 @@ EXTRACTORS: Catalog[Any] = Catalog(
         "markers": MarkerSettings,
         "frames": FrameSettings,
         "table": TableSettings,
+        "sequence-table": SequenceTableSettings,
     },
 )

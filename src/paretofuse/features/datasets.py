@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import BytesIO
+from math import prod
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -79,16 +80,47 @@ def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Da
     if problems := [
         ClipProblem.of(
             str(url),
-            f"its {clip.values.size} features are not the {usual.values.size} of the other "
+            f"its {prod(clip.shape)} features are not the {prod(usual.shape)} of the other "
             "files. Give all files the same columns.",
         )
         for url, clip, number in zip(urls, clips, numbers, strict=True)
         if clip and number != commonest
     ]:
         raise InputError(*problems)
+    present = np.array([clip is not None for clip in clips])
+    if usual.is_sequence:
+        offsets = np.cumsum([0, *(len(clip.values) if clip else 0 for clip in clips)])
+        steps = np.concatenate([clip.values for clip in clips if clip])
+        return Dataset(steps, present, usual.names, offsets)
     filler = np.zeros_like(usual.values)
     values = np.stack([clip.values if clip else filler for clip in clips])
-    return Dataset(values, np.array([clip is not None for clip in clips]), usual.names)
+    return Dataset(values, present, usual.names)
+
+
+def unstack(dataset: Dataset) -> list[Features | None]:
+    """The clips that `stack` was given."""
+    rows = (
+        dataset.values
+        if dataset.offsets is None
+        else np.split(dataset.values, dataset.offsets[1:-1])
+    )
+    return [
+        Features(values, dataset.names) if present else None
+        for values, present in zip(rows, dataset.present, strict=True)
+    ]
+
+
+def derive(dataset: Dataset, extractor: str, arguments: dict[str, Any]) -> Dataset:
+    """A modality's dataset from that of its settings' `source()`."""
+    deriver = EXTRACTORS.build(extractor, arguments)
+    clips = [clip and deriver.derive(clip) for clip in unstack(dataset)]
+    return stack(clips, [None] * len(clips))
+
+
+def merge(parts: Sequence[Dataset]) -> Dataset:
+    """One dataset from several with the same rows, each of which may hold some of the samples."""
+    clips = [next(filter(None, each), None) for each in zip(*map(unstack, parts), strict=True)]
+    return stack(clips, [None] * len(clips))
 
 
 class Layouts:
@@ -100,7 +132,7 @@ class Layouts:
     def number(self, clip: Features) -> int:
         for number, known in enumerate(self.examples):
             same_names = clip.names is known.names or clip.names == known.names
-            if same_names and clip.values.shape == known.values.shape:
+            if same_names and clip.shape == known.shape:
                 return number
         self.examples.append(clip)
         return len(self.examples) - 1

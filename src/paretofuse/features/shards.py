@@ -3,8 +3,6 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
-
 from paretofuse.errors import InputError, Problems
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.datasets import Layouts, extract_file, stack
@@ -12,7 +10,7 @@ from paretofuse.store import digests
 from paretofuse.store.artifacts import Record, Store
 from paretofuse.values import Dataset
 
-# Blocks of clips that share a layout: their digests, feature names and stacked values.
+# Blocks of clips that share a layout: their digests, feature names, values and times.
 Shard = list[dict[str, Any]]
 
 
@@ -35,12 +33,13 @@ def extract_shard(
     for digest, url in urls.items():
         with problems.gathered():
             clip = extract_file(extractor, url, digest)
-            blocks[clip and layouts.number(clip)][digest] = clip and clip.values
+            blocks[clip and layouts.number(clip)][digest] = clip
     shard = [
         {
             "clips": list(block),
             "names": None if layout is None else layouts.examples[layout].names,
-            "values": None if layout is None else np.stack(list(block.values())),
+            "values": [clip and clip.values for clip in block.values()],
+            "times": [clip and clip.times for clip in block.values()],
         }
         for layout, block in blocks.items()
     ]
@@ -52,11 +51,13 @@ def extract_shard(
 def assemble(shards: list[Shard], clips: list[str | None], urls: list[str | None]) -> Dataset:
     """The dataset of these clips; None is a sample with no file."""
     found = {
-        digest: Features(values, block["names"])
+        digest: Features(values, block["names"], times)
         for shard in shards
         for block in shard
-        if block["values"] is not None
-        for digest, values in zip(block["clips"], block["values"], strict=True)
+        for digest, values, times in zip(
+            block["clips"], block["values"], block["times"], strict=True
+        )
+        if values is not None
     }
     dataset = stack([found.get(digest or "") for digest in clips], urls)
     if not dataset.present.any():

@@ -8,7 +8,7 @@ import pandas as pd
 from paretofuse.corpus.manifest import row_numbers
 from paretofuse.corpus.tables import column_key, find_header, number_columns, numbers, read_rows
 from paretofuse.errors import ContentError, some
-from paretofuse.values import Dataset, Ints
+from paretofuse.values import Dataset, Floats, Ints
 
 ID_COLUMNS = ("id", "file")
 FEWEST_ROWS_FOR_A_COUNTER = 10
@@ -28,18 +28,25 @@ class Table:
         allow_strays: bool = False,
     ) -> Dataset:
         """A row for each id. `reserved` columns, the label above all, never become features."""
+        rows, barred = self._rows(data, reserved)
+        places = join(_row_ids(rows, is_manifest), ids, allow_strays)
+        values, names = self._features(rows, barred)
+        joined = np.where(places[:, None] >= 0, values[places], np.nan)
+        return Dataset(joined, (~np.isnan(joined)).sum(axis=1) > 0, names)
+
+    def _rows(self, data: bytes, reserved: Collection[str]) -> tuple[pd.DataFrame, set[str]]:
+        """The table, and its columns that cannot be features."""
         barred = {*ID_COLUMNS, *map(column_key, reserved)}
         known = barred.union(self.columns or ())
         header = find_header(data, lambda columns: bool(known.intersection(columns)))
-        rows = read_rows(header, as_text=barred)
-        places = _join(_row_ids(rows, is_manifest), ids, allow_strays)
+        return read_rows(header, as_text=barred), barred
+
+    def _features(self, rows: pd.DataFrame, barred: set[str]) -> tuple[Floats, list[str]]:
         names = self._feature_names(rows, barred)
         try:
-            values = numbers(rows[names])
+            return numbers(rows[names]), names
         except ContentError as error:
             raise ContentError(f"{error} To leave a column out, list it in `exclude`.") from None
-        joined = np.where(places[:, None] >= 0, values[places], np.nan)
-        return Dataset(joined, (~np.isnan(joined)).sum(axis=1) > 0, names)
 
     def _feature_names(self, rows: pd.DataFrame, barred: set[str]) -> list[str]:
         if absent := sorted({*(self.columns or ()), *self.exclude}.difference(rows.columns)):
@@ -72,7 +79,7 @@ def _row_ids(rows: pd.DataFrame, is_manifest: bool) -> list[str]:
     raise ContentError("it has no id column to match its rows by. Name the column of ids `id`.")
 
 
-def _join(row_ids: list[str], ids: list[str], allow_strays: bool) -> Ints:
+def join(row_ids: list[str], ids: list[str], allow_strays: bool) -> Ints:
     """Each id's row in the table, or -1."""
     index = pd.Index(row_ids)
     if index.has_duplicates:

@@ -1,0 +1,72 @@
+"""Sequences that the user already has: one table with a row a step, joined to the samples by id."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from paretofuse.corpus.tables import column_key, numbers
+from paretofuse.errors import ContentError, suggest
+from paretofuse.features.base import Features
+from paretofuse.features.datasets import stack
+from paretofuse.features.table import Table, join
+from paretofuse.values import Dataset, Floats
+
+
+class SequenceTable(Table):
+    def __init__(
+        self,
+        columns: list[str] | None = None,
+        exclude: Collection[str] = (),
+        time: str | None = None,
+        id_column: str = "id",
+    ) -> None:
+        super().__init__(columns, exclude)
+        self.time = time and column_key(time)
+        self.id_column = column_key(id_column)
+
+    def read(
+        self,
+        data: bytes,
+        ids: list[str],
+        reserved: Collection[str],
+        is_manifest: bool,
+        allow_strays: bool = False,
+    ) -> Dataset:
+        """A sequence for each id. A row with no values is no step."""
+        keys = {"id_column": self.id_column, "time": self.time}
+        rows, barred = self._rows(data, [*reserved, *filter(None, keys.values())])
+        for setting, column in keys.items():
+            if column and column not in rows:
+                advice = suggest(column, rows.columns)
+                raise ContentError(f"it has no column {column!r} (for `{setting}`). {advice}")
+        owners = rows[self.id_column]
+        if (owners == "").any():
+            raise ContentError(f"line {(owners == '').idxmax()} has no id. Give every row one.")
+        join(owners.unique().tolist(), ids, allow_strays)  # refuses ids that are spelled otherwise
+
+        values, names = self._features(rows, barred)
+        filled = ~np.isnan(values).all(axis=1)
+        rows, values = rows[filled], values[filled]
+        times = self._times(rows) if self.time else None
+        sequences = {}
+        for owner, steps in rows.groupby(self.id_column).indices.items():
+            if times is not None:
+                steps = steps[np.argsort(times[steps])]
+            sequences[owner] = Features(
+                values[steps], names, times if times is None else times[steps]
+            )
+        return stack([sequences.get(sample) for sample in ids], ids)
+
+    def _times(self, rows: pd.DataFrame) -> Floats:
+        times = numbers(rows[[self.time]], np.float64)[:, 0]
+        steps = pd.DataFrame({"id": rows[self.id_column], "time": times})
+        if (unknown := steps["time"].isna()).any():
+            raise ContentError(f"line {unknown.idxmax()} has no {self.time}. Fill it in.")
+        if (repeated := steps.duplicated()).any():
+            owner, time = steps.loc[repeated.idxmax()]
+            raise ContentError(
+                f"line {repeated.idxmax()}: {owner!r} has {self.time} {time:g} twice. "
+                "Keep one row for each step."
+            )
+        return times
