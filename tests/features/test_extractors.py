@@ -1,32 +1,71 @@
 """The contract of every extractor that reads one file a sample."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from paretofuse.corpus.crickets import write_crickets
 from paretofuse.errors import InputError
+from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings
-from paretofuse.features.datasets import extract_file, inspect_file, stack
+from paretofuse.features.datasets import extract_file, inspect_file, stack, unstack
+from paretofuse.store.artifacts import Store
+from paretofuse.store.digests import of_bytes
+from tests.features.recordings import edf_file, face_clip, heartbeats
 from tests.support import write
+
+REQUIRED = {"biosignal": {"signal": "ecg"}, "biosignal-windows": {"signal": "ecg"}}
+
+
+@pytest.fixture(scope="module")
+def special_files(tmp_path_factory):
+    """For the extractors that find nothing in the cartoons."""
+    folder = tmp_path_factory.mktemp("special")
+    write_crickets(str(folder), species=3, animals=1, seconds=1)
+    faces = [write(folder / f"{n}.mp4", face_clip(3 + n, speed=n + 1)) for n in range(3)]
+    hearts = [write(folder / f"{n}.edf", edf_file(ECG=heartbeats(60 + n, 6)[0])) for n in range(3)]
+    songs = sorted(folder.glob("wav/*"))
+    return {"face": faces, "motion": faces, "pulses": songs} | dict.fromkeys(REQUIRED, hearts)
 
 
 @pytest.fixture(params=[n for n in EXTRACTORS.names() if issubclass(EXTRACTORS[n], ClipSettings)])
-def case(request, clips):
+def case(request, clips, special_files):
     """An extractor with its default settings, and some files that it says it can read."""
-    settings = EXTRACTORS.parse({"extractor": request.param})
-    paths = [str(path) for path in sorted(clips.glob("*/*")) if path.suffix in settings.suffixes]
-    return settings, EXTRACTORS.build(request.param, settings.arguments()), paths[:3]
+    name = request.param
+    settings = EXTRACTORS.parse({"extractor": name} | REQUIRED.get(name, {}))
+    offered = special_files.get(name) or sorted(clips.glob("*/*"))
+    paths = [str(path) for path in offered if path.suffix in settings.suffixes]
+    return settings, EXTRACTORS.build(name, settings.arguments()), paths[:3]
 
 
 def test_clips_stack_into_a_dataset_of_the_declared_kind(case):
     settings, extractor, paths = case
     dataset = stack([extract_file(extractor, path) for path in paths], paths)
     assert dataset.present.tolist() == [True] * 3
-    assert not np.array_equal(dataset.values[0], dataset.values[1])
+    first, second, _ = unstack(dataset)
+    assert not np.array_equal(first.values, second.values, equal_nan=True)
+    assert (dataset.offsets is not None) == (settings.kind == "sequences")
     if settings.kind == "images":
         assert (dataset.values.ndim, dataset.values.dtype) == (4, np.uint8)
     else:
-        assert dataset.values.shape == (3, len(set(dataset.names)))
+        n_rows = dataset.offsets[-1] if settings.kind == "sequences" else 3
+        assert dataset.values.shape == (n_rows, len(set(dataset.names)))
         assert dataset.values.dtype == np.float32
+        assert not np.isinf(dataset.values).any()
+
+
+def test_the_cache_gives_back_what_was_extracted(case, tmp_path):
+    settings, extractor, paths = case
+    store, urls = Store(str(tmp_path)), {of_bytes(Path(p).read_bytes()): p for p in paths[:2]}
+    assert not shards.extract_shard(store, "a" * 64, extractor, urls, {})
+    (key,) = set(shards.index(store, "a" * 64).values())
+    cached = shards.assemble([store.load(key)], [None, *urls], [None, *paths[:2]])
+    for clip, path in zip(unstack(cached)[1:], paths, strict=False):
+        np.testing.assert_equal(clip, extract_file(extractor, path))
+        if settings.kind == "sequences":
+            assert len(clip.times) == len(clip.values)
+            assert (np.diff(clip.times) > 0).all()
 
 
 def test_a_clips_features_do_not_depend_on_the_clips_before_it(case):

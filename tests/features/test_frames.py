@@ -4,14 +4,13 @@ import struct
 import cv2
 import numpy as np
 import pytest
-from skimage.data import astronaut
 
 from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.datasets import extract_file
-from paretofuse.features.frames import Frames, frame_positions, steady_boxes
+from paretofuse.features.face_finder import FaceFinder, steady_boxes
+from paretofuse.features.frames import Frames, frame_positions
+from tests.features.recordings import PORTRAIT
 from tests.support import sound_file, tone, write
-
-PORTRAIT = cv2.cvtColor(astronaut(), cv2.COLOR_RGB2GRAY)
 
 
 def extract(clip, count=5, crop="face"):
@@ -30,7 +29,7 @@ def test_those_frames_are_the_ones_taken():
 
 @pytest.mark.parametrize("zoom", [1, 3])
 def test_the_astronauts_face_is_found_at_any_size(zoom):
-    box = Frames(32, 1, "face").find_face(cv2.resize(PORTRAIT[:300, :360], None, fx=zoom, fy=zoom))
+    box = FaceFinder().largest(cv2.resize(PORTRAIT[:300, :360], None, fx=zoom, fy=zoom))
     assert np.array(box) / zoom == pytest.approx([177, 66, 95, 95], abs=6)
 
 

@@ -6,9 +6,9 @@ import opensmile
 import pytest
 
 from paretofuse.errors import ContentError
-from paretofuse.features import media
+from paretofuse.features import media, smile
 from paretofuse.features.catalog import OPENSMILE_WIDTHS
-from paretofuse.features.smile import OpenSmile
+from paretofuse.features.smile import Descriptors, OpenSmile
 from tests.support import sound_file, tone
 
 
@@ -94,3 +94,28 @@ def test_a_tag_that_is_not_unicode_does_not_matter():
     np.testing.assert_array_equal(
         *(media.read_sound(io.BytesIO(each), 16_000) for each in (clean, tagged))
     )
+
+
+@pytest.mark.parametrize("name", ["eGeMAPSv02", "IS09", "ComParE_2016"])
+def test_descriptors_are_those_that_opensmile_gives(name):
+    sound = tone().astype(np.float32)
+    expected = opensmile.Smile(opensmile.FeatureSet[name], "lld").process_signal(sound, 16_000)
+    features = Descriptors(name, 16_000).extract(io.BytesIO(sound_file(sound)))
+    assert features.names == list(expected.columns)
+    np.testing.assert_array_equal(features.values, expected.to_numpy())
+    starts = expected.index.get_level_values("start").total_seconds()
+    np.testing.assert_allclose(np.diff(features.times)[:-1], np.diff(starts)[:-1])
+
+
+def test_long_sound_gives_the_same_descriptors_in_blocks(monkeypatch, rng):
+    sound = sound_file(tone(13) * np.linspace(0.1, 1, 208_000) + rng.normal(0, 0.01, 208_000))
+    whole = Descriptors("IS09", 16_000).extract(io.BytesIO(sound))
+    monkeypatch.setattr(smile, "BLOCK_SECONDS", 3)
+    pieced = Descriptors("IS09", 16_000).extract(io.BytesIO(sound))
+    np.testing.assert_allclose(pieced.times, whole.times)
+    np.testing.assert_allclose(pieced.values, whole.values, atol=1e-4)
+
+
+@pytest.mark.parametrize("seconds", [0.001, 0.01])
+def test_a_clip_too_short_for_one_frame_lacks_descriptors(seconds):
+    assert Descriptors("IS09", 16_000).extract(io.BytesIO(sound_file(tone(seconds)))) is None

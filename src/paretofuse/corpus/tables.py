@@ -1,4 +1,4 @@
-"""The one reader of users' delimited text: manifests, feature tables and marker files."""
+"""The one reader of users' delimited text: manifests, features, signals and annotations."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -18,7 +18,7 @@ from paretofuse.values import Floats
 
 SEPARATORS = ",;\t|"
 LINES_SEARCHED_FOR_HEADER = 30
-_UNKNOWN_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none", "?"]
+UNKNOWN_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none", "?"]
 _NUMBER_LIKE = r"(?i)\W*(?:\d[\d.,\s]*(?:e[-+]?\d+)?|true|false)\W*"
 _COMMA_OR_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+"
 
@@ -51,10 +51,9 @@ class Header:
     columns: list[str]  # as column keys; "" where a column has no name
 
 
-def find_header(data: bytes, recognises: Callable[[list[str]], bool]) -> Header:
-    """The first row whose column keys the caller recognises, or else the likeliest one."""
-    text = decode(data)
-    candidates, offset = [], 0
+def first_rows(text: str) -> Iterator[Header]:
+    """Each of the lines among which a header is sought, as if it were the header."""
+    offset = 0
     lines = islice(re.finditer(r".*\n?", text), LINES_SEARCHED_FOR_HEADER)
     for number, line in enumerate((match.group() for match in lines), start=1):
         offset += len(line)
@@ -63,7 +62,13 @@ def find_header(data: bytes, recognises: Callable[[list[str]], bool]) -> Header:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         except csv.Error:
             continue
-        header = Header(text, separator, number, offset, [column_key(cell) for cell in cells])
+        yield Header(text, separator, number, offset, [column_key(cell) for cell in cells])
+
+
+def find_header(data: bytes, recognises: Callable[[list[str]], bool]) -> Header:
+    """The first row whose column keys the caller recognises, or else the likeliest one."""
+    candidates = []
+    for header in first_rows(decode(data)):
         if recognises(header.columns) and sum(map(bool, header.columns)) > 1:
             return header
         candidates.append(header)  # a lone known word may be a title
@@ -166,7 +171,7 @@ def _parse_numbers(words: pd.DataFrame, decimal_comma: bool) -> dict[str, pd.Ser
         parsed[name] = pd.to_numeric(
             spelled.str.replace(",", ".") if decimal_comma else spelled, errors="coerce"
         )
-        wrong = parsed[name].isna() & ~text.isin(_UNKNOWN_NUMBER)
+        wrong = parsed[name].isna() & ~text.isin(UNKNOWN_NUMBER)
         if wrong.any():
             line = wrong.idxmax()
             raise ContentError(

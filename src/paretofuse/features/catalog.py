@@ -1,8 +1,8 @@
 """The extractors and their settings."""
 
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from paretofuse.components import Catalog, Component
 from paretofuse.errors import suggest
@@ -26,6 +26,16 @@ OPENSMILE_WIDTHS = {
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv")
 AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".wma")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def _rising(band: tuple[float, float]) -> tuple[float, float]:
+    if not 0 <= band[0] < band[1]:
+        raise ValueError("write a band as [lowest, highest] in Hz.")
+    return band
+
+
+Band = Annotated[tuple[float, float], AfterValidator(_rising)]
+Channels = Annotated[list[str], Field(min_length=1)]
 
 
 class ExtractorSettings(Component):
@@ -54,6 +64,14 @@ class ClipSettings(ExtractorSettings):
         return None
 
 
+class SoundSequenceSettings(ClipSettings):
+    kind = "sequences"
+    suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
+
+    def typical_width(self) -> int:
+        return 10
+
+
 class OpenSmileSettings(ClipSettings):
     implementation = "paretofuse.features.smile:OpenSmile"
     suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
@@ -77,6 +95,29 @@ class OpenSmileSettings(ClipSettings):
         return OPENSMILE_WIDTHS[self.feature_set]
 
 
+class DescriptorSettings(OpenSmileSettings):
+    implementation = "paretofuse.features.smile:Descriptors"
+    kind = "sequences"
+
+    def typical_width(self) -> int:
+        return 30
+
+
+class ModulationSettings(SoundSequenceSettings):
+    implementation = "paretofuse.features.modulation:Modulation"
+
+    bins: bool = False
+
+
+class PulseSettings(SoundSequenceSettings):
+    implementation = "paretofuse.features.pulses:Pulses"
+
+    feature: Literal["length", "distance", "contour", "all"] = "all"
+    window: int = Field(6, ge=2, le=1000)
+    smoothing: float = Field(0.002, gt=0, le=1)
+    high_pass: float | None = Field(None, gt=0)
+
+
 class MarkerSettings(ClipSettings):
     implementation = "paretofuse.features.markers:Markers"
     suffixes = TABLE_SUFFIXES
@@ -97,6 +138,60 @@ class FrameSettings(ClipSettings):
 
     def typical_width(self) -> int:
         return self.count * self.size**2
+
+
+class FaceSequenceSettings(ClipSettings):
+    kind = "sequences"
+    suffixes = VIDEO_SUFFIXES
+    seconds_per_clip = 1.0
+
+    frame_rate: float | None = Field(None, gt=0, le=1000)
+    smallest_face: int = Field(60, ge=24)
+
+
+class FaceSettings(FaceSequenceSettings):
+    implementation = "paretofuse.features.face:Face"
+
+    region: Literal["face", "mouth", "right-eye", "left-eye", "all"] = "face"
+    feature: Literal["pixels", "orientation", "flow"] = "orientation"
+
+    def source(self) -> ClipSettings | None:
+        crops = self.model_copy(update={"region": "all", "feature": "pixels"})
+        return None if crops == self else crops
+
+    def typical_width(self) -> int:
+        return 2000 if self.feature == "pixels" else 50
+
+
+class MotionSettings(FaceSequenceSettings):
+    implementation = "paretofuse.features.motion:Motion"
+
+    detect_every: float = Field(0.5, ge=0, le=60)
+
+    def typical_width(self) -> int:
+        return 2
+
+
+class BiosignalSettings(ClipSettings):
+    implementation = "paretofuse.features.biosignal:Biosignal"
+    libraries = ("edfio",)
+    suffixes = (".edf", ".bdf", *TABLE_SUFFIXES)
+
+    signal: Literal["eeg", "emg", "ecg", "bvp", "eda", "respiration"] = Field(
+        description="It is eeg, emg, ecg, bvp, eda or respiration."
+    )
+    channels: Channels | dict[str, Channels] | None = Field(None, min_length=1)
+    bands: dict[str, Band] | None = Field(None, min_length=1)
+    sample_rate: float | None = Field(None, gt=0)
+
+
+class BiosignalWindowSettings(BiosignalSettings):
+    implementation = "paretofuse.features.biosignal:BiosignalWindows"
+    kind = "sequences"
+    seconds_per_clip = 0.3
+
+    window: float = Field(4, ge=0.05)
+    hop: float = Field(1, ge=0.001)
 
 
 class TableSettings(ExtractorSettings):
@@ -125,8 +220,15 @@ EXTRACTORS: Catalog[Any] = Catalog(
     "extractor",
     {
         "opensmile": OpenSmileSettings,
+        "opensmile-descriptors": DescriptorSettings,
+        "modulation": ModulationSettings,
+        "pulses": PulseSettings,
         "markers": MarkerSettings,
         "frames": FrameSettings,
+        "face": FaceSettings,
+        "motion": MotionSettings,
+        "biosignal": BiosignalSettings,
+        "biosignal-windows": BiosignalWindowSettings,
         "table": TableSettings,
         "sequence-table": SequenceTableSettings,
     },

@@ -91,7 +91,9 @@ def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Da
     if usual.is_sequence:
         offsets = np.cumsum([0, *(len(clip.values) if clip else 0 for clip in clips)])
         steps = np.concatenate([clip.values for clip in clips if clip])
-        return Dataset(steps, present, usual.names, offsets)
+        stamps = [clip.times for clip in clips if clip and clip.times is not None]
+        times = np.concatenate(stamps) if stamps else None
+        return Dataset(steps, present, usual.names, offsets, times)
     filler = np.zeros_like(usual.values)
     values = np.stack([clip.values if clip else filler for clip in clips])
     return Dataset(values, present, usual.names)
@@ -99,15 +101,12 @@ def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Da
 
 def unstack(dataset: Dataset) -> list[Features | None]:
     """The clips that `stack` was given."""
-    rows = (
-        dataset.values
-        if dataset.offsets is None
-        else np.split(dataset.values, dataset.offsets[1:-1])
-    )
-    return [
-        Features(values, dataset.names) if present else None
-        for values, present in zip(rows, dataset.present, strict=True)
-    ]
+    clips: list[Features | None] = [None] * len(dataset.present)
+    for row in np.flatnonzero(dataset.present):
+        own = row if dataset.offsets is None else slice(*dataset.offsets[row : row + 2])
+        times = None if dataset.times is None else dataset.times[own]
+        clips[row] = Features(dataset.values[own], dataset.names, times)
+    return clips
 
 
 def derive(dataset: Dataset, extractor: str, arguments: dict[str, Any]) -> Dataset:

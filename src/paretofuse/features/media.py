@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
+from math import floor
 from typing import IO, Any, Literal
 
 import av
@@ -11,8 +13,11 @@ from numpy.typing import NDArray
 from paretofuse.errors import ContentError, NoTrackError
 
 Image = NDArray[np.uint8]
+Sound = NDArray[np.float32]
 
 FORMATS_OF_KNOWN_LENGTH = ("mov,", "flac")  # the headers of others may hold a mere estimate
+TIMESTAMP_ROUNDING = 1e-3  # seconds, in Matroska
+NO_FRAMES = "its video has no frames. Replace the file."
 
 
 @contextmanager
@@ -34,32 +39,60 @@ def stream_of(file: IO[bytes], kind: Literal["audio", "video"]) -> Iterator[Any]
         raise ContentError(f"it cannot be decoded ({error.strerror}). Replace the file.") from None
 
 
+def expect_track(file: IO[bytes], kind: Literal["audio", "video"]) -> None:
+    with stream_of(file, kind):
+        pass
+
+
 def stated_seconds(file: IO[bytes]) -> float:
     """The length of the sound as its header gives it; 0 if it gives none."""
     with stream_of(file, "audio") as stream:
         return float((stream.container.duration or 0) / av.time_base)
 
 
-def read_sound(file: IO[bytes], rate: int) -> NDArray[np.float32]:
-    """The first sound track at this rate, as the mean of its channels."""
-    chunks = [np.empty(0, np.float32)]
+def native_rate(file: IO[bytes]) -> int:
     with stream_of(file, "audio") as stream:
-        # FFmpeg's own downmix is 3 dB louder than the mean, which would tell stereo from mono.
-        resampler = av.AudioResampler("flt", rate=rate)
+        return int(stream.codec_context.sample_rate)
 
-        def add(frame: av.AudioFrame | None) -> None:
-            for part in resampler.resample(frame):
-                chunks.append(part.to_ndarray().reshape(part.samples, -1).mean(axis=1))
 
-        try:
-            for frame in _frames(stream):
-                add(frame)
-        except av.FFmpegError:
-            raise
-        except ValueError:
-            raise ContentError("its sound changes format midway. Convert it to wav.") from None
-        add(None)
-    return np.concatenate(chunks)
+def sound_delay(file: IO[bytes]) -> float:
+    """The seconds by which the sound starts after the file's first track."""
+    with stream_of(file, "audio") as stream:
+        return max(0, float((stream.start_time or 0) * stream.time_base) - _origin(stream))
+
+
+def read_sound(file: IO[bytes], rate: int) -> Sound:
+    """The first sound track at this rate, as the mean of its channels."""
+    return np.concatenate([np.empty(0, np.float32), *_sound_chunks(file, rate)])
+
+
+def sound_blocks(file: IO[bytes], rate: int, hop: int, overlap: int) -> Iterator[Sound]:
+    """The same sound in blocks that start every `hop` samples, so that an hour fits in memory."""
+    held, n_held = [np.empty(0, np.float32)], 0
+    for chunk in _sound_chunks(file, rate):
+        held.append(chunk)
+        n_held += len(chunk)
+        while n_held > hop + overlap:
+            sound = np.concatenate(held)
+            yield sound[: hop + overlap]
+            held, n_held = [sound[hop:]], n_held - hop
+    yield np.concatenate(held)
+
+
+def timed_frames(file: IO[bytes], rate: float | None) -> Iterator[tuple[float, Image]]:
+    """Upright grey images with their times: all, or the first in each 1/`rate` of a second."""
+    last = -np.inf
+    with stream_of(file, "video") as stream:
+        stream.codec_context.thread_count = 1
+        origin, nominal_rate = _origin(stream), float(stream.guessed_rate or 25)
+        for number, frame in enumerate(_frames(stream)):
+            time = number / nominal_rate if frame.time is None else frame.time - origin
+            slot = floor((time + TIMESTAMP_ROUNDING) * rate) if rate else time
+            if slot > last:
+                last = slot
+                yield time, _upright(frame)
+    if last == -np.inf:
+        raise ContentError(NO_FRAMES)
 
 
 def read_frames(file: IO[bytes], choose: Callable[[int], list[int]]) -> list[Image]:
@@ -68,7 +101,7 @@ def read_frames(file: IO[bytes], choose: Callable[[int], list[int]]) -> list[Ima
         expected = sum(packet.size > 0 for packet in stream.container.demux(stream))
     images, total = _decode(file, set(choose(expected)))
     if total == 0:
-        raise ContentError("its video has no frames. Replace the file.")
+        raise ContentError(NO_FRAMES)
     if total != expected:  # an edit list or a damaged packet can hide frames
         images, total = _decode(file, set(choose(total)))
     return [images[position] for position in choose(total)]
@@ -93,6 +126,36 @@ def _decode(file: IO[bytes], wanted: set[int]) -> tuple[dict[int, Image], int]:
         stream.codec_context.thread_count = 1
         for total, frame in enumerate(_frames(stream), start=1):
             if total - 1 in wanted:
-                grey = frame.to_ndarray(format="gray")
-                images[total - 1] = np.rot90(grey, round(frame.rotation / 90)).copy()
+                images[total - 1] = _upright(frame)
     return images, total
+
+
+def _upright(frame: av.VideoFrame) -> Image:
+    return np.rot90(frame.to_ndarray(format="gray"), round(frame.rotation / 90)).astype(
+        np.uint8, "C"
+    )
+
+
+def _origin(stream: Any) -> float:
+    """The timestamp that a player shows as 0:00."""
+    return float((stream.container.start_time or 0) / av.time_base)
+
+
+def _sound_chunks(file: IO[bytes], rate: int) -> Iterator[Sound]:
+    with stream_of(file, "audio") as stream:
+        # FFmpeg's own downmix is 3 dB louder than the mean, which would tell stereo from mono.
+        resampler = av.AudioResampler("flt", rate=rate)
+        for frame in chain(_frames(stream), [None]):
+            try:
+                parts = resampler.resample(frame)
+            except av.FFmpegError:
+                raise
+            except ValueError:
+                raise ContentError("its sound changes format midway. Convert it to wav.") from None
+            for part in parts:
+                chunk = part.to_ndarray().reshape(part.samples, -1).mean(axis=1)
+                if not np.isfinite(chunk).all():
+                    raise ContentError(
+                        "its sound holds samples that are not numbers. Replace the file."
+                    )
+                yield chunk
