@@ -19,6 +19,15 @@ class Section:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass
+class Publication:
+    """What a run's artifacts are called in the store."""
+
+    versions: dict[str, int] = field(default_factory=dict)  # by name
+    promoted: bool = False
+    text: list[str] = field(default_factory=list)
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.1f}"
 

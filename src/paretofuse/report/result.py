@@ -14,6 +14,7 @@ from paretofuse.experiment.graph import Key, Stage
 from paretofuse.experiment.plan import Plan
 from paretofuse.model.bundle import feature_counts
 from paretofuse.model.member import decision_columns
+from paretofuse.report.content import Publication
 from paretofuse.values import Bundle, Evaluation, Front, Samples
 
 SCORE_FIELDS = (
@@ -67,6 +68,7 @@ class Result:
         self.bundle: Bundle = values["model"]
         self.uar: float = self.headline.scores["uar"]
         self.accuracy: float = self.headline.scores["accuracy"]
+        self.publication = Publication()
         self._values = values
 
     def __repr__(self) -> str:
@@ -180,7 +182,7 @@ class Result:
             )
         return notices + self.plan.layout.corpus.notices()
 
-    @cached_property
+    @property
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
         used, total = feature_counts(self.bundle)
@@ -203,6 +205,8 @@ class Result:
             "absent": self.absent,
             "left_out": self.plan.layout.corpus.left_out,
             "notices": self.notices,
+            "published": self.publication.versions,
+            "promoted": self.publication.promoted,
         }
 
 

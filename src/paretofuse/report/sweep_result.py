@@ -112,7 +112,7 @@ class SweepResult(Result):
             )
         return notices + super().notices
 
-    @cached_property
+    @property
     def summary(self) -> dict[str, Any]:
         return super().summary | {
             "cells": len(self.cells),
