@@ -1,0 +1,51 @@
+"""The values that stages hand to each other. The store can save exactly these, and no code."""
+
+from paretofuse.values.arrays import NO_LABEL, Bools, Floats, Ints
+from paretofuse.values.data import Dataset, Fold, Samples, Split
+from paretofuse.values.models import (
+    Bundle,
+    Evaluation,
+    Fitted,
+    Framing,
+    Front,
+    Member,
+    Modality,
+    Reducer,
+    Reduction,
+    Tested,
+    Timing,
+)
+from paretofuse.values.profiles import Profiles, Series
+
+__all__ = [
+    "NO_LABEL",
+    "STORABLE",
+    "Bools",
+    "Bundle",
+    "Dataset",
+    "Evaluation",
+    "Fitted",
+    "Floats",
+    "Fold",
+    "Framing",
+    "Front",
+    "Ints",
+    "Member",
+    "Modality",
+    "Profiles",
+    "Reducer",
+    "Reduction",
+    "Samples",
+    "Series",
+    "Split",
+    "Tested",
+    "Timing",
+]
+
+STORABLE: dict[str, type] = {
+    kind.__name__: kind
+    for kind in (
+        *(Samples, Split, Fold, Dataset, Profiles, Series, Reducer, Reduction, Front),
+        *(Fitted, Framing, Member, Tested, Timing, Modality, Bundle, Evaluation),
+    )
+}

@@ -1,0 +1,82 @@
+"""A corpus as arrays: its labels, its folds and its modalities."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paretofuse.values.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A corpus's labels and groups as indices into their names, a row a sample."""
+
+    classes: list[str]
+    labels: Ints
+    group_names: list[str]
+    groups: Ints | None
+    parts: list[str] | None  # each sample's given fold, or its part of the official split
+    memberships: Floats | None = None  # (samples, classes): each class's share of the raters
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Ints
+    test: Ints
+    lesson: Ints | None = None  # with `fusion.overlap`, the rows that the fuser learns from
+
+    def among(self, usable: Bools) -> "Split":
+        return Split(self.train[usable[self.train]], self.test[usable[self.test]])
+
+
+@dataclass(frozen=True)
+class Fold:
+    """All that fitting may know. The labels of the outer test rows are NO_LABEL here."""
+
+    name: str
+    n_classes: int
+    labels: Ints
+    groups: Ints | None
+    outer: Split
+    inner: list[Split]
+    memberships: Floats | None = None  # zero for the outer test rows
+
+    @property
+    def held_out(self) -> Ints:
+        """The rows that the inner splits test, in the order of their out-of-fold profiles."""
+        return np.concatenate([split.test for split in self.inner])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One modality: (samples, features), or (samples, frames, height, width) for images.
+
+    Sequences differ in length, so they lie end to end in (steps, features).
+    """
+
+    values: NDArray[Any]
+    present: Bools  # the other rows hold filler or no steps, and nothing may read them
+    names: list[str]
+    offsets: Ints | None = None  # (samples + 1,): where each sequence starts, then the end
+    times: Floats | None = None  # (steps,): seconds from each sequence's start
+
+    @property
+    def lengths(self) -> Ints:
+        assert self.offsets is not None
+        return np.diff(self.offsets)
+
+    def sequence(self, row: int) -> Floats:
+        assert self.offsets is not None
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    def table(self, rows: Ints) -> Floats:
+        """(rows, features). Images count as the pixels of their mean, a sequence as its mean."""
+        if self.offsets is not None:
+            means = [self.sequence(row).mean(axis=0) for row in rows]
+            return np.array(means, np.float32).reshape(len(rows), self.values.shape[1])
+        values = self.values[rows]
+        if values.ndim == 2:
+            return values
+        return values.mean(axis=1, dtype=np.float32).reshape(len(rows), values[:1, :1].size)
