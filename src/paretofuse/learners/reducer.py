@@ -1,16 +1,20 @@
-"""Standardisation and PCA, fitted on training rows."""
+"""Standardisation and the reducers, fitted on training rows."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from sklearn.decomposition import PCA
 
+from paretofuse.learners.unsupervised import Oja, OnlineKMeans, SelfOrganisingMap
 from paretofuse.values import Floats, Reducer
 
 NEGLIGIBLE = 1e-6  # of a feature's size, or of the first component's: float32 rounding, no more
+LARGEST_EXACT = 1000  # with more rows and columns than this, an exact PCA takes many seconds
+COMPETITIVE = {"kmeans": OnlineKMeans, "som": SelfOrganisingMap}
 
 
-def fit_reducer(x: Floats, components: int | None) -> Reducer:
+def fit_reducer(x: Floats, components: int | None, method: str = "pca", seed: int = 0) -> Reducer:
     """Unknown values are ignored. A constant column, or an empty component, comes out as 0."""
     x = x.astype(float)
     with warnings.catch_warnings(action="ignore"):  # a column may be unknown throughout
@@ -18,12 +22,28 @@ def fit_reducer(x: Floats, components: int | None) -> Reducer:
     scaler = Reducer(mean.astype(np.float32), _inverse(spread, floor=NEGLIGIBLE * abs(mean)), None)
     if components is None:
         return scaler
-    # Both solvers are exact; the default would turn to a randomised one on wide tables.
-    pca = PCA(components, svd_solver="covariance_eigh" if len(x) > x.shape[1] else "full")
+    x = scaler.transform(x)
+    if method in COMPETITIVE:
+        layer = COMPETITIVE[method](components, random_state=seed).fit(x)
+        distances = fit_reducer(layer.transform(x), None)
+        return replace(scaler, prototypes=layer.weights_.astype(np.float32), distances=distances)
+    if method == "oja":
+        axes = Oja(components, random_state=seed).fit(x).weights_.T
+    else:
+        axes = _principal_axes(x, components)
+    spread = (x @ axes).std(axis=0)
+    whitened = axes * _inverse(spread, floor=NEGLIGIBLE * spread.max())
+    return replace(scaler, axes=whitened.astype(np.float32))
+
+
+def _principal_axes(x: Floats, components: int) -> Floats:
+    if min(x.shape) > max(LARGEST_EXACT, 10 * components):
+        pca = PCA(components, svd_solver="randomized", iterated_power=4, random_state=0)
+        x = x.astype(np.float32)
+    else:
+        pca = PCA(components, svd_solver="covariance_eigh" if len(x) > x.shape[1] else "full")
     with np.errstate(invalid="ignore"):  # the explained share of no variance at all
-        spread = pca.fit_transform(scaler.transform(x)).std(axis=0)
-    axes = pca.components_.T * _inverse(spread, floor=NEGLIGIBLE * spread.max())
-    return Reducer(scaler.mean, scaler.inverse_scale, axes.astype(np.float32))
+        return pca.fit(x).components_.T
 
 
 def _inverse(spread: Floats, floor: Floats) -> Floats:

@@ -1,0 +1,72 @@
+"""Radial basis function networks, trained in two or three phases."""
+
+import numpy as np
+from sklearn.cluster import KMeans
+
+from paretofuse.fusion.base import normalise
+from paretofuse.learners.base import FuzzyLearner
+from paretofuse.values import Floats, Ints, Profiles
+from paretofuse.values.arrays import squared_distances
+
+NEIGHBOURS, NARROWEST = 3, 1e-6
+
+
+class RbfNetwork(FuzzyLearner):
+    """Phase 1 clusters each class into `centres`, and phase 2 solves for the output layer.
+    Phase 3 tunes centres, widths and weights together, for `epochs` steps of Adam."""
+
+    def __init__(
+        self,
+        centres: int = 5,
+        phases: int = 2,
+        epochs: int = 100,
+        rate: float = 0.01,
+        random_state: int = 0,
+    ) -> None:
+        self.centres = centres
+        self.phases = phases
+        self.epochs = epochs
+        self.rate = rate
+        self.random_state = random_state
+
+    def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
+        labels = targets.argmax(axis=1)
+        self.centres_ = np.vstack([self._cluster(x[labels == each]) for each in np.unique(labels)])
+        self.widths_ = widths_of(self.centres_)
+        self.weights_ = output_layer(x, self.centres_, self.widths_, targets)
+        if self.phases == 3:
+            from paretofuse.learners.rbf_tuning import tune  # two phases need no torch
+
+            start = self.centres_, self.widths_, self.weights_
+            self.centres_, self.widths_, self.weights_ = tune(
+                x, targets, start, self.epochs, self.rate
+            )
+
+    def outputs(self, x: Floats) -> Floats:
+        """(samples, classes), before they are normalised."""
+        return _hidden(x, self.centres_, self.widths_) @ self.weights_
+
+    def respond(self, x: Floats) -> Profiles:
+        return Profiles.of(normalise(self.outputs(x))[None])
+
+    def _cluster(self, x: Floats) -> Floats:
+        k = min(self.centres, len(np.unique(x.round(6), axis=0)))
+        return KMeans(k, random_state=self.random_state).fit(x).cluster_centers_
+
+
+def widths_of(centres: Floats) -> Floats:
+    """Each centre's mean distance to the nearest others."""
+    if len(centres) == 1:
+        return np.ones(1)
+    distances = np.sort(squared_distances(centres, centres), axis=1) ** 0.5
+    return distances[:, 1 : NEIGHBOURS + 1].mean(axis=1).clip(min=NARROWEST)
+
+
+def output_layer(x: Floats, centres: Floats, widths: Floats, targets: Floats) -> Floats:
+    """(centres + 1, classes) least-squares weights, the bias last."""
+    return np.linalg.pinv(_hidden(x, centres, widths), rtol=1e-10) @ targets
+
+
+def _hidden(x: Floats, centres: Floats, widths: Floats) -> Floats:
+    activity = np.exp(-squared_distances(x, centres) / (2 * widths**2))
+    return np.column_stack([activity, np.ones(len(x))])
