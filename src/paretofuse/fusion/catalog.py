@@ -1,23 +1,43 @@
 """The fusion rules and their settings."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from paretofuse.components import Catalog, Component
 
+FixedRule = Literal["vote", "average", "product", "probabilistic", "median", "min", "max"]
+Prior = Literal["uniform", "training"]
+
+MOST_MEMBERS_ENUMERATED = 16
+
 
 class RuleSettings(Component):
-    """The `[fusion]` table."""
+    """The `[fusion]` table: the rule, and how the members come before it."""
 
-    shared_keys = frozenset({"rule"})
+    shared_keys = frozenset(
+        {"rule", "level", "architecture", "over_time", "overlap", "select", "select_by"}
+    )
     trained: ClassVar[bool] = False  # whether it learns from the members' out-of-fold profiles
+    seeded: ClassVar[bool] = False  # whether it takes a `random_state`
 
     rule: str
+    level: Literal["early", "mid", "late", "multi"] = "late"
+    architecture: Literal["fct", "cdt", "ctd"] = "ctd"
+    over_time: FixedRule = "average"
+    overlap: float | None = Field(None, ge=0, le=1, description="Of the two training sets.")
+    select: bool = Field(False, description="Keep the members that fuse best on inner folds.")
+    select_by: FixedRule | None = Field(None, description="A quicker rule to score subsets by.")
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.architecture == "fct" and self.level in ("mid", "multi"):
+            raise ValueError(f"fct is early fusion, so it cannot be {self.level}. Use cdt or ctd.")
+        return self
 
     def seconds(self, n_samples: int) -> float:
         """A rough time for one fit on one core."""
-        return 0.01 + 1e-7 * n_samples**2 if self.trained else 0.0005
+        return 0.005 + 1e-5 * n_samples if self.trained else 0.0005
 
 
 class VoteSettings(RuleSettings):
@@ -28,15 +48,104 @@ class AverageSettings(RuleSettings):
     implementation = "paretofuse.fusion.fixed:Average"
 
 
+class MedianSettings(RuleSettings):
+    implementation = "paretofuse.fusion.fixed:Median"
+
+
+class MinimumSettings(RuleSettings):
+    implementation = "paretofuse.fusion.fixed:Minimum"
+
+
+class MaximumSettings(RuleSettings):
+    implementation = "paretofuse.fusion.fixed:Maximum"
+
+
 class ProductSettings(RuleSettings):
     implementation = "paretofuse.fusion.fixed:Product"
 
+    prior: Prior = "uniform"
 
-class SvmSettings(RuleSettings):
-    implementation = "paretofuse.fusion.svm:SvmStacker"
+
+class ProbabilisticSettings(RuleSettings):
+    implementation = "paretofuse.fusion.fixed:Probabilistic"
+
+    prior: Prior = "training"
+    alpha: float = Field(1.0, gt=0)
+
+
+class TrainedSettings(RuleSettings):
     trained = True
 
+
+class TemplateSettings(TrainedSettings):
+    implementation = "paretofuse.fusion.templates:DecisionTemplates"
+
+    similarity: Literal["squared", "fuzzy"] = "squared"
+
+
+class MultipleTemplateSettings(TemplateSettings):
+    implementation = "paretofuse.fusion.templates:MultipleTemplates"
+
+
+class ClusterTemplateSettings(TemplateSettings):
+    implementation = "paretofuse.fusion.templates:ClusterTemplates"
+    seeded = True
+
+    clusters: int = Field(3, ge=1)
+
+
+class BayesSettings(TrainedSettings):
+    implementation = "paretofuse.fusion.decisions:NaiveBayes"
+
+    smoothing: float = Field(1.0, gt=0)
+
+
+class BksSettings(TrainedSettings):
+    implementation = "paretofuse.fusion.decisions:BehaviourKnowledgeSpace"
+
+
+class MemorySettings(TrainedSettings):
+    implementation = "paretofuse.fusion.memory:PseudoInverseMemory"
+
+    separate: bool = Field(False, description="One memory a classifier, their outputs averaged.")
+
+
+class HebbSettings(MemorySettings):
+    implementation = "paretofuse.fusion.memory:HebbMemory"
+
+    balanced: bool = False
+
+
+class DeltaSettings(MemorySettings):
+    implementation = "paretofuse.fusion.memory:DeltaMemory"
+
+    steps: int = Field(20_000, ge=1)
+
+
+class SvmSettings(TrainedSettings):
+    implementation = "paretofuse.fusion.svm:SvmStacker"
+
     c: float = Field(1.0, gt=0)
+
+    def seconds(self, n_samples: int) -> float:
+        return 0.01 + 1e-7 * n_samples**2
+
+
+class NetworkStackerSettings(TrainedSettings):
+    implementation = "paretofuse.learners.stacking:NetworkStacker"
+    seeded = True
+
+    hidden: int = Field(16, ge=1, le=4096)
+    epochs: int = Field(100, ge=1, le=100_000)
+    rate: float = Field(0.01, gt=0)
+
+
+class RbfStackerSettings(TrainedSettings):
+    implementation = "paretofuse.learners.stacking:RbfStacker"
+    seeded = True
+
+    centres: int = Field(5, ge=1, le=1000)
+    phases: Literal[2, 3] = 2
 
 
 RULES: Catalog[RuleSettings] = Catalog(
@@ -46,6 +155,20 @@ RULES: Catalog[RuleSettings] = Catalog(
         "vote": VoteSettings,
         "average": AverageSettings,
         "product": ProductSettings,
+        "probabilistic": ProbabilisticSettings,
+        "median": MedianSettings,
+        "min": MinimumSettings,
+        "max": MaximumSettings,
+        "decision-templates": TemplateSettings,
+        "multiple-templates": MultipleTemplateSettings,
+        "cluster-templates": ClusterTemplateSettings,
+        "bayes": BayesSettings,
+        "bks": BksSettings,
+        "hebb": HebbSettings,
+        "delta": DeltaSettings,
+        "pseudo-inverse": MemorySettings,
         "svm": SvmSettings,
+        "mlp": NetworkStackerSettings,
+        "rbf": RbfStackerSettings,
     },
 )

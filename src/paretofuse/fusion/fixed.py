@@ -1,12 +1,12 @@
 """Rules that need no training. Each ignores a classifier that has not answered."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_expit, logit, softmax
 
 from paretofuse.fusion.base import Rule
-from paretofuse.values import Floats, Profiles
+from paretofuse.values import Floats, Ints, Profiles
+from paretofuse.values.profiles import FLOOR
 
-FLOOR = 1e-12
 TIE_BREAK = 1e-9  # far below one vote, far above rounding
 
 
@@ -15,10 +15,19 @@ class Average(Rule):
         return np.nanmean(profiles.proba, axis=0)
 
 
-class Product(Rule):
+class Median(Rule):
     def combine(self, profiles: Profiles) -> Floats:
-        # Without the floor, one member's zero would veto a class that all the others favour.
-        return softmax(np.nansum(np.log(profiles.proba.clip(min=FLOOR)), axis=0), axis=1)
+        return np.nanmedian(profiles.proba, axis=0)
+
+
+class Minimum(Rule):
+    def combine(self, profiles: Profiles) -> Floats:
+        return np.nanmin(profiles.proba, axis=0)
+
+
+class Maximum(Rule):
+    def combine(self, profiles: Profiles) -> Floats:
+        return np.nanmax(profiles.proba, axis=0)
 
 
 class Vote(Rule):
@@ -26,8 +35,45 @@ class Vote(Rule):
         return vote_shares(profiles)
 
 
+class Product(Rule):
+    """Each posterior holds the prior once. With `prior="training"`, all but one are divided out."""
+
+    def __init__(self, prior: str = "uniform") -> None:
+        self.prior = prior
+
+    def expect(self, counts: Ints) -> None:
+        if self.prior == "training":
+            self.prior_ = counts / counts.sum()
+
+    def combine(self, profiles: Profiles) -> Floats:
+        uniform = np.full(profiles.n_classes, 1 / profiles.n_classes)
+        prior = getattr(self, "prior_", uniform)
+        logs = self._log_scores(profiles, prior.clip(FLOOR, 1 - FLOOR))
+        return softmax(np.where(prior > 0, logs, -np.inf), axis=1)
+
+    def _log_scores(self, profiles: Profiles, prior: Floats) -> Floats:
+        return _evidence(profiles.log_proba, np.log(prior))
+
+
+class Probabilistic(Product):
+    """Bayes' rule for each class against the rest, if the classifiers are independent."""
+
+    def __init__(self, prior: str = "training", alpha: float = 1.0) -> None:
+        self.prior = prior
+        self.alpha = alpha
+
+    def _log_scores(self, profiles: Profiles, prior: Floats) -> Floats:
+        log_odds = _evidence(logit(profiles.proba.clip(FLOOR, 1 - FLOOR)), logit(prior))
+        return log_expit(np.log(self.alpha) + log_odds)
+
+
+def _evidence(beliefs: Floats, prior: Floats) -> Floats:
+    """The prior, plus what each classifier adds to it."""
+    return prior + np.nansum(beliefs - prior, axis=0)
+
+
 def vote_shares(profiles: Profiles) -> Floats:
     """Each class's share of the votes, with ties tipped towards the higher mean probability."""
-    counts = (profiles.votes[..., None] == np.arange(profiles.proba.shape[2])).sum(axis=0)
+    counts = (profiles.votes[..., None] == np.arange(profiles.n_classes)).sum(axis=0)
     shares = counts / counts.sum(axis=1, keepdims=True)
     return shares + TIE_BREAK * np.nanmean(profiles.proba, axis=0)

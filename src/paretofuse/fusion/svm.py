@@ -1,7 +1,7 @@
 """Stacking: an RBF support vector machine on all the members' class probabilities."""
 
 from itertools import combinations
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -10,45 +10,26 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from paretofuse.evaluation.folds import inner_splits
-from paretofuse.fusion.base import Rule
-from paretofuse.fusion.fixed import Average
-from paretofuse.values import Floats, Ints, Profiles
+from paretofuse.fusion.base import Lesson
+from paretofuse.fusion.mapping import Mapping
+from paretofuse.values import Floats, Ints
 
 CALIBRATION_FOLDS = 3
-FEWEST_EXAMPLES = 20
 
 
-class SvmStacker(Rule):
+class SvmStacker(Mapping):
     """Labels come from the decision values. One temperature turns them into probabilities,
     which keeps their order; it is fitted on groups that the machine has not seen."""
 
     def __init__(self, c: float = 1.0) -> None:
         self.c = c
 
-    def fit(self, profiles: Profiles, y: Ints, groups: Ints | None = None) -> Self:
-        self.classes_, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-        self.prior_ = counts / len(y)
-        patterns, seen = np.unique(profiles.present.T, axis=0, return_counts=True)
-        self.familiar_ = patterns[(seen >= FEWEST_EXAMPLES) | (seen == seen.max())]
-        x = self._flatten(profiles)
-        self.machine_ = _fit_machine(x, codes, self.c)
-        self.sharpness_ = self._calibrate(x, codes, groups)
-        return self
+    def learn_mapping(self, x: Floats, lesson: Lesson) -> None:
+        self.machine_ = _fit_machine(x, lesson.y, self.c)
+        self.sharpness_ = self._calibrate(x, lesson.y, lesson.units)
 
-    def combine(self, profiles: Profiles) -> Floats:
-        decisions = _decide(self.machine_, self._flatten(profiles), len(self.classes_))
-        fused = np.zeros(profiles.proba.shape[1:])
-        fused[:, self.classes_] = softmax(self.sharpness_ * decisions, axis=1)
-        # With members missing in a way that training never showed, the machine only guesses.
-        familiar = (profiles.present.T[:, None] == self.familiar_).all(axis=2).any(axis=1)
-        return np.where(familiar[:, None], fused, Average().combine(profiles))
-
-    def _flatten(self, profiles: Profiles) -> Floats:
-        """(samples, classifiers × classes). The class prior stands in for a missing answer."""
-        known = np.where(
-            profiles.present[..., None], profiles.proba[..., self.classes_], self.prior_
-        )
-        return np.hstack(list(known))
+    def map(self, x: Floats) -> Floats:
+        return softmax(self.sharpness_ * _decide(self.machine_, x, len(self.classes_)), axis=1)
 
     def _calibrate(self, x: Floats, y: Ints, groups: Ints | None) -> float:
         splits = inner_splits(np.arange(len(y)), y, groups, CALIBRATION_FOLDS)

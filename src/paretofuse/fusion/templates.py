@@ -1,0 +1,89 @@
+"""Decision templates: typical profiles of each class, of which the most similar one wins."""
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+
+from paretofuse.fusion.base import Lesson, TrainedRule
+from paretofuse.values import Floats, Ints, Profiles
+
+
+class DecisionTemplates(TrainedRule):
+    """One template a class: its mean profile. An absent classifier's row is NaN, and ignored."""
+
+    def __init__(self, similarity: str = "squared") -> None:
+        self.similarity = similarity
+
+    def templates_of(self, windows: Floats, series: Ints) -> Floats:
+        """One class's templates, from its flattened profiles."""
+        # Each series is averaged first, so that a long one weighs no more than a short one.
+        return _means(windows, series).mean().to_numpy()[None]
+
+    def learn(self, lesson: Lesson) -> None:
+        x, classes = _flat(lesson.profiles), np.unique(lesson.y)
+        found = [self.templates_of(x[lesson.y == c], lesson.series[lesson.y == c]) for c in classes]
+        self.templates_ = np.vstack(found)
+        self.owners_ = np.repeat(classes, [len(each) for each in found])
+
+    def respond(self, profiles: Profiles) -> Floats:
+        similarity = SIMILARITIES[self.similarity]
+        x = _flat(profiles)
+        return np.column_stack(
+            [
+                similarity(x, self.templates_[self.owners_ == owner]).max(axis=1, initial=0)
+                for owner in range(len(self.classes_))
+            ]
+        )
+
+
+class MultipleTemplates(DecisionTemplates):
+    """One template for each training series."""
+
+    def templates_of(self, windows: Floats, series: Ints) -> Floats:
+        return _means(windows, series).to_numpy()
+
+
+class ClusterTemplates(DecisionTemplates):
+    """The centroids of k-means over a class's window profiles."""
+
+    def __init__(
+        self, similarity: str = "squared", clusters: int = 3, random_state: int = 0
+    ) -> None:
+        self.similarity = similarity
+        self.clusters = clusters
+        self.random_state = random_state
+
+    def templates_of(self, windows: Floats, series: Ints) -> Floats:
+        table = pd.DataFrame(windows)
+        filled = table.fillna(table.mean()).fillna(0).to_numpy()  # only to find the clusters
+        k = min(self.clusters, len(np.unique(filled.round(6), axis=0)))
+        cluster = KMeans(k, random_state=self.random_state).fit_predict(filled)
+        return _means(windows, cluster).to_numpy()
+
+
+def _squared(x: Floats, templates: Floats) -> Floats:
+    """(samples, templates): 1 minus the mean squared difference, where both are known."""
+    (a, has_a), (b, has_b) = ((np.nan_to_num(m), 1.0 - np.isnan(m)) for m in (x, templates))
+    shared = has_a @ has_b.T
+    squares = a**2 @ has_b.T + has_a @ (b**2).T - 2 * a @ b.T
+    return np.where(shared > 0, 1 - squares / shared.clip(min=1), 0)
+
+
+def _fuzzy(x: Floats, templates: Floats) -> Floats:
+    """(samples, templates): the size of the fuzzy intersection over that of the union."""
+    similarity = np.zeros((len(x), len(templates)))
+    for column, template in zip(similarity.T, templates, strict=True):
+        both, either = (np.nansum(f(x, template), axis=1) for f in (np.minimum, np.maximum))
+        np.divide(both, either, out=column, where=either > 0)
+    return similarity
+
+
+SIMILARITIES = {"squared": _squared, "fuzzy": _fuzzy}
+
+
+def _flat(profiles: Profiles) -> Floats:
+    return np.hstack(list(profiles.proba))
+
+
+def _means(rows: Floats, by: Ints) -> pd.DataFrame:
+    return pd.DataFrame(rows).groupby(by).mean()  # pandas skips NaN

@@ -1,0 +1,56 @@
+"""Fusing members that answer window by window. Training and prediction share this path.
+
+CTD fuses each classifier's windows over time, then the classifiers. CDT fuses the classifiers in
+each window, then the windows. Where no member has windows, the two are the same.
+"""
+
+import numpy as np
+
+from paretofuse.fusion import fixed
+from paretofuse.fusion.base import Rule
+from paretofuse.values import Ints, Profiles, Series, Timing
+
+OVER_TIME: dict[str, Rule] = {
+    "vote": fixed.Vote(),
+    "average": fixed.Average(),
+    "product": fixed.Product(),
+    "probabilistic": fixed.Probabilistic(prior="uniform"),
+    "median": fixed.Median(),
+    "min": fixed.Minimum(),
+    "max": fixed.Maximum(),
+}
+
+
+def line_up(members: list[Profiles], timing: Timing) -> Series:
+    """Every member's classifiers side by side, as the rule is to see them."""
+    if not timing.per_window:
+        whole = [over_time(m.windows, timing.over_time) if m.windows else m for m in members]
+        return Series.whole(Profiles.join(whole))
+    series = [member.windows or Series.whole(member) for member in members]
+    lengths = np.max([each.lengths for each in series], axis=0)
+    return Series(Profiles.join([each.stretched(lengths) for each in series]), lengths)
+
+
+def train(rule: Rule, series: Series, y: Ints, groups: Ints | None) -> None:
+    """Windows inherit their sample's label and group."""
+    owners = series.owners
+    rule.fit(series.profiles, y[owners], None if groups is None else groups[owners], owners)
+
+
+def apply(rule: Rule, series: Series, timing: Timing) -> Profiles:
+    fused = rule.fuse(series.profiles)
+    if not timing.per_window:
+        return fused
+    return over_time(Series(fused, series.lengths), timing.over_time)
+
+
+def over_time(series: Series, rule: str) -> Profiles:
+    """Each classifier's answer for each sample: a fixed rule, with the windows for its members."""
+    windows, starts = series.profiles, series.starts
+    fused = np.empty((len(windows.proba), len(starts), windows.n_classes))
+    for length in np.unique(series.lengths):
+        alike = series.lengths == length
+        places = starts[alike] + np.arange(length)[:, None]
+        for answers, proba, votes in zip(fused, windows.proba, windows.votes, strict=True):
+            answers[alike] = OVER_TIME[rule].fuse(Profiles(proba[places], votes[places])).proba[0]
+    return Profiles.of(fused)

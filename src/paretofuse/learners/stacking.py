@@ -1,0 +1,49 @@
+"""Learners as fusion rules: a network on all the members' class probabilities."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from paretofuse.fusion.base import Lesson
+from paretofuse.fusion.mapping import Mapping
+from paretofuse.learners.base import Learner
+from paretofuse.learners.network import Network
+from paretofuse.learners.rbf import RbfNetwork
+from paretofuse.values import Fitted, Floats
+
+
+class Stacker(Mapping):
+    """Its parameters are handed on to its learner."""
+
+    learner: ClassVar[type[Learner]]
+
+    def learn_mapping(self, x: Floats, lesson: Lesson) -> None:
+        self.network_ = Fitted.of("", {}, self._new().fit(x, lesson.y))
+
+    def map(self, x: Floats) -> Floats:
+        network = self.network_.restore(self._new())
+        return network.predict_proba(x) @ np.eye(len(self.classes_))[network.classes_]
+
+    def _new(self) -> Any:
+        return self.learner(**self.get_params())
+
+
+class NetworkStacker(Stacker):
+    learner = Network
+
+    def __init__(
+        self, hidden: int = 16, epochs: int = 100, rate: float = 0.01, random_state: int = 0
+    ) -> None:
+        self.hidden = hidden
+        self.epochs = epochs
+        self.rate = rate
+        self.random_state = random_state
+
+
+class RbfStacker(Stacker):
+    learner = RbfNetwork
+
+    def __init__(self, centres: int = 5, phases: int = 2, random_state: int = 0) -> None:
+        self.centres = centres
+        self.phases = phases
+        self.random_state = random_state
