@@ -74,7 +74,14 @@ C = TypeVar("C", bound=Component)
 class Catalog(Generic[C]):
     """One kind of component by name: ours, and those in the entry points `paretofuse.KIND`."""
 
-    def __init__(self, kind: str, key: str, built_in: dict[str, type[C]]) -> None:
+    def __init__(
+        self,
+        kind: str,
+        key: str,
+        built_in: dict[str, type[C]],
+        borrowed: dict[str, type[C]] | None = None,
+    ) -> None:
+        self._borrowed = borrowed or {}  # another library's names, too many to list as ours
         self.key = key  # the key of a table that names its component
         self._group = f"paretofuse.{kind}"
         self._known = built_in
@@ -83,11 +90,14 @@ class Catalog(Generic[C]):
         return sorted({*self._known, *entry_points(group=self._group).names})
 
     def __getitem__(self, name: str) -> type[C]:
+        if name in self._borrowed:
+            return self._borrowed[name]
         if name not in self._known:
             for entry in entry_points(group=self._group, name=name):
                 self._known[name] = entry.load()
         if name not in self._known:
-            raise InputError(f"no {self.key} is called {name!r}. {suggest(name, self.names())}")
+            near = suggest(name, [*self.names(), *self._borrowed])
+            raise InputError(f"no {self.key} is called {name!r}. {near}")
         return self._known[name]
 
     def build(self, name: str, arguments: Mapping[str, Any]) -> Any:

@@ -8,10 +8,11 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from paretofuse.values import Ints, Split
 
 
-def partition(labels: Ints, groups: Ints | None, n_parts: int) -> Ints:
+def partition(labels: Ints, groups: Ints | None, n_parts: int, repeat: int = 0) -> Ints:
     """Each sample's part: whole groups, with the classes spread evenly, and no part empty.
 
     It takes no seed, so that experiments which differ in anything else share their folds.
+    Each further `repeat` shuffles them anew.
     """
     units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
     if n_parts > units.max():
@@ -19,20 +20,25 @@ def partition(labels: Ints, groups: Ints | None, n_parts: int) -> Ints:
     parts = np.zeros(len(labels), int)
     if np.bincount(labels).max() >= n_parts:
         splitter = (
-            StratifiedKFold(n_parts, shuffle=True, random_state=0)
+            StratifiedKFold(n_parts, shuffle=True, random_state=repeat)
             if groups is None
-            else StratifiedGroupKFold(n_parts)
+            else StratifiedGroupKFold(n_parts, shuffle=repeat > 0, random_state=repeat or None)
         )
         with warnings.catch_warnings(action="ignore"):  # a rare class cannot be in every part
             for number, (_, test) in enumerate(splitter.split(labels, labels, groups)):
                 parts[test] = number
     # Stratifying can leave a part empty when groups or classes are few.
-    return parts if len(np.unique(parts)) == n_parts else units % n_parts
+    if len(np.unique(parts)) == n_parts:
+        return parts
+    shuffled = np.random.default_rng(repeat).permutation(units.max() + 1)[units]
+    return (shuffled if repeat else units) % n_parts
 
 
-def inner_splits(rows: Ints, labels: Ints, groups: Ints | None, n_splits: int) -> list[Split]:
+def inner_splits(
+    rows: Ints, labels: Ints, groups: Ints | None, n_splits: int, repeat: int = 0
+) -> list[Split]:
     """Up to `n_splits` splits of these rows, each row tested once. None for a single group."""
-    parts = partition(labels[rows], None if groups is None else groups[rows], n_splits)
+    parts = partition(labels[rows], None if groups is None else groups[rows], n_splits, repeat)
     if not parts.any():
         return []
     return [Split(rows[parts != part], rows[parts == part]) for part in range(parts.max() + 1)]

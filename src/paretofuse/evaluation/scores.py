@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from paretofuse.values import NO_LABEL, Floats, Ints
+from paretofuse.values import NO_LABEL, Floats, Ints, Profiles
 
 RESAMPLES = 2000
 FEW_GROUPS = 10  # below this, the bootstrap interval is known to be too narrow
@@ -24,6 +24,20 @@ def score(truth: Ints, predicted: Ints, metric: str) -> Floats:
     """The metric of (..., samples) predictions. A sample with no decision is an error."""
     members = (truth[:, None] == np.unique(truth)).astype(float)
     return from_counts((predicted == truth) @ members, members.sum(axis=0), metric)
+
+
+def pooled_by_unit(answers: Profiles, units: Ints | None) -> tuple[Profiles, Ints]:
+    """One system's answers, each replaced by the mean of its unit's, and one place for each unit.
+
+    With no units, each sample is its own.
+    """
+    if units is None:
+        return answers, np.arange(answers.votes.shape[1])
+    _, first, unit = np.unique(units, return_index=True, return_inverse=True)
+    sums = np.zeros((len(first), answers.n_classes))
+    np.add.at(sums, unit, np.nan_to_num(answers.proba[0]))
+    with np.errstate(invalid="ignore"):  # a unit with no answer has no decision
+        return Profiles.of((sums / sums.sum(axis=1, keepdims=True))[None, unit]), first
 
 
 def summarise(truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int) -> dict[str, Any]:

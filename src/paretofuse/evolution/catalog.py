@@ -1,6 +1,6 @@
 """The search algorithms and their settings."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -8,19 +8,29 @@ from paretofuse.components import Catalog, Component
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
+WRAPPERS = ("mlp", "knn", "ridge")
+
 
 class SearchSettings(Component):
     """The `[search]` table: the algorithm, its budget, and the wrapper that scores a subset."""
 
-    shared_keys = frozenset({"algorithm", "generations", "learner", "hidden", "epochs", "rate"})
+    shared_keys = frozenset(
+        {"algorithm", "generations", "learner", "params", "hidden", "epochs", "rate"}
+    )
 
     algorithm: str
     population: int = Field(60, ge=2, le=10_000)
     generations: int = Field(30, ge=1, le=100_000)
-    learner: Literal["mlp", "knn", "ridge"] = "mlp"
+    learner: str = Field("mlp", description="One of WRAPPERS, or a scikit-learn classifier.")
+    params: dict[str, Any] = Field({}, description="Those of a scikit-learn classifier.")
     hidden: int = Field(16, ge=1, le=4096)
     epochs: int = Field(100, ge=1, le=100_000)
     rate: float = Field(0.01, gt=0)
+
+    def budget(self) -> dict[str, Any]:
+        """What a stage needs to run it."""
+        named = {"algorithm": self.algorithm, "generations": self.generations}
+        return named | {"arguments": self.arguments()}
 
 
 class RandomSettings(SearchSettings):

@@ -8,7 +8,8 @@ from unicodedata import normalize
 
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.errors import InputError, some, suggest
-from paretofuse.experiment.schema import CorpusSettings
+from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
+from paretofuse.experiment.raters import Votes
 from paretofuse.store import files
 
 THE_REST = "*"
@@ -57,6 +58,7 @@ class Corpus:
     n_dropped: int
     unknown_labels: list[str]  # a problem for each that the mapping names and the manifest lacks
     left_out: dict[str, str]  # by id, what is wrong with the sample's file
+    votes: Votes | None = None
 
     @property
     def n_groups(self) -> int:
@@ -65,14 +67,17 @@ class Corpus:
     def n_folds(self, asked: int | None) -> int:
         return asked or min(self.n_groups, MOST_DEFAULT_FOLDS)
 
-    def problems(self, outer_folds: int | None) -> Iterator[str]:
+    def problems(self, evaluation: EvaluationSettings) -> Iterator[str]:
         yield from self.unknown_labels
         yield from self.manifest.id_problems()
         for column in self.settings.columns().values():
-            yield from self.manifest.empty_cells(column)
+            if column not in self.settings.raters:
+                yield from self.manifest.empty_cells(column)
         found = [
             *self._class_problems(),
-            *self._group_problems(outer_folds),
+            *(self.votes.problems(self.manifest) if self.votes else ()),
+            *self._group_problems(evaluation.outer_folds),
+            *(self._unit_problems() if evaluation.unit == "group" else ()),
             *self._part_problems(),
         ]
         yield from (f"{self.manifest.url}: {problem}" for problem in found)
@@ -85,13 +90,16 @@ class Corpus:
             notices.append(f"Left out for a bad file: {some(sorted(self.left_out))}.")
         if lone := self._lone_classes():
             notices.append(f"Only one group has {some(lone)}; held out, it cannot be recognised.")
+        if self.votes:
+            notices += self.votes.notices(self.manifest.ids, self.labels, not self.settings.label)
         return notices
 
     def _lone_classes(self) -> list[str]:
         return [] if self.groups is None else _spread(self.labels, self.groups, lone=True)
 
     def _class_problems(self) -> Iterator[str]:
-        column, n_classes = self.settings.label, len(set(self.labels) - {""})
+        column = self.settings.label or "the raters' majority"
+        n_classes = len(set(self.labels) - {""})
         if n_classes < 2:
             yield f"{column} holds fewer than two classes. Check corpus.label."
         elif n_classes > max(20, len(self.labels) / 2):
@@ -104,7 +112,15 @@ class Corpus:
                 f"each class of {column} is in one group only, so a held-out group's is unknown. "
                 "Name other groups, such as sessions, in corpus.group."
             )
-        yield from _spelling_problems(column, self.labels)
+        voted = self.votes.labels() if self.votes else ()
+        yield from _spelling_problems(column, [*self.labels, *voted])
+
+    def _unit_problems(self) -> Iterator[str]:
+        if self.groups and (mixed := _spread(self.groups, self.labels, lone=False)):
+            yield (
+                f"{self.settings.group} {some(mixed)} has more than one class, so it cannot be "
+                'scored as one. Name other groups, or set evaluation.unit = "sample".'
+            )
 
     def _group_problems(self, outer_folds: int | None) -> Iterator[str]:
         what = "samples" if self.groups is None else f"groups in {self.settings.group}"
@@ -152,8 +168,9 @@ def read_corpus(
     manifest = read_manifest(url, list(settings.columns().values()), file_columns)
     if absent := manifest.absent_columns(settings.columns()):
         raise InputError(*absent, *manifest.id_problems())
-    labels = manifest.column(settings.label)
-    renaming, unknown = _renaming(settings, set(labels))
+    raw = Votes.read(manifest, settings.raters)
+    labels = manifest.column(settings.label) if settings.label else raw.majority()
+    renaming, unknown = _renaming(settings, set(labels) | raw.labels())
     kept = [row for row, label in enumerate(labels) if label in renaming]
     manifest = manifest.take(sorted(kept, key=manifest.ids.__getitem__))
     left_out = bad.samples(manifest, file_columns)
@@ -162,9 +179,13 @@ def read_corpus(
     if settings.split:
         parts = [SPLIT_NAMES.get(part.lower(), part) for part in manifest.column(settings.split)]
     groups = manifest.column(settings.group_column) if settings.group_column else None
-    classes = [renaming[label] for label in manifest.column(settings.label)]
+    votes = Votes.read(manifest, settings.raters, renaming) if settings.raters else None
+    if votes and not settings.label:
+        classes = votes.majority()
+    else:
+        classes = [renaming[label] for label in manifest.column(settings.label)]
     n_dropped = len(labels) - len(kept)
-    return Corpus(settings, manifest, classes, groups, parts, n_dropped, unknown, left_out)
+    return Corpus(settings, manifest, classes, groups, parts, n_dropped, unknown, left_out, votes)
 
 
 def _renaming(settings: CorpusSettings, labels: set[str]) -> tuple[dict[str, str], list[str]]:
@@ -172,8 +193,8 @@ def _renaming(settings: CorpusSettings, labels: set[str]) -> tuple[dict[str, str
     fates: dict[str, str | None] = dict.fromkeys(settings.drop)
     fates |= {label: name for name, members in settings.classes.items() for label in members}
     unknown = [
-        f"corpus.{'drop' if fates[label] is None else 'classes'}: no sample's {settings.label} is "
-        f"{label!r}. {suggest(label, sorted(labels))}"
+        f"corpus.{'drop' if fates[label] is None else 'classes'}: no sample's "
+        f"{settings.label or 'label'} is {label!r}. {suggest(label, sorted(labels))}"
         for label in fates
         if label not in labels and label != THE_REST
     ]

@@ -10,15 +10,23 @@ from paretofuse.experiment.corpus import Corpus
 from paretofuse.experiment.graph import Key, call
 from paretofuse.experiment.schema import Experiment
 from paretofuse.experiment.sources import Sources
-from paretofuse.features.catalog import ClipSettings
+from paretofuse.features.catalog import ClipSettings, TableSettings
+from paretofuse.features.datasets import read_table
 from paretofuse.store import digests
 
 T = TypeVar("T")
+
+SEED_STRIDE = 1_000_003  # so that a repeat is not simply the next seed
 
 
 class PlannedFold(NamedTuple):
     key: Key
     name: str
+    repeat: int = 0
+
+    def seed(self, base: int) -> int:
+        """Each repeat has a seed of its own, for its outer folds may be the same."""
+        return (base + self.repeat * SEED_STRIDE) % 2**32
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Layout:
     tested: list[PlannedFold]
     final: PlannedFold
     question: str  # equal where the samples, their labels and the outer folds are
+    unit: str  # what counts once in a score
 
     @property
     def folds(self) -> list[PlannedFold]:
@@ -44,9 +53,17 @@ class Layouts:
 
     def of(self, experiment: Experiment) -> Layout:
         """Raises one InputError with all that is wrong with the corpus and its files."""
-        folds = experiment.evaluation.outer_folds, experiment.evaluation.inner_folds
+        folds = experiment.evaluation.model_dump(exclude={"metric"})
         identity = (experiment.corpus, experiment.modalities, list(experiment.used), folds)
         return self._once(identity, lambda: self._lay_out(experiment))
+
+    def width(self, experiment: Experiment, name: str) -> int:
+        """A table's number of features, for which it is read, or else the extractor's estimate."""
+        modality = experiment.modalities[name]
+        if not isinstance(modality, TableSettings):
+            return modality.typical_width()
+        read = self._graph.stages[self.of(experiment).datasets[name]].call
+        return self._once(read.key, lambda: len(read_table(**read.settings, **read.given).names))
 
     def _once(self, identity: object, make: Callable[[], T]) -> T:
         name = repr(identity)
@@ -69,7 +86,7 @@ class Layouts:
             f"modalities.{name}.column": clips[name] for name in experiment.used if name in clips
         }
         absent = corpus.manifest.absent_columns(needed)
-        problems = Problems([*absent, *corpus.problems(experiment.evaluation.outer_folds)])
+        problems = Problems([*absent, *corpus.problems(experiment.evaluation)])
         datasets = {}
         for name, modality in {} if absent else experiment.used.items():
             with problems.gathered():
@@ -77,30 +94,42 @@ class Layouts:
                 datasets[name] = self._once((source, modality), plan)
         problems.raise_any()
 
-        columns = {"labels": corpus.labels, "groups": corpus.groups, "parts": corpus.parts}
+        columns: dict[str, Any] = {"labels": corpus.labels, "groups": corpus.groups}
+        columns["parts"] = corpus.parts
+        columns["memberships"] = corpus.votes and corpus.votes.memberships(corpus.labels)
         encode = call("stages.folds:encode_samples", given=columns, identity=columns)
         samples = self._graph.add(encode, "Read labels")
         tested, final = self._folds(experiment, corpus, samples)
-        question = digests.of_json([samples, corpus.manifest.ids, [fold.name for fold in tested]])
-        return Layout(corpus, samples, datasets, tested, final, question)
+        # Fuzzy labels change what is learned, not what is asked.
+        asked = [corpus.manifest.ids, corpus.labels, corpus.groups, corpus.parts]
+        unit = experiment.evaluation.unit
+        question = digests.of_json([asked, [fold.name for fold in tested], unit])
+        return Layout(corpus, samples, datasets, tested, final, question, unit)
 
     def _folds(
         self, experiment: Experiment, corpus: Corpus, samples: Key
     ) -> tuple[list[PlannedFold], PlannedFold]:
-        def fold(name: str, function: str, /, **settings: Any) -> PlannedFold:
-            settings["inner_folds"] = experiment.evaluation.inner_folds
-            split = call(f"stages.folds:{function}", {"samples": samples}, settings)
-            return PlannedFold(self._graph.add(split, "Split into folds"), name)
+        evaluation = experiment.evaluation
 
-        if experiment.corpus.split:  # the model that is scored is the one that is deployed
-            official = fold("official split", "official_split")
-            return [official], official
+        def fold(name: str, function: str, repeat: int = 0, /, **settings: Any) -> PlannedFold:
+            settings["inner_folds"] = evaluation.inner_folds
+            if repeat:
+                name, settings["repeat"] = f"{name}, repeat {repeat + 1}", repeat
+            split = call(f"stages.folds:{function}", {"samples": samples}, settings)
+            return PlannedFold(self._graph.add(split, "Split into folds"), name, repeat)
+
+        repeats = range(evaluation.repeats)
+        if experiment.corpus.split:  # the model that is scored first is the one that is deployed
+            tested = [fold("official split", "official_split", repeat) for repeat in repeats]
+            return tested, tested[0]._replace(name="final model") if tested[1:] else tested[0]
         if corpus.parts:
-            tested = [fold(f"fold {p}", "given_fold", name=p) for p in sorted(set(corpus.parts))]
+            parts = sorted(set(corpus.parts))
+            tested = [fold(f"fold {p}", "given_fold", r, name=p) for r in repeats for p in parts]
         else:
-            n_folds = corpus.n_folds(experiment.evaluation.outer_folds)
+            n_folds = corpus.n_folds(evaluation.outer_folds)
             tested = [
-                fold(f"fold {number}", "computed_fold", number=number, n_folds=n_folds)
+                fold(f"fold {number}", "computed_fold", repeat, number=number, n_folds=n_folds)
+                for repeat in repeats
                 for number in range(1, n_folds + 1)
             ]
         return tested, fold("final model", "final_fold")

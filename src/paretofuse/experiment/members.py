@@ -1,6 +1,6 @@
 """The stages of one member in one fold: reduce, select, design, fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -42,7 +42,7 @@ class MemberSpec:
 
     @classmethod
     def of(cls, name: str, member: LearnerSettings, experiment: Experiment, layout: Layout) -> Self:
-        searched = member.select or isinstance(member, EnsembleSettings)
+        searched = member.searched
         return cls(
             name,
             member,
@@ -50,14 +50,19 @@ class MemberSpec:
             [experiment.modalities[modality].typical_width() for modality in member.inputs],
             len(layout.corpus.labels),
             experiment.evaluation.inner_folds,
-            experiment.seed if searched or member.seeded else None,
+            experiment.seed if searched or member.seeded or member.reducer != "pca" else None,
             experiment.search if searched else None,
             experiment.evaluation.metric if searched else None,
         )
 
     def plan(self, graph: Graph, fold: PlannedFold) -> PlannedMember:
+        if self.seed is None or not fold.repeat:
+            return self._plan(graph, fold)
+        return replace(self, seed=fold.seed(self.seed))._plan(graph, fold)
+
+    def _plan(self, graph: Graph, fold: PlannedFold) -> PlannedMember:
         member = self.member
-        reduced = range(len(member.inputs)) if member.takes == "vectors" else ()
+        reduced = () if member.takes == "images" else range(len(member.inputs))
         data = {
             "fold": fold.key,
             "datasets": self.datasets,
@@ -77,7 +82,10 @@ class MemberSpec:
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
-        settings: dict[str, Any] = {"learner": self.member.learner}
+        settings: dict[str, Any] = {
+            "learner": self.member.learner,
+            "framing": self.member.framing(),
+        }
         seed = {"random_state": self.seed} if self.member.seeded else {}
         if isinstance(self.member, EnsembleSettings):
             settings["min_score"] = self.member.min_score
@@ -95,11 +103,17 @@ class MemberSpec:
     def _reduce(self, graph: Graph, fold: PlannedFold, place: int) -> Key:
         modality, components = self.member.inputs[place], self.member.components
         inputs = {"fold": fold.key, "dataset": self.datasets[place]}
+        settings: dict[str, Any] = {"components": components}
+        settings["of_steps"] = self.member.framing() is not None
+        online = 0.0
+        if self.member.reducer != "pca":
+            online = 0.5 * (1 + self.inner_folds)
+            settings |= {"method": self.member.reducer, "seed": self.seed}
         return graph.add(
-            call("stages.reduce:reduce", inputs, {"components": components}),
+            call("stages.reduce:reduce", inputs, settings),
             f"Reduce {modality}" if components else f"Standardise {modality}",
             fold.name,
-            seconds=(5e-7 if components else 3e-8) * self.n_samples * self.widths[place],
+            seconds=(5e-7 if components else 3e-8) * self.n_samples * self.widths[place] + online,
         )
 
     def _select(self, graph: Graph, fold: PlannedFold, data: dict[str, Any]) -> Key:
@@ -108,6 +122,8 @@ class MemberSpec:
         wrapper: dict[str, Any] = {"learner": search.learner}
         if search.learner == "mlp":
             wrapper |= {"hidden": search.hidden, "epochs": search.epochs, "rate": search.rate}
+        if search.params:
+            wrapper["params"] = search.params
         fitness = self._fitness("of_subsets", data, wrapper)
         inputs = {"fold": data["fold"], "reductions": data["reductions"]}
         rows = search.population * search.generations * self.n_samples * self._refits
@@ -142,11 +158,6 @@ class MemberSpec:
     ) -> Call:
         search = self.search
         assert search
-        settings |= {
-            "algorithm": search.algorithm,
-            "arguments": search.arguments(),
-            "generations": search.generations,
-            "seed": self.seed,
-        }
+        settings |= search.budget() | {"seed": self.seed}
         address = f"stages.searches:{function}"
         return call(address, inputs, settings, uses=search, identity=fitness.key)

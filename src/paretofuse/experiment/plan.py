@@ -1,20 +1,22 @@
 """Compiling an experiment: its folds, what it is compared with, and its deployable model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from paretofuse.experiment.graph import Key, call, keys_in
 from paretofuse.experiment.layout import Layout, Layouts, PlannedFold
-from paretofuse.experiment.members import MemberSpec, PlannedMember
+from paretofuse.experiment.levels import Team
+from paretofuse.experiment.members import MemberSpec
+from paretofuse.experiment.notices import oversized_networks
 from paretofuse.experiment.recipes import RECIPES
 from paretofuse.experiment.schema import Experiment
 from paretofuse.experiment.sources import Sources
+from paretofuse.experiment.teams import PlannedTeam, timing_of
 from paretofuse.features.catalog import ExtractorSettings, TableSettings
 from paretofuse.fusion.catalog import RULES, RuleSettings
-from paretofuse.learners.catalog import LEARNERS, LearnerSettings
+from paretofuse.learners.catalog import LEARNERS
 from paretofuse.store import files
-
-Team = dict[str, LearnerSettings]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Plan:
     experiment: Experiment
     layout: Layout
     results: dict[str, Any]  # the keys of what a report shows, nested by role
+    notices: list[str] = field(default_factory=list)  # those of the corpus come on top
 
     @property
     def targets(self) -> list[Key]:
@@ -32,8 +35,9 @@ class Planner:
     """Adds experiments to one graph, in which equal stages appear once."""
 
     def __init__(self, sources: Sources) -> None:
-        self.graph, self.layout = sources.graph, Layouts(sources).of
-        self._members: dict[str, dict[Key, PlannedMember]] = {}
+        self._layouts = Layouts(sources)
+        self.graph, self.layout = sources.graph, self._layouts.of
+        self._members: dict[str, dict[PlannedFold, Any]] = {}
 
     def plan(
         self,
@@ -43,101 +47,112 @@ class Planner:
     ) -> Plan:
         """A sweep scores another experiment in each fold, and takes its baselines from a third."""
         layout = self.layout(experiment)
-        scored = by_fold or [experiment] * len(layout.tested)
-        searches = {
-            fold.name: {member.name: member.searches for member in self.teams(each, [fold])[0]}
-            for each, fold in (*self._with_folds(scored), (experiment, layout.final))
+        tested = self._by_fold(by_fold or [experiment] * len(layout.tested))
+        (final,) = self.teams(experiment, [layout.final])
+        shortest = {
+            name: min(m.shortest for m in experiment.team.values() if name in m.inputs)
+            for name in experiment.used
         }
-        datasets = self.layout(reference or experiment).datasets
+        counted = {"datasets": self.layout(reference or experiment).datasets}
         results = {
             "samples": layout.samples,
-            "headline": self.score(scored),
-            "searches": searches,
+            "headline": self._score(tested),
+            "searches": {team.fold.name: team.searches() for team in (*tested, final)},
+            "selections": {t.fold.name: t.selection for t in (*tested, final) if t.selection},
+            "overlaps": [team.fold.key for team in tested if team.rule.overlap is not None],
             **self._baselines(reference or experiment),
-            "members": {} if by_fold else self._each_alone(experiment, experiment.team),
+            "members": {} if by_fold else self._each_alone(tested),
             "absent": self.graph.add(
-                call("stages.bundle:absent_rows", {"datasets": datasets}), "Count modalities"
+                call("stages.bundle:absent_rows", counted, {"shortest": shortest}),
+                "Count modalities",
             ),
-            "model": self._bundle(experiment),
+            "too_short": self._too_short(experiment),
+            "model": self._bundle(experiment, final),
         }
-        return Plan(experiment, layout, results)
+        return Plan(experiment, layout, results, self.notices(experiment))
+
+    def notices(self, experiment: Experiment) -> list[str]:
+        width_of = partial(self._layouts.width, experiment)
+        return list(oversized_networks(experiment, self.layout(experiment), width_of))
 
     def teams(
-        self, experiment: Experiment, folds: list[PlannedFold], team: Team | None = None
-    ) -> list[list[PlannedMember]]:
-        """For each fold, the experiment's members, or those of another team on its data."""
-        layout = self.layout(experiment)
-        teams: list[list[PlannedMember]] = [[] for _ in folds]
-        for name, member in (team or experiment.team).items():
+        self,
+        experiment: Experiment,
+        folds: list[PlannedFold],
+        other: tuple[Team, RuleSettings] | None = None,
+    ) -> list[PlannedTeam]:
+        """For each fold, the experiment's members and rule, or others on its data."""
+        layout, (team, rule) = (
+            self.layout(experiment),
+            other or (experiment.team, experiment.fusion),
+        )
+        teams = [PlannedTeam(self.graph, experiment, layout, fold, rule) for fold in folds]
+        for name, member in team.items():
             spec = MemberSpec.of(name, member, experiment, layout)
             known = self._members.setdefault(repr(spec), {})
-            for fold, members in zip(folds, teams, strict=True):
-                if fold.key not in known:
-                    known[fold.key] = spec.plan(self.graph, fold)
-                members.append(known[fold.key])
+            for each in teams:
+                if each.fold not in known:
+                    known[each.fold] = spec.plan(self.graph, each.fold)
+                each.members.append(known[each.fold])
         return teams
 
     def score(self, by_fold: list[Experiment]) -> Key:
         """The pooled score of one experiment for each outer fold."""
-        fusions = [
-            self._fuse(each, fold, each.team, each.fusion)
-            for each, fold in self._with_folds(by_fold)
-        ]
-        return self._evaluate(self.layout(by_fold[0]), fusions)
+        return self._score(self._by_fold(by_fold))
 
-    def _with_folds(self, by_fold: list[Experiment]) -> list[tuple[Experiment, PlannedFold]]:
-        return [(each, self.layout(each).tested[place]) for place, each in enumerate(by_fold)]
+    def _by_fold(self, experiments: list[Experiment]) -> list[PlannedTeam]:
+        folds = [self.layout(each).tested[place] for place, each in enumerate(experiments)]
+        return [self.teams(e, [fold])[0] for e, fold in zip(experiments, folds, strict=True)]
 
-    def _fuse(
-        self, experiment: Experiment, fold: PlannedFold, team: Team, rule: RuleSettings
-    ) -> Key:
-        (members,) = self.teams(experiment, [fold], team)
-        inputs = {
-            "fold": fold.key,
-            "members": [member.fitted for member in members],
-            "out_of_fold": [member.cross_fitted(self.graph) for member in members if rule.trained],
-        }
-        settings = {"rule": rule.rule, "arguments": rule.arguments()}
-        fusion = call("stages.fusion:fuse", inputs, settings, uses=rule)
-        seconds = rule.seconds(len(self.layout(experiment).corpus.labels))
-        return self.graph.add(fusion, f"Fuse by {rule.rule}", fold.name, seconds=seconds)
+    def _score(self, teams: list[PlannedTeam]) -> Key:
+        return self._evaluate(teams[0].layout, [team.fused() for team in teams])
 
     def _baselines(self, experiment: Experiment) -> dict[str, Any]:
         layout, recipe = self.layout(experiment), RECIPES["baseline"]
         kinds = {name: modality.kind for name, modality in experiment.used.items()}
         team = {name: LEARNERS.parse(table) for name, table in recipe.members(kinds).items()}
-        rule = RULES.parse({"rule": recipe.rule})
-        fusions = [self._fuse(experiment, fold, team, rule) for fold in layout.tested]
-        majority = call("stages.scores:evaluate_majority", _scored_on(layout))
+        teams = self.teams(experiment, layout.tested, (team, RULES.parse({"rule": recipe.rule})))
+        majority = call(
+            "stages.scores:evaluate_majority", _scored_on(layout), {"unit": layout.unit}
+        )
         return {
-            "baseline": self._evaluate(layout, fusions),
-            "modalities": self._each_alone(experiment, team),
+            "baseline": self._score(teams),
+            "modalities": self._each_alone(teams),
             "majority": self.graph.add(majority, "Score"),
         }
 
-    def _each_alone(self, experiment: Experiment, team: Team) -> dict[str, Key]:
-        layout = self.layout(experiment)
-        by_member = zip(*self.teams(experiment, layout.tested, team), strict=True)
+    def _each_alone(self, teams: list[PlannedTeam]) -> dict[str, Key]:
         return {
-            folds[0].name: self._evaluate(layout, [member.fitted for member in folds])
-            for folds in by_member
+            folds[0].name: self._evaluate(teams[0].layout, [member.fitted for member in folds])
+            for folds in zip(*(team.members for team in teams), strict=True)
         }
 
     def _evaluate(self, layout: Layout, systems: list[Key]) -> Key:
-        evaluate = call("stages.scores:evaluate", _scored_on(layout) | {"systems": systems})
+        inputs = _scored_on(layout) | {"systems": systems}
+        evaluate = call("stages.scores:evaluate", inputs, {"unit": layout.unit})
         return self.graph.add(evaluate, "Score", seconds=0.03)
 
-    def _bundle(self, experiment: Experiment) -> Key:
-        layout = self.layout(experiment)
+    def _too_short(self, experiment: Experiment) -> dict[str, Key]:
+        datasets, found = self.layout(experiment).datasets, {}
+        for name, member in experiment.team.items():
+            if member.shortest > 1:
+                inputs = {"datasets": [datasets[modality] for modality in member.inputs]}
+                count = call("stages.bundle:short_rows", inputs, {"shortest": member.shortest})
+                found[name] = self.graph.add(count, "Count modalities")
+        return found
+
+    def _bundle(self, experiment: Experiment, final: PlannedTeam) -> Key:
         inputs = {
-            "samples": layout.samples,
-            "datasets": layout.datasets,
-            "members": {m.name: m.fitted for m in self.teams(experiment, [layout.final])[0]},
-            "fusion": self._fuse(experiment, layout.final, experiment.team, experiment.fusion),
+            "samples": final.layout.samples,
+            "datasets": final.layout.datasets,
+            "members": {member.name: member.fitted for member in final.members},
+            "fusion": final.fused(),
+            "selection": final.selection,
         }
         settings = {
             "modalities": {name: _portable(each) for name, each in experiment.used.items()},
             "inputs": {name: member.inputs for name, member in experiment.team.items()},
+            "timing": timing_of(experiment.fusion),
         }
         return self.graph.add(call("stages.bundle:bundle", inputs, settings), "Bundle the model")
 

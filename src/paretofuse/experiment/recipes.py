@@ -25,7 +25,7 @@ def _paper(kinds: dict[str, Kind]) -> Tables:
         for name, kind in kinds.items()
         if kind == "images"
     }
-    if vectors := [name for name, kind in kinds.items() if kind == "vectors"]:
+    if vectors := [name for name, kind in kinds.items() if kind != "images"]:
         members["ensemble"] = {
             "inputs": vectors,
             "learner": "pareto-ensemble",

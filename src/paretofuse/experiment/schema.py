@@ -1,8 +1,8 @@
 """The experiment file."""
 
-from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -15,12 +15,17 @@ from pydantic import (
 )
 
 from paretofuse.components import Settings, invalid
-from paretofuse.errors import InputError, some, suggest
-from paretofuse.evolution.catalog import ALGORITHMS, SearchSettings
+from paretofuse.errors import InputError, suggest
+from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS, SearchSettings
+from paretofuse.experiment.levels import at_level
+from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.experiment.recipes import RECIPES, Recipe
 from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings
+from paretofuse.learners.names import ADDRESSES, problems_with
+
+__all__ = ["CorpusSettings", "EvaluationSettings", "Experiment"]
 
 DEFAULT_RECIPE = "baseline"
 
@@ -37,57 +42,10 @@ def _check_not_reserved(name: str) -> str:
     return name
 
 
-def _as_labels(given: Any) -> Any:
-    """One label needs no list, and a number no quotes."""
-    return [str(label) for label in (given if isinstance(given, list) else [given])]
-
-
-Labels = Annotated[list[str], BeforeValidator(_as_labels)]
 Name = Annotated[str, AfterValidator(_check_name)]
 ModalityName = Annotated[Name, AfterValidator(_check_not_reserved)]
 Modality = Annotated[SerializeAsAny[ExtractorSettings], BeforeValidator(EXTRACTORS.parse)]
 Member = Annotated[SerializeAsAny[LearnerSettings], BeforeValidator(LEARNERS.parse)]
-
-
-class CorpusSettings(Settings):
-    manifest: str = Field(description="It names the table that lists the samples.")
-    label: str = Field(description="It names the manifest's column of classes.")
-    group: str = Field(
-        description='It names the column of speakers. With "none" the score is speaker-dependent.'
-    )
-    fold: str | None = None
-    split: str | None = None
-    classes: dict[str, Labels] = Field({}, description="New classes, and the labels in each.")
-    drop: Labels = Field([], description="Labels whose samples are left out.")
-
-    @property
-    def group_column(self) -> str | None:
-        return None if self.group.lower() == "none" else self.group
-
-    def columns(self) -> dict[str, str]:
-        """The manifest columns that describe a sample, by the key that names each."""
-        named = {"label": self.label, "group": self.group_column, "fold": self.fold}
-        named["split"] = self.split
-        return {f"corpus.{key}": column for key, column in named.items() if column}
-
-    @model_validator(mode="after")
-    def _one_way_to_hold_out(self) -> Self:
-        if self.fold and self.split:
-            raise ValueError("fold and split both say what to hold out. Keep one.")
-        return self
-
-    @model_validator(mode="after")
-    def _one_fate_for_each_label(self) -> Self:
-        listed = Counter(label for each in (*self.classes.values(), self.drop) for label in each)
-        if twice := [label for label, count in listed.items() if count > 1]:
-            raise ValueError(f"classes and drop list {some(twice)} more than once. Keep one.")
-        return self
-
-
-class EvaluationSettings(Settings):
-    outer_folds: int | None = Field(None, ge=2, le=1000)
-    inner_folds: int = Field(3, ge=2, le=100)
-    metric: Literal["uar", "accuracy"]
 
 
 class Experiment(Settings):
@@ -124,7 +82,8 @@ class Experiment(Settings):
                 shared = self.learners.get(table["learner"], {})
                 merged = shared | table if own else table | shared
                 team[name] = LEARNERS.parse(merged | {"inputs": inputs})
-        return team
+        level = "early" if self.fusion.architecture == "fct" else self.fusion.level
+        return at_level(team, level, self.learners.get("mid-level", {}))
 
     @model_validator(mode="before")
     @classmethod
@@ -144,6 +103,18 @@ class Experiment(Settings):
         if name not in RECIPES:
             raise ValueError(f"no recipe is called {name!r}. {suggest(name, RECIPES)}")
         return name
+
+    @field_validator("search")
+    @classmethod
+    def _has_a_wrapper(cls, search: SearchSettings) -> SearchSettings:
+        name, known = search.learner, [*WRAPPERS, *ADDRESSES]
+        if name not in known:
+            raise invalid({("learner",): f"no wrapper is called {name!r}. {suggest(name, known)}"})
+        if name in WRAPPERS and search.params:
+            raise invalid({("params",): f"these are for a scikit-learn classifier, not {name}."})
+        if name in ADDRESSES and (problems := list(problems_with(name, search.params))):
+            raise invalid({("params", place): text for place, text in enumerate(problems)})
+        return search
 
     @field_validator("learners")
     @classmethod
@@ -175,20 +146,21 @@ class Experiment(Settings):
         if not problems:
             if not self.team:
                 problems["use",] = "no member reads these modalities. Add one that a member reads."
-            for name, member in self.team.items():
-                if mismatch := self._mismatch(member):
-                    problems["members", name] = mismatch
+            problems.update(self._mismatches())
         if self.evaluation.outer_folds and (self.corpus.fold or self.corpus.split):
             problems["evaluation", "outer_folds"] = "the corpus gives its own folds. Remove this."
+        if self.evaluation.unit == "group" and not self.corpus.group_column:
+            problems["evaluation", "unit"] = "there are no groups. Name them in corpus.group."
         if problems:
             raise invalid(problems)
         return self
 
-    def _mismatch(self, member: LearnerSettings) -> str | None:
-        if member.takes != "images":
-            return None
-        if [self.modalities[name].kind for name in member.inputs] != ["images"]:
-            return f"{member.learner} takes one modality of images. Name a `frames` one as input."
-        if member.components or member.select:
-            return f"{member.learner} reads whole images. Remove `components` and `select`."
-        return None
+    def _mismatches(self) -> Iterator[tuple[tuple[int | str, ...], str]]:
+        kinds = {name: modality.kind for name, modality in self.modalities.items()}
+        for name, member in self.team.items():
+            if mismatch := member.mismatch(kinds):
+                yield ("members", name), mismatch
+        architecture = self.fusion.architecture
+        if architecture != "ctd" and not any(member.window for member in self.team.values()):
+            text = f"{architecture} fuses windows, but no member has any. Give one a `window`."
+            yield ("fusion", "architecture"), text

@@ -57,6 +57,12 @@ class Sweep:
     def metric(self) -> str:
         return self.first.evaluation.metric
 
+    @property
+    def notices(self) -> list[str]:
+        """Those of each swept value, with the other keys at their first."""
+        found = (self._planner.notices(self.experiment(each)) for each in self.space.probes())
+        return list(dict.fromkeys(chain.from_iterable(found)))
+
     def experiment(self, values: Values, **changes: Any) -> Experiment:
         document = self._document
         # Shorter keys first, so that a swept table does not undo a swept key within it.
@@ -121,7 +127,9 @@ class Sweep:
             self.experiment(contest.cells[choice["winner"]].values, name=self.first.name),
             by_fold=self._chosen(contest, choice),
             # The first cell's, for a winner's settings have seen the test speakers of some fold.
-            reference=self.experiment(contest.cells[0].values, use=used, members={}),
+            reference=self.experiment(
+                contest.cells[0].values, use=used, members={}, learners={}, fusion={}
+            ),
         )
 
     def plan_score(self, contest: Contest, choice: dict[str, Any]) -> Key:
@@ -159,15 +167,16 @@ class Sweep:
         experiment = self.experiment(values)
         layout = self._planner.layout(experiment)
         folds = layout.tested if study is None else [layout.folds[study]]
-        graph, teams = self._planner.graph, self._planner.teams(experiment, folds)
+        teams, rule = self._planner.teams(experiment, folds), experiment.fusion
         inputs = {
             "samples": layout.samples,
-            "folds": [fold.key for fold in folds],
-            "members": [[member.fitted for member in team] for team in teams],
-            "out_of_fold": [[member.cross_fitted(graph) for member in team] for team in teams],
+            "folds": [team.fold.key for team in teams],
+            "members": [[member.fitted for member in team.members] for team in teams],
+            "out_of_fold": [team.out_of_fold() for team in teams],
+            "selections": [team.selection for team in teams],
         }
-        rule = experiment.fusion
-        settings = {"rule": rule.rule, "arguments": rule.arguments()}
+        settings = {"schemes": [team.scheme() for team in teams], "unit": layout.unit}
         score = call("stages.choice:score_cell", inputs, settings, uses=rule)
         seconds = 4 * len(folds) * rule.seconds(len(layout.corpus.labels))
-        return Cell(values, layout, graph.add(score, "Score cells", seconds=seconds), study)
+        key = self._planner.graph.add(score, "Score cells", seconds=seconds)
+        return Cell(values, layout, key, study)

@@ -42,7 +42,7 @@ def read_bundle(folder: str) -> tuple[Bundle, dict[str, Any]]:
 
 
 def feature_counts(bundle: Bundle) -> tuple[int, int]:
-    """The columns that the learners read, and those on offer to them after any PCA.
+    """The columns that the learners read, and those on offer to them after any reducer.
 
     A network on whole images has no columns to choose from, and counts toward neither.
     """
@@ -50,7 +50,7 @@ def feature_counts(bundle: Bundle) -> tuple[int, int]:
     offered = used.copy()
     for name, member in bundle.members.items():
         columns = [
-            (modality, reducer.axes is None, column)
+            (modality, reducer.reduces, column)
             for modality, reducer in zip(bundle.inputs[name], member.reducers, strict=False)
             for column in range(reducer.width)
         ]

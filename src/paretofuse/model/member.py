@@ -1,69 +1,57 @@
-"""Fitting a member and asking it about samples. Training and prediction share this path."""
+"""Asking a member, or a whole model, about samples. Training and prediction share this path."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from paretofuse.errors import InputError
+from paretofuse.fusion import temporal
 from paretofuse.fusion.catalog import RULES
 from paretofuse.learners.catalog import LEARNERS
-from paretofuse.values import (
-    NO_LABEL,
-    Bools,
-    Bundle,
-    Dataset,
-    Floats,
-    Ints,
-    Member,
-    Profiles,
-    Reducer,
-)
+from paretofuse.model.framing import as_framed, examples, long_enough
+from paretofuse.values import Bundle, Dataset, Floats, Ints, Member, Profiles, Series
+from paretofuse.values.profiles import FLOOR
 
 GUESSES = 32
-
-
-def usable(datasets: Sequence[Dataset]) -> Bools:
-    """The samples that have all these modalities. A member trains on no others."""
-    return np.logical_and.reduce([dataset.present for dataset in datasets])
-
-
-def learner_input(
-    datasets: Sequence[Dataset], reducers: Sequence[Reducer], columns: Ints | None, rows: Ints
-) -> NDArray[Any]:
-    """Data-level fusion: each modality reduced, then joined. An absent one is NaN."""
-    if not reducers:
-        return datasets[0].values[rows]
-    blocks = [np.full((len(rows), reducer.width), np.nan, np.float32) for reducer in reducers]
-    for block, reducer, dataset in zip(blocks, reducers, datasets, strict=True):
-        if (present := dataset.present[rows]).any():
-            block[present] = reducer.transform(dataset.table(rows[present]))
-    return np.hstack(blocks) if columns is None else np.hstack(blocks)[:, columns]
 
 
 def member_profiles(
     member: Member, datasets: Sequence[Dataset], rows: Ints, n_classes: int
 ) -> Profiles:
-    """The member answers for each sample that has any of its modalities.
-
-    A class that it never saw keeps its column, with a score of 0.
-    """
-    fitted = member.learner
+    """The member answers for each sample that has any of its modalities, or all of them if it
+    reads whole sequences. A class that it never saw keeps its column, with a score of 0."""
+    fitted, framing = member.learner, member.framing
     learner = fitted.restore(LEARNERS.build(fitted.name, fitted.settings))
-    proba = np.full((member.n_profiles, len(rows), n_classes), np.nan)
-    votes = np.full((member.n_profiles, len(rows)), NO_LABEL)
+    datasets = as_framed(datasets, framing)
     count = np.sum([dataset.present[rows] for dataset in datasets], axis=0)
     complete = count == len(datasets)
-    for chosen, whole in (complete, True), (~complete & (count > 0), False):
-        if chosen.any():
-            x = learner_input(datasets, member.reducers, member.columns, rows[chosen])
+    partial = ~complete & (count > 0) & (framing is None or framing.window is not None)
+    places = [np.flatnonzero(each) for each in (~complete & ~partial, complete, partial)]
+    silence = np.full((member.n_profiles, len(places[0]), n_classes), np.nan)
+    pieces = [Series.whole(Profiles.of(silence))]
+    for chosen, whole in zip(places[1:], (True, False), strict=True):
+        if len(chosen):
+            x, lengths = examples(datasets, member.reducers, member.columns, framing, rows[chosen])
             answers = learner.profiles(x) if whole else _over_all_guesses(learner, x)
-            if np.isnan(answers.proba).any():
-                raise InputError("the learner's output is not a number. Try a lower `rate`.")
-            proba[:, chosen] = answers.proba @ np.eye(n_classes)[learner.classes_]
-            votes[:, chosen] = learner.classes_[answers.votes]
-    return Profiles(proba, votes)
+            pieces.append(Series(_among_all(answers, learner.classes_, n_classes), lengths))
+    series = Series.chain(pieces).take(np.argsort(np.concatenate(places)))
+    if framing and framing.window:
+        return replace(temporal.over_time(series, "average"), windows=series)
+    return series.profiles
+
+
+def _among_all(answers: Profiles, classes: Ints, n_classes: int) -> Profiles:
+    """From the classes that a learner has seen to those of the corpus."""
+    if np.isnan(answers.proba).any():
+        raise InputError("the learner's output is not a number. Try a lower `rate`.")
+    logs = None
+    if answers.logs is not None:
+        lowest = answers.logs.min(axis=2, keepdims=True).clip(max=np.log(FLOOR))
+        logs = np.repeat(lowest, n_classes, axis=2)
+        logs[..., classes] = answers.logs
+    return Profiles(answers.proba @ np.eye(n_classes)[classes], classes[answers.votes], logs)
 
 
 def _over_all_guesses(learner: Any, x: Floats) -> Profiles:
@@ -83,7 +71,17 @@ def decide(bundle: Bundle, datasets: dict[str, Dataset], rows: Ints) -> Profiles
         for name, member in bundle.members.items()
     ]
     rule = bundle.fuser.restore(RULES.build(bundle.fuser.name, bundle.fuser.settings))
-    return rule.fuse(Profiles.join(answers))
+    return temporal.apply(rule, temporal.line_up(answers, bundle.timing), bundle.timing)
+
+
+def as_read(bundle: Bundle, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
+    """The datasets, with a sequence that is too short for all its members marked as absent."""
+
+    def shortest(modality: str) -> int:
+        readers = [m for name, m in bundle.members.items() if modality in bundle.inputs[name]]
+        return min(member.framing.shortest if member.framing else 1 for member in readers)
+
+    return {name: long_enough(dataset, shortest(name)) for name, dataset in datasets.items()}
 
 
 def decision_columns(classes: list[str], predicted: Ints, proba: Floats) -> dict[str, Any]:

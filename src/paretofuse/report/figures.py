@@ -58,6 +58,9 @@ def search_figure(search: Search) -> str:
             curve = [entry["hypervolume"] for entry in front.history]
             volumes.plot(range(1, len(curve) + 1), curve, **style)
         volumes.legend(handles=volumes.lines[-2:], loc="lower right")
+        if history.empty:  # every candidate was tried, so there were no generations
+            fronts.legend(handles=fronts.lines[-2:], loc="lower right")
+            volumes.remove()
         for axes in rest:
             sizes = pd.DataFrame(history["islands"].tolist(), history.index)
             axes.step(sizes.index, sizes, where="post", label=list(sizes))

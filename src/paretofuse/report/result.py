@@ -3,19 +3,20 @@
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from paretofuse.errors import some
-from paretofuse.evaluation.scores import FEW_GROUPS
+from paretofuse.evaluation.overlap import achieved_overlap
 from paretofuse.experiment.graph import Key, Stage
 from paretofuse.experiment.plan import Plan
 from paretofuse.model.bundle import feature_counts
 from paretofuse.model.member import decision_columns
 from paretofuse.report.content import Publication
-from paretofuse.values import Bundle, Evaluation, Front, Samples
+from paretofuse.report.notices import run_notices
+from paretofuse.values import Bundle, Evaluation, Front, Ints, Samples
 
 SCORE_FIELDS = (
     *("uar", "uar_interval", "uar_t_interval"),
@@ -78,15 +79,20 @@ class Result:
     def method(self) -> str:
         experiment = self.plan.experiment
         team = "own members" if experiment.members else f"{experiment.recipe} recipe"
-        return f"{team}, {experiment.fusion.rule} rule"
+        fusion = experiment.fusion
+        how = [team, f"{fusion.rule} rule"]
+        how += [f"{fusion.level} level"] * (fusion.level != "late")
+        how += [fusion.architecture.upper()] * any(m.window for m in experiment.team.values())
+        return ", ".join(how + ["selected members"] * fusion.select)
 
     @property
     def protocol(self) -> str:
         """How the headline was measured, as a phrase."""
         corpus, tested = self.plan.experiment.corpus, len(self.headline.rows)
-        where = (
-            "the official test split" if corpus.split else f"{len(self.plan.layout.tested)} folds"
-        )
+        repeats, unit = self.plan.experiment.evaluation.repeats, self.plan.layout.unit
+        n_folds = len(self.plan.layout.tested) // repeats
+        where = "the official test split" if corpus.split else f"{n_folds} folds"
+        where += f", {repeats} times" * (repeats > 1) + ", one decision a group" * (unit == "group")
         if self.samples.groups is None:
             return f"{tested} held-out samples in {where}, speaker-dependent"
         n_groups = len(self.by_group)
@@ -140,7 +146,7 @@ class Result:
     @cached_property
     def searches(self) -> list[Search]:
         *tested, final = self._values["searches"].values()
-        return [
+        searches = [
             Search(
                 f"{SEARCH_NAMES[kind][0]} for {member}",
                 SEARCH_NAMES[kind][1],
@@ -150,37 +156,41 @@ class Result:
             for member, fronts in final.items()
             for kind, front in fronts.items()
         ]
+        teams = dict(self._values["selections"])
+        if kept := teams.pop(self.plan.layout.final.name, None):
+            searches.append(Search("Member selection", "Members kept", kept, [*teams.values()]))
+        return searches
 
     @cached_property
     def absent(self) -> dict[str, list[str]]:
         """For each modality that some samples lack, their ids."""
-        ids = self.plan.layout.corpus.manifest.ids
-        return {
-            m: [ids[r] for r in rows] for m, rows in self._values["absent"].items() if len(rows)
-        }
+        return self._ids(self._values["absent"])
+
+    @cached_property
+    def too_short(self) -> dict[str, list[str]]:
+        """For each member, the samples with a sequence that is shorter than its model."""
+        return self._ids(self._values["too_short"])
+
+    @cached_property
+    def members_kept(self) -> list[list[str]]:
+        """The members at each point of the final model's front, if they were selected."""
+        front = self._values["selections"].get(self.plan.layout.final.name)
+        team = self.plan.experiment.team
+        return [list(compress(team, mask)) for mask in front.solutions] if front else []
+
+    @cached_property
+    def overlap(self) -> float | None:
+        """The overlap that whole groups allowed, as a mean over the outer folds."""
+        found = [achieved_overlap(fold.outer, fold.groups) for fold in self._values["overlaps"]]
+        return float(np.mean(found)) if found else None
 
     @cached_property
     def notices(self) -> list[str]:
-        notices, scores = [], self.headline.scores
-        if self.samples.groups is None:
-            notices.append(
-                "The corpus has no groups, so one speaker may be in both training and testing. "
-                "The score may not hold for new speakers."
-            )
-        elif interval := scores["uar_t_interval"]:
-            notices.append(
-                f"With under {FEW_GROUPS} test groups the interval is too narrow. The t interval "
-                f"of the groups' own UARs is {interval[0]:.1%} to {interval[1]:.1%}."
-            )
-        notices += [
-            f"No {name} for {some(ids)}: they were labelled from their other modalities."
-            for name, ids in self.absent.items()
-        ]
-        if scores["undecided"]:
-            notices.append(
-                f"No member could answer for {scores['undecided']}: they count as errors."
-            )
-        return notices + self.plan.layout.corpus.notices()
+        return [*run_notices(self), *self.plan.notices, *self.plan.layout.corpus.notices()]
+
+    def _ids(self, rows_by_name: dict[str, Ints]) -> dict[str, list[str]]:
+        ids = self.plan.layout.corpus.manifest.ids
+        return {name: [ids[r] for r in rows] for name, rows in rows_by_name.items() if len(rows)}
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -202,7 +212,11 @@ class Result:
                 name: score_fields(each) for name, each in list(self.systems.items())[1:]
             },
             "searches": {search.title: _describe(search.final) for search in self.searches},
+            "members_kept": self.members_kept,
+            "overlap": self.overlap,
+            "repeats": self.headline.scores["repeats"],
             "absent": self.absent,
+            "too_short": self.too_short,
             "left_out": self.plan.layout.corpus.left_out,
             "notices": self.notices,
             "published": self.publication.versions,

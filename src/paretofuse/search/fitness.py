@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from paretofuse.evaluation.scores import score
 from paretofuse.learners.holdout import Holdout
+from paretofuse.learners.names import ADDRESSES, build_classifier
 from paretofuse.search import wrappers
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 
@@ -18,9 +19,12 @@ def subset_fitness(
     metric: str,
     seed: int,
     classes: Any = None,
+    params: dict[str, Any] | None = None,
     **network: Any,
 ) -> Callable[[Bools], Floats]:
     """A score for each mask; NaN for one that the learner could not be fitted on."""
+    if isinstance(learner, str) and learner in ADDRESSES:
+        learner = build_classifier(learner, params)
     match learner:
         case "mlp":
             predict = wrappers.network(splits, seed, **network)

@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from paretofuse.evaluation.folds import inner_splits
 from paretofuse.evaluation.scores import METRICS
-from paretofuse.evolution.catalog import ALGORITHMS
+from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.reducer import fit_reducer
 from paretofuse.search.fitness import subset_fitness
@@ -61,7 +61,8 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
 
     Parameters
     ----------
-    learner : "mlp", "knn", "ridge" or a scikit-learn classifier, fitted for every candidate.
+    learner : "mlp", "knn", "ridge" or a scikit-learn classifier or its name, fitted for every
+        candidate.
     algorithm, population, generations : the search and its budget.
     cv : a number of folds, a scikit-learn splitter, or (train, test) index pairs.
         A number keeps each of the `groups` given to `fit` within one fold.
@@ -189,6 +190,6 @@ def _fan_out(
 
         torch_limit = one_thread()  # held throughout, so that no thread lifts it under another
     # Our wrappers spend their time outside the interpreter lock; other estimators may not.
-    prefer = "threads" if isinstance(learner, str) else "processes"
+    prefer = "threads" if learner in WRAPPERS else "processes"
     with torch_limit, _THREAD_POOLS.limit(limits=1), Parallel(n_jobs, prefer=prefer) as parallel:
         yield lambda batches: parallel(map(delayed(fitness), batches))

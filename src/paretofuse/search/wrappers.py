@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from paretofuse.learners.holdout import Holdout
+from paretofuse.learners.names import seeded
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 
 Wrapper = Callable[[Bools], Ints]
@@ -93,22 +94,20 @@ def ridge(split: Holdout) -> Predictor:
     return predict
 
 
-def estimator(split: Holdout, classifier: Any, seed: int, classes: NDArray[Any]) -> Predictor:
+def estimator(
+    split: Holdout, classifier: Any, seed: int, classes: NDArray[Any] | None
+) -> Predictor:
     """Any scikit-learn classifier. Where it cannot be fitted, it decides nothing.
 
     It is given the labels as `classes` names them, for its `class_weight` may refer to those.
     """
-    unseeded = [
-        name
-        for name, value in classifier.get_params().items()
-        if name.endswith("random_state") and value is None
-    ]
-    seeded = clone(classifier).set_params(**dict.fromkeys(unseeded, seed))
+    labels = np.arange(split.y_train.max() + 1) if classes is None else classes
+    template = seeded(clone(classifier), seed)
 
     def predict(columns: Ints) -> Ints:
         try:
-            fitted = clone(seeded).fit(split.x_train[:, columns], classes[split.y_train])
-            return np.searchsorted(classes, fitted.predict(split.x_test[:, columns]))
+            fitted = clone(template).fit(split.x_train[:, columns], labels[split.y_train])
+            return np.searchsorted(labels, fitted.predict(split.x_test[:, columns]))
         except (ValueError, ArithmeticError) as error:
             if isinstance(error, TypeError):  # scikit-learn's error for a bad parameter is both
                 raise

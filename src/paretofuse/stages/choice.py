@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from paretofuse.errors import InputError
-from paretofuse.evaluation.scores import METRICS, score
-from paretofuse.stages.fusion import cross_fitted_votes, fuse
-from paretofuse.values import Fold, Profiles, Samples, Tested
+from paretofuse.evaluation.scores import METRICS, pooled_by_unit, score
+from paretofuse.stages.fusion import Scheme, fuse
+from paretofuse.stages.rehearsal import Rehearsal
+from paretofuse.values import Fold, Front, Profiles, Samples, Tested
 
 
 def score_cell(
@@ -15,18 +16,26 @@ def score_cell(
     folds: list[Fold],
     members: list[list[Tested]],
     out_of_fold: list[list[Profiles]],
-    **rule: Any,
+    selections: list[Front | None],
+    schemes: list[dict[str, Any]],
+    unit: str,
 ) -> dict[str, Any]:
     """A cell's inner scores in each fold, and its outer scores pooled over them."""
     inner: dict[str, list[float]] = {metric: [] for metric in METRICS}
     truth: list[int] = []
     predicted: list[int] = []
-    for fold, team, profiles in zip(folds, members, out_of_fold, strict=True):
-        votes = cross_fitted_votes(fold, profiles, **rule)
+    for fold, team, profiles, selection, scheme in zip(
+        folds, members, out_of_fold, selections, schemes, strict=True
+    ):
+        rehearsal = Rehearsal(fold, profiles, unit, Scheme(**scheme))
+        kept = selection.rehearsed if selection else None
+        votes = rehearsal.votes(np.ones(len(team), bool) if kept is None else kept)
         for metric, scores in inner.items():
-            scores.append(float(score(fold.labels[fold.held_out], votes, metric)))
-        truth.extend(samples.labels[fold.outer.test])
-        predicted.extend(fuse(fold, team, profiles, **rule).test.votes[0])
+            scores.append(float(score(rehearsal.truth, votes, metric)))
+        fused = fuse(fold, team, profiles, selection, **scheme).test
+        pooled, counted = pooled_by_unit(fused, fold.units(fold.outer.test, unit))
+        truth.extend(samples.labels[fold.outer.test[counted]])
+        predicted.extend(pooled.votes[0, counted])
     outer = {
         m: score(np.array(truth), np.array(predicted), m) if truth else np.nan for m in METRICS
     }

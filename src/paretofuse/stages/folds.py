@@ -1,28 +1,41 @@
 """Stages that turn the manifest's columns into folds."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from paretofuse.errors import InputError
 from paretofuse.evaluation.folds import inner_splits, partition
+from paretofuse.evaluation.overlap import with_overlap
 from paretofuse.values import NO_LABEL, Fold, Ints, Samples, Split
 
 
-def encode_samples(labels: list[str], groups: list[str] | None, parts: list[str] | None) -> Samples:
+def encode_samples(
+    labels: list[str],
+    groups: list[str] | None,
+    parts: list[str] | None,
+    memberships: list[list[float]] | None = None,
+) -> Samples:
     classes, label_codes = np.unique(labels, return_inverse=True)
+    shares = None if memberships is None else np.array(memberships)
     if groups is None:
-        return Samples(classes.tolist(), label_codes, [], None, parts)
+        return Samples(classes.tolist(), label_codes, [], None, parts, shares)
     names, group_codes = np.unique(groups, return_inverse=True)
-    return Samples(classes.tolist(), label_codes, names.tolist(), group_codes, parts)
+    return Samples(classes.tolist(), label_codes, names.tolist(), group_codes, parts, shares)
 
 
-def computed_fold(samples: Samples, number: int, n_folds: int, inner_folds: int) -> Fold:
-    tested = partition(samples.labels, samples.groups, n_folds) == number - 1
-    return _fold(samples, str(number), np.flatnonzero(~tested), np.flatnonzero(tested), inner_folds)
+def computed_fold(
+    samples: Samples, number: int, n_folds: int, inner_folds: int, repeat: int = 0
+) -> Fold:
+    tested = partition(samples.labels, samples.groups, n_folds, repeat) == number - 1
+    train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
+    return _fold(samples, str(number), train, test, inner_folds, repeat)
 
 
-def given_fold(samples: Samples, name: str, inner_folds: int) -> Fold:
+def given_fold(samples: Samples, name: str, inner_folds: int, repeat: int = 0) -> Fold:
     tested = np.array(samples.parts) == name
-    return _fold(samples, name, np.flatnonzero(~tested), np.flatnonzero(tested), inner_folds)
+    train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
+    return _fold(samples, name, train, test, inner_folds, repeat)
 
 
 def final_fold(samples: Samples, inner_folds: int) -> Fold:
@@ -31,21 +44,37 @@ def final_fold(samples: Samples, inner_folds: int) -> Fold:
     return _fold(samples, "final", rows, rows[:0], inner_folds)
 
 
-def official_split(samples: Samples, inner_folds: int) -> Fold:
+def official_split(samples: Samples, inner_folds: int, repeat: int = 0) -> Fold:
     """Fit on train, choose on dev if there is one, and score test."""
     parts = np.array(samples.parts)
     train, dev, test = (np.flatnonzero(parts == part) for part in ("train", "dev", "test"))
-    return _fold(samples, "test", train, test, [Split(train, dev)] if len(dev) else inner_folds)
+    inner = [Split(train, dev)] if len(dev) else inner_folds
+    return _fold(samples, "test", train, test, inner, repeat)
 
 
-def _fold(samples: Samples, name: str, train: Ints, test: Ints, inner: int | list[Split]) -> Fold:
+def overlapping_fold(fold: Fold, overlap: float, seed: int) -> Fold:
+    """Each training set shared out, the inner ones too, so that inner scores stay held-out."""
+    outer, *inner = (
+        with_overlap(split, fold.labels, fold.groups, overlap, seed)
+        for split in (fold.outer, *fold.inner)
+    )
+    return replace(fold, outer=outer, inner=inner)
+
+
+def _fold(
+    samples: Samples, name: str, train: Ints, test: Ints, inner: int | list[Split], repeat: int = 0
+) -> Fold:
     labels = samples.labels.copy()
     labels[test] = NO_LABEL
     if isinstance(inner, int):
-        inner = inner_splits(train, labels, samples.groups, inner)
+        inner = inner_splits(train, labels, samples.groups, inner, repeat)
     if not inner:
         raise InputError(
             f"Fold {name} leaves one group to train on, and choices need two. "
             "Add groups, or hold out fewer at a time."
         )
-    return Fold(name, len(samples.classes), labels, samples.groups, Split(train, test), inner)
+    shares = samples.memberships
+    known = None if shares is None else shares * (labels != NO_LABEL)[:, None]
+    return Fold(
+        name, len(samples.classes), labels, samples.groups, Split(train, test), inner, known
+    )

@@ -1,62 +1,66 @@
 """Fusing a fold's members."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from paretofuse.errors import InputError
-from paretofuse.evaluation.folds import partition
+from paretofuse.fusion import temporal
+from paretofuse.fusion.base import Rule
 from paretofuse.fusion.catalog import RULES
-from paretofuse.values import Fitted, Fold, Ints, Profiles, Tested
+from paretofuse.values import Fitted, Fold, Front, Ints, Profiles, Series, Tested, Timing
 
-DEV_PARTS = 3
+
+class Scheme:
+    """A rule with its settings, and the order in which it meets the members' windows."""
+
+    def __init__(
+        self, rule: str, arguments: dict[str, Any], timing: dict[str, Any] | None = None
+    ) -> None:
+        self.rule, self.arguments, self.timing = rule, arguments, Timing(**timing or {})
+        self.trained = RULES[rule].trained
+
+    def fixed(self, fold: Fold) -> Rule:
+        rule = RULES.build(self.rule, self.arguments)
+        rule.expect(np.bincount(fold.labels[fold.outer.train], minlength=fold.n_classes))
+        return rule
+
+    def taught(self, fold: Fold, series: Series, rows: Ints) -> Rule:
+        """A rule that has learned from what the members say about these rows."""
+        if not series.profiles.answered.any():
+            raise InputError("no held-out sample has a member's modalities. Add some that do.")
+        rule = RULES.build(self.rule, self.arguments)
+        groups = None if fold.groups is None else fold.groups[rows]
+        temporal.train(rule, series, fold.labels[rows], groups)
+        return rule
 
 
 def fuse(
     fold: Fold,
     members: list[Tested],
     out_of_fold: list[Profiles],
-    rule: str,
-    arguments: dict[str, Any],
+    selection: Front | None = None,
+    **settings: Any,
 ) -> Tested:
-    """`out_of_fold` may be empty for a rule that needs no training."""
-    fuser = RULES.build(rule, arguments)
-    if RULES[rule].trained:
-        _train(fuser, fold, Profiles.join(out_of_fold), fold.held_out)
-    fused = fuser.fuse(Profiles.join([member.test for member in members]))
-    return Tested(Fitted.of(rule, arguments, fuser), fused)
+    """`out_of_fold` may be empty for a fixed rule, and if the fold has `lesson` rows."""
+    scheme = Scheme(**settings)
 
+    def lined_up(answers: list[Profiles]) -> Series:
+        kept = list(compress(answers, selection.solutions[-1])) if selection else answers
+        return temporal.line_up(kept, scheme.timing)
 
-def cross_fitted_votes(
-    fold: Fold, out_of_fold: list[Profiles], rule: str, arguments: dict[str, Any]
-) -> Ints:
-    """The fused decision for each held-out row, by a fuser that was not trained on its group.
-
-    Scored on the profiles that trained it, a trained rule would beat every fixed one.
-    """
-    profiles, rows = Profiles.join(out_of_fold), fold.held_out
-    if not RULES[rule].trained:
-        return RULES.build(rule, arguments).fuse(profiles).votes[0]
-    parts, votes = _parts(fold), np.empty(len(rows), int)
-    for part in np.unique(parts):
-        fuser, own = RULES.build(rule, arguments), parts == part
-        _train(fuser, fold, profiles.take(~own), rows[~own])
-        votes[own] = fuser.fuse(profiles.take(own)).votes[0]
-    return votes
-
-
-def _parts(fold: Fold) -> Ints:
-    """Each held-out row's inner split. An official dev set is one split, so it is divided."""
-    if len(fold.inner) > 1:
-        return np.repeat(range(len(fold.inner)), [len(split.test) for split in fold.inner])
-    groups = None if fold.groups is None else fold.groups[fold.held_out]
-    several = groups is not None and len(np.unique(groups)) > 1
-    return partition(fold.labels[fold.held_out], groups if several else None, DEV_PARTS)
-
-
-def _train(fuser: Any, fold: Fold, profiles: Profiles, rows: Ints) -> None:
-    if not profiles.answered.any():
-        raise InputError("no held-out sample has a member's modalities. Add some that do.")
-    rows = rows[profiles.answered]
-    groups = None if fold.groups is None else fold.groups[rows]
-    fuser.fit(profiles.take(profiles.answered), fold.labels[rows], groups)
+    if not scheme.trained:
+        rule = scheme.fixed(fold)
+    elif fold.outer.lesson is None:
+        rule = scheme.taught(fold, lined_up(out_of_fold), fold.held_out)
+    else:
+        lessons = [member.lesson for member in members if member.lesson]
+        rule = scheme.taught(fold, lined_up(lessons), fold.outer.lesson)
+    series = lined_up([member.test for member in members])
+    asked = series.profiles.take(series.profiles.answered)
+    return Tested(
+        Fitted.of(scheme.rule, scheme.arguments, rule),
+        temporal.apply(rule, series, scheme.timing),
+        fallback_share=float(rule.falls_back(asked).mean()) if asked.votes.size else 0,
+    )

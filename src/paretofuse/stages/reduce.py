@@ -1,11 +1,24 @@
-"""The stage that standardises a modality and reduces it by PCA."""
+"""The stage that standardises a modality and reduces it."""
+
+import numpy as np
 
 from paretofuse.errors import InputError
 from paretofuse.learners.reducer import fit_reducer
-from paretofuse.values import Dataset, Fold, Reduction
+from paretofuse.values import Dataset, Floats, Fold, Ints, Reduction
+from paretofuse.values.arrays import resampled
+
+# A reducer of steps learns from evenly spaced ones: this many values, or this many steps if more.
+MOST_VALUES, FEWEST_STEPS = 4_000_000, 2000
 
 
-def reduce(fold: Fold, dataset: Dataset, components: int | None) -> Reduction:
+def reduce(
+    fold: Fold,
+    dataset: Dataset,
+    components: int | None,
+    method: str = "pca",
+    seed: int = 0,
+    of_steps: bool = False,
+) -> Reduction:
     """Refitted in each inner split, so that no inner score has seen its own test groups."""
     trains = [split.among(dataset.present).train for split in (fold.outer, *fold.inner)]
     if min(map(len, trains)) < 2:
@@ -13,9 +26,23 @@ def reduce(fold: Fold, dataset: Dataset, components: int | None) -> Reduction:
             "a training set has fewer than two samples with this modality. "
             "Add samples, or leave the modality out of `use`."
         )
+
+    def table(rows: Ints) -> Floats:
+        return _steps(dataset, rows) if of_steps else dataset.table(rows)
+
     if components is not None:
         # A mask refers to components by rank, so every split must have equally many.
-        width = dataset.table(trains[0][:1]).shape[1]
-        components = min(components, width, min(map(len, trains)) - 1)
-    outer, *inner = (fit_reducer(dataset.table(rows), components) for rows in trains)
+        n_rows = min(dataset.lengths[rows].sum() if of_steps else len(rows) for rows in trains)
+        components = int(min(components, n_rows - 1, FEWEST_STEPS if of_steps else n_rows))
+        if method in ("pca", "oja"):
+            components = min(components, table(trains[0][:1]).shape[1])
+    outer, *inner = (fit_reducer(table(rows), components, method, seed) for rows in trains)
     return Reduction(outer, inner)
+
+
+def _steps(dataset: Dataset, rows: Ints) -> Floats:
+    assert dataset.offsets is not None
+    lengths = dataset.lengths[rows]
+    steps = resampled(dataset.offsets[rows], lengths, lengths)
+    count = min(len(steps), max(FEWEST_STEPS, MOST_VALUES // dataset.values.shape[1]))
+    return dataset.values[steps[np.arange(count) * len(steps) // count]]

@@ -4,7 +4,7 @@ import numpy as np
 
 from paretofuse.errors import InputError
 from paretofuse.learners.holdout import Holdout
-from paretofuse.model.member import learner_input, usable
+from paretofuse.model.framing import learner_input, usable
 from paretofuse.values import Dataset, Fold, Front, Ints, Reduction, Split
 
 
@@ -13,7 +13,8 @@ def training_rows(fold: Fold, split: Split, datasets: list[Dataset]) -> Ints:
     if len(np.unique(fold.labels[rows])) < 2:
         raise InputError(
             "a training set holds fewer than two classes. Each class needs several groups "
-            "that have this member's modalities: add some, or leave a sparse modality out of `use`."
+            "that have this member's modalities: add some, or leave a sparse modality out of "
+            "`use`. A sequence with fewer steps than `window` or `states` does not count."
         )
     return rows
 

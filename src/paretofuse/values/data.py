@@ -48,6 +48,10 @@ class Fold:
         """The rows that the inner splits test, in the order of their out-of-fold profiles."""
         return np.concatenate([split.test for split in self.inner])
 
+    def units(self, rows: Ints, unit: str) -> Ints | None:
+        """The groups of these rows if each group is scored as one, and else None."""
+        return self.groups[rows] if unit == "group" and self.groups is not None else None
+
 
 @dataclass(frozen=True)
 class Dataset:

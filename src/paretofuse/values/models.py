@@ -89,6 +89,10 @@ class Framing:
     hop: int = 1
     summary: str = "steps"  # a window's steps side by side, or their "moments"
 
+    @property
+    def values_per_feature(self) -> int:
+        return 2 if self.window and self.summary == "moments" else self.window or 1
+
 
 @dataclass(frozen=True)
 class Member:

@@ -1,0 +1,66 @@
+"""The experiment file's `[corpus]` and `[evaluation]` tables: what is scored, and how."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from paretofuse.components import Settings
+from paretofuse.errors import some
+
+
+def _as_labels(given: Any) -> Any:
+    """One label needs no list, and a number no quotes."""
+    return [str(label) for label in (given if isinstance(given, list) else [given])]
+
+
+Labels = Annotated[list[str], BeforeValidator(_as_labels)]
+
+
+class CorpusSettings(Settings):
+    manifest: str = Field(description="It names the table that lists the samples.")
+    label: str = Field(description="It names the manifest's column of classes.")
+    raters: list[str] = Field([], description="Columns that each hold one rater's label.")
+    group: str = Field(
+        description='It names the column of speakers. With "none" the score is speaker-dependent.'
+    )
+    fold: str | None = None
+    split: str | None = None
+    classes: dict[str, Labels] = Field({}, description="New classes, and the labels in each.")
+    drop: Labels = Field([], description="Labels whose samples are left out.")
+
+    @property
+    def group_column(self) -> str | None:
+        return None if self.group.lower() == "none" else self.group
+
+    def columns(self) -> dict[str, str]:
+        """The manifest columns that describe a sample, by the key that names each."""
+        named = {"label": self.label, "group": self.group_column, "fold": self.fold}
+        named |= {"split": self.split, **{f"raters[{n}]": c for n, c in enumerate(self.raters)}}
+        return {f"corpus.{key}": column for key, column in named.items() if column}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _raters_can_give_the_label(cls, data: Any) -> Any:
+        return {"label": ""} | data if isinstance(data, dict) and data.get("raters") else data
+
+    @model_validator(mode="after")
+    def _one_way_to_hold_out(self) -> Self:
+        if self.fold and self.split:
+            raise ValueError("fold and split both say what to hold out. Keep one.")
+        return self
+
+    @model_validator(mode="after")
+    def _one_fate_for_each_label(self) -> Self:
+        listed = Counter(label for each in (*self.classes.values(), self.drop) for label in each)
+        if twice := [label for label, count in listed.items() if count > 1]:
+            raise ValueError(f"classes and drop list {some(twice)} more than once. Keep one.")
+        return self
+
+
+class EvaluationSettings(Settings):
+    outer_folds: int | None = Field(None, ge=2, le=1000)
+    inner_folds: int = Field(3, ge=2, le=100)
+    repeats: int = Field(1, ge=1, le=100)
+    metric: Literal["uar", "accuracy"]
+    unit: Literal["sample", "group"] = "sample"
