@@ -1,19 +1,22 @@
 """The sweep flow: many variants of an experiment, and an honest choice among them."""
 
 from prefect import flow
-from prefect.runtime import flow_run
 
-from paretofuse.report.sweep_result import SweepResult
+from paretofuse.report.result import Result
 from paretofuse.tasks.cells import build_winner, score_cells
-from paretofuse.tasks.job import Request, SweepJob, job_for
+from paretofuse.tasks.job import SweepJob
+from paretofuse.tasks.requests import TrainRequest
 from paretofuse.tasks.results import report
-from paretofuse.tasks.schedule import mending_damage
+from paretofuse.tasks.schedule import persevering
+from paretofuse.tasks.start import job_for
+from paretofuse.tasks.versions import promote, publish
 
 
 @flow(name="sweep", persist_result=False)
-def sweep(request: Request) -> SweepResult:
+def sweep(request: TrainRequest) -> Result:
     """Score every cell, choose one within each outer fold, and train the winner on everything."""
-    with job_for(request, SweepJob, flow_run.id) as job:
-        result = mending_damage(lambda: build_winner(job, score_cells(job)))
+    with job_for(request, SweepJob) as job:
+        result = persevering(job, lambda: publish(job, build_winner(job, score_cells(job))))
+        promote(job, result)
         report(job, result)
     return result

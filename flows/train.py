@@ -1,23 +1,21 @@
-"""The main flow: from an experiment file to a scored, deployable model."""
+"""The main flow: from an experiment file to a scored, versioned model."""
 
 from prefect import flow
-from prefect.runtime import flow_run
 
 from paretofuse.report.result import Result
-from paretofuse.tasks.job import Request, TrainJob, job_for
-from paretofuse.tasks.results import load_result, report
-from paretofuse.tasks.schedule import build, mending_damage
+from paretofuse.tasks.job import TrainJob
+from paretofuse.tasks.requests import TrainRequest
+from paretofuse.tasks.results import build_result, report
+from paretofuse.tasks.schedule import persevering
+from paretofuse.tasks.start import job_for
+from paretofuse.tasks.versions import promote, publish
 
 
 @flow(name="train", persist_result=False)
-def train(request: Request) -> Result:
-    """Extract, search, fuse and score, computing only what the store lacks."""
-    with job_for(request, TrainJob, flow_run.id) as job:
-
-        def build_and_load() -> Result:
-            build(job, job.targets)
-            return load_result(job)
-
-        result = mending_damage(build_and_load)
+def train(request: TrainRequest) -> Result:
+    """Extract, search, fuse, score and publish, computing only what the store lacks."""
+    with job_for(request, TrainJob) as job:
+        result = persevering(job, lambda: publish(job, build_result(job)))
+        promote(job, result)
         report(job, result)
     return result

@@ -1,104 +1,177 @@
-"""A request, and the job that it becomes once it is planned."""
+"""A request, planned: its graph, the means to run it, and a tally of what has been done."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from contextvars import ContextVar
-from typing import TypeVar
+import re
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from functools import cached_property
 
-from pydantic import BaseModel, ConfigDict, Field
-
-from paretofuse.errors import InputError
+from paretofuse.errors import ClipProblem, InputError, StorageError
+from paretofuse.experiment.corpus import BadClips
 from paretofuse.experiment.graph import Key
-from paretofuse.experiment.loading import Document, read_document, validate
+from paretofuse.experiment.loading import validate
 from paretofuse.experiment.plan import Planner
 from paretofuse.experiment.sources import Sources
 from paretofuse.experiment.sweep import Sweep
-from paretofuse.home import home
+from paretofuse.model.predictor import load_model
 from paretofuse.report.files import output_folder
 from paretofuse.report.progress import Progress, track
+from paretofuse.report.spreadsheet import check_replaceable
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
+from paretofuse.store.backends import is_remote
+from paretofuse.store.fingerprints import Batch, read_here
+from paretofuse.store.leases import Lease
 from paretofuse.tasks.pool import Pool
+from paretofuse.tasks.requests import ExtractRequest, PredictRequest, Request, TrainRequest
 from paretofuse.tracking import untracked
+from paretofuse.versions.frozen import FrozenSet
+from paretofuse.versions.training import Training
 
-
-class Request(BaseModel):
-    """A flow's parameters. Prefect shows them as a form, and keeps them with the run."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    experiment: str = Field(description="The path or URL of the experiment file.")
-    overrides: list[str] = Field([], description="KEY=VALUE changes to the experiment file.")
-    out: str | None = Field(None, description="The folder for the results.")
-    store: str | None = Field(None, description="The folder or s3:// URL of the artifacts.")
-    workers: int | None = Field(None, description="Local Dask workers; one a core by default.")
-    scheduler: str | None = Field(None, description="A Dask scheduler to use instead.")
-
-    def document(self) -> Document:
-        return read_document(files.locate(self.experiment), self.overrides)
+BATCHES_WORTH_A_CLUSTER = 8
 
 
 class Job:
-    """A graph with the means to run it, and a tally of what has been done."""
+    name: str
+    targets: list[Key]  # the stages that are known to be wanted before anything runs
 
-    def __init__(self, request: Request, *, show_progress: bool = False) -> None:
-        if request.workers is not None and (request.scheduler or request.workers < 1):
-            raise InputError("Give either --workers, at least 1, or --scheduler.")
-        self.request = request
-        self.store = Store(files.folder(request.store or home() / "store"))
-        url = files.locate(request.experiment)
-        planner = Planner(Sources(self.store, url, track if show_progress else untracked))
-        self.graph = planner.graph
-        self.name, self.targets = self._plan(planner, request.document(), url)
-        self.out = output_folder(request.out, self.name)
-
-        self.pool = Pool(request.scheduler, request.workers)
-        self.progress = Progress(visible=show_progress)
+    def __init__(
+        self,
+        request: Request,
+        *,
+        show_progress: bool = False,
+        only_check: bool = False,
+        is_deployed: bool = False,
+    ) -> None:
+        self.request, self.store = request, Store.at(request.store)
+        self.progress, self.lease = Progress(visible=show_progress), Lease(self.store)
+        self.pool = Pool(request, self.lease, self.progress.say)
+        self.bad = BadClips(request.max_bad)
         self.flow_run: str | None = None
         self.n_tasks = 0
         self.computed: set[Key] = set()
-        self.failures: dict[Key, tuple[str, ...]] = {}  # with the stages that needed them
         self.extracted_ids: set[str] = set()
+        self._track, self._only_check = track if show_progress else untracked, only_check
+        self._is_deployed = is_deployed
+        with ExitStack() as on_error:
+            on_error.callback(self.close)
+            self.replan()
+            on_error.pop_all()
+
+    @property
+    def results_in_store(self) -> str | None:
+        """Where results go if Prefect started the flow, for nobody knows its working folder."""
+        name = re.sub(r"[^\w-]+", "-", self.name)
+        return f"{self.store.url}/results/{name}" if self._is_deployed else None
+
+    def replan(self) -> None:
+        """Plan from the start, without the clips that are known to be bad."""
+        self.failures: dict[Key, tuple[str, ...]] = {}  # with the stages that needed them
+        self.sources = Sources(
+            self.store, self._beside(), self._track, self.bad, self._read_all, self._only_check
+        )
+        self.graph = self.sources.graph
+        try:
+            self._plan()
+        except InputError as error:
+            if not self.leave_out(error.problems):
+                raise
+            self.replan()
+
+    def can_leave_out(self, problems: Iterable[str]) -> dict[str, str]:
+        """The problems, by URL, that lie in single clips and are news to the plan."""
+        clips = (each for each in problems if self.bad.max_share and isinstance(each, ClipProblem))
+        return {each.url: str(each) for each in clips if each.url not in self.bad.problems}
+
+    def leave_out(self, problems: Iterable[str]) -> bool:
+        self.bad.problems.update(news := self.can_leave_out(problems))
+        return bool(news)
 
     def close(self) -> None:
         self.pool.close()
         self.progress.close()
+        with suppress(StorageError):  # the lease runs out by itself
+            self.lease.close()
 
-    def _plan(self, planner: Planner, document: Document, url: str) -> tuple[str, list[Key]]:
-        """Its name, and the stages that are known to be wanted before anything runs."""
+    def _read_all(self, batches: list[Batch]) -> Iterable[dict[str, str]]:
+        if self._only_check or len(batches) < BATCHES_WORTH_A_CLUSTER or not self._is_remote():
+            return read_here(self._track(batches, "Fingerprint files"))
+        self.progress.say("Fingerprinting new files")
+        return self.pool.map("Fingerprint files", batches)
+
+    def _is_remote(self) -> bool:
+        return is_remote(self.store.url) or is_remote(self._beside())
+
+    def _beside(self) -> str:
+        """The file at whose folder relative paths start."""
+        raise NotImplementedError
+
+    def _plan(self) -> None:
         raise NotImplementedError
 
 
-class TrainJob(Job):
-    def _plan(self, planner: Planner, document: Document, url: str) -> tuple[str, list[Key]]:
-        self.plan = planner.plan(validate(document, url))
-        return self.plan.experiment.name, self.plan.targets
+class ExtractJob(Job):
+    request: ExtractRequest
+
+    def _beside(self) -> str:
+        return files.locate(self.request.experiment)
+
+    def _plan(self) -> None:
+        experiment = validate(self.request.document(), self._beside())
+        self.layout = Planner(self.sources).layout(experiment)
+        self.name, self.targets = experiment.name, list(self.layout.datasets.values())
 
 
-class SweepJob(Job):
-    def _plan(self, planner: Planner, document: Document, url: str) -> tuple[str, list[Key]]:
-        self.sweep = Sweep(planner, document, url)
-        return self.sweep.first.name, [cell.key for cell in self.sweep.cells]
+class TrainJob(ExtractJob):
+    request: TrainRequest
+
+    @cached_property
+    def out(self) -> str:
+        return output_folder(self.request.out or self.results_in_store, self.name)
+
+    def _plan(self) -> None:
+        self._plan_experiment()
+        # Now, and not after the night's training, is the time to hear that it cannot be used.
+        self.frozen = None
+        if self.request.promote_on:
+            training = Training.of(self.graph, self.layout)
+            self.frozen = FrozenSet(self.request.promote_on, training, self.sources.digests)
+            self.frozen.require_unseen_by(training, "This experiment")
+
+    def _plan_experiment(self) -> None:
+        self.plan = Planner(self.sources).plan(validate(self.request.document(), self._beside()))
+        self.name, self.targets = self.plan.experiment.name, self.plan.targets
+        self.layout = self.plan.layout
 
 
-J = TypeVar("J", bound=Job)
-
-# The launcher plans first, so that bad input is refused before any server starts.
-_planned: ContextVar[Job | None] = ContextVar("planned", default=None)
-
-
-@contextmanager
-def handed_to_flow(job: Job) -> Iterator[None]:
-    token = _planned.set(job)
-    try:
-        yield
-    finally:
-        _planned.reset(token)
+class SweepJob(TrainJob):
+    def _plan_experiment(self) -> None:
+        self.sweep = Sweep(Planner(self.sources), self.request.document(), self._beside())
+        self.name, self.targets = self.sweep.first.name, [cell.key for cell in self.sweep.cells]
+        self.layout = self.sweep.cells[0].layout
 
 
-def job_for(request: Request, kind: type[J], flow_run: str) -> closing[J]:
-    """The job that the launcher has planned, or a new one if Prefect started the flow."""
-    planned = _planned.get()
-    job = planned if isinstance(planned, kind) else kind(request)
-    job.flow_run = flow_run
-    return closing(job)
+class PredictJob(Job):
+    request: PredictRequest
+    notes: list[str]
+
+    @property
+    def out(self) -> str | None:
+        if self.request.out:
+            return files.locate(self.request.out)
+        return self.results_in_store and f"{self.results_in_store}/predictions/{self.flow_run}.csv"
+
+    def _beside(self) -> str:
+        return files.locate(self.request.inputs[0])
+
+    def _plan(self) -> None:
+        if self.request.out:
+            check_replaceable(files.locate(self.request.out))
+        self.model = load_model(self.request.model, store=self.store.url)
+        self.inputs = self.model.gather(self.request.inputs)
+        listed = [
+            (sample, str(url)) for sample, own in self.inputs.clips.items() for url in own.values()
+        ]
+        self.left_out = self.bad.among(listed, len(self.inputs.clips))
+        self.inputs.clips |= {sample: {} for sample in self.left_out}
+        self.datasets = self.sources.for_prediction(self.model.bundle, self.inputs, self._beside())
+        self.name, self.targets = self.model.card["name"], list(self.datasets.values())

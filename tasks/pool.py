@@ -1,58 +1,51 @@
 """The fan-out to Dask. Batches go as plain Dask tasks, which cost far less than Prefect's."""
 
-import operator
-from collections.abc import Callable, Iterator, Sequence
+import pickle
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from queue import Empty, SimpleQueue
 from threading import Condition
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from paretofuse.errors import ServiceError, StageError
+from paretofuse.experiment.code import package_digest
+from paretofuse.store.leases import Lease
+from paretofuse.tasks.link import CONNECT_LIMIT, GPU, Link, SchedulerLostError
+from paretofuse.tasks.requests import Request
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Future
 
 T = TypeVar("T")
 
-CONNECT_LIMIT = 10  # seconds
-WORKERS_DIED = "its worker died four times, most likely for lack of memory. Try fewer --workers."
+WORKERS_DIED = (
+    "its worker died four times, for lack of memory or on passing --time-limit. "
+    "Try fewer --workers, or a higher limit."
+)
 
 
 class Pool:
-    """A given cluster or a local one, reached on first use: a cached run needs neither."""
-
-    def __init__(self, scheduler: str | None, n_workers: int | None) -> None:
-        self._scheduler, self._n_workers = scheduler, n_workers
-        self._client: Client | None = None
-        self._resources, self._state = ExitStack(), Condition()
+    def __init__(self, request: Request, lease: Lease, say: Callable[[str], None]) -> None:
+        self._link, self._lease, self._time_limit = Link(request, say), lease, request.time_limit
+        self._state = Condition()
         self._waiting: set[SimpleQueue[Any]] = set()
         self._closed = False
-        self._check_workers: Callable[[], None] = lambda: None
 
-    def start(self) -> "Client":
-        with self._state:
-            if self._closed:
-                raise ServiceError("The run was stopped.")
-            self._client = self._client or self._connect()
-            return self._client
+    def start(self) -> None:
+        self._link.client()
+
+    def size(self) -> int:
+        return self._link.size()
 
     def close(self) -> None:
         """End what we started. Whoever waits is woken first: a closed client would never answer."""
-        with self._state, self._resources:
+        with self._state:
             self._closed = True
             for arrivals in self._waiting:
                 arrivals.put(None)
             self._state.wait_for(lambda: not self._waiting, CONNECT_LIMIT)
-
-    def size(self) -> int:
-        """Worker threads, counting local ones that are still starting."""
-        from dask.system import CPU_COUNT
-
-        if not self._scheduler:
-            return self._n_workers or CPU_COUNT
-        with self._arrivals():
-            return max(1, sum(self.start().nthreads().values()))
+        self._link.close()
 
     def map(
         self,
@@ -60,6 +53,7 @@ class Pool:
         calls: Sequence[Callable[[], T]],
         *,
         priority: int = 0,
+        uses_torch: bool = False,
         on_done: Callable[[int, T], None] = lambda place, result: None,
         on_death: Callable[[int, StageError], T] | None = None,
     ) -> list[T]:
@@ -67,49 +61,87 @@ class Pool:
 
         `on_death` gives the result of a call that keeps killing its worker; else that is raised.
         """
-        from distributed import KilledWorker
+        results: dict[int, T] = {}
+        while waiting := {at: call for at, call in enumerate(calls) if at not in results}:
+            client = self._link.client()
+            resources = {GPU: 1} if uses_torch and self._link.has_gpu else None
+            options = {"key": name, "priority": priority, "resources": resources}
+            try:
+                with closing(self._outcomes(client, waiting, options)) as outcomes:
+                    for place, outcome in outcomes:
+                        if isinstance(outcome, StageError):
+                            if not on_death:
+                                raise outcome
+                            outcome = on_death(place, outcome)
+                        results[place] = outcome
+                        on_done(place, outcome)
+            except SchedulerLostError:
+                self._link.drop(client)
+        return [results[place] for place in range(len(calls))]
 
-        if not calls:
-            return []
-        results: list[Any] = [None] * len(calls)
+    def _outcomes(
+        self, client: "Client", calls: dict[int, Any], options: dict[str, Any]
+    ) -> Generator[tuple[int, Any], None, None]:
         with self._arrivals() as arrivals:
-            client = self.start()
-            futures = client.map(operator.call, calls, key=name, pure=False, priority=priority)
-            places = {future.key: place for place, future in enumerate(futures)}
+            enter = _entrance(package_digest(), self._lease.hold(()), self._time_limit)
+            try:
+                futures = client.map(
+                    enter, [*map(pickle.dumps, calls.values())], pure=False, **options
+                )
+            except Exception:
+                self._link.check(client)
+                raise
+            places = {future.key: place for place, future in zip(calls, futures, strict=True)}
             try:
                 for future in futures:
                     future.add_done_callback(arrivals.put)
                 for _ in futures:
-                    future = self._next(arrivals)
-                    place = places[future.key]
-                    try:
-                        results[place] = future.result()
-                    except KilledWorker:
-                        if not on_death:
-                            raise StageError(WORKERS_DIED) from None
-                        results[place] = on_death(place, StageError(WORKERS_DIED))
-                    on_done(place, results[place])
-            except CancelledError:
-                raise ServiceError(
-                    "The Dask scheduler has gone. Finished stages are kept: run again to go on."
-                ) from None
+                    future = self._next(client, arrivals)
+                    yield places[future.key], self._result(client, future)
             finally:
                 for future in futures:
                     future.release()
-        return results
 
-    def _next(self, arrivals: SimpleQueue[Any]) -> Any:
+    def _next(self, client: "Client", arrivals: SimpleQueue[Any]) -> "Future[Any]":
         while True:
             with suppress(Empty):
-                if (future := arrivals.get(timeout=1)) is None:
-                    raise ServiceError("The run was stopped.")
-                return future
-            self._check_workers()
+                if future := arrivals.get(timeout=1):
+                    return future
+            self._check(client)
+
+    def _result(self, client: "Client", future: "Future[Any]") -> Any:
+        from distributed import KilledWorker
+
+        while True:
+            try:
+                return future.result(timeout=CONNECT_LIMIT)
+            except KilledWorker:
+                return StageError(WORKERS_DIED)
+            except CancelledError:
+                raise SchedulerLostError from None
+            except ImportError as error:
+                raise ServiceError(
+                    f"A Dask worker lacks a package, or has another version of it: {error}. "
+                    "Install the same paretofuse on every machine, and restart the workers."
+                ) from None
+            except Exception as error:
+                if future.status == "error":
+                    raise
+                self._check(client)  # else its worker has gone with the result, which is made again
+                if not isinstance(error, TimeoutError):
+                    raise SchedulerLostError from None
+
+    def _check(self, client: "Client") -> None:
+        if self._closed:
+            raise ServiceError("The run was stopped.")
+        self._link.check(client)
 
     @contextmanager
     def _arrivals(self) -> Iterator[SimpleQueue[Any]]:
         arrivals: SimpleQueue[Any] = SimpleQueue()
         with self._state:
+            if self._closed:
+                raise ServiceError("The run was stopped.")
             self._waiting.add(arrivals)
         try:
             yield arrivals
@@ -118,20 +150,13 @@ class Pool:
                 self._waiting.remove(arrivals)
                 self._state.notify_all()
 
-    def _connect(self) -> "Client":
-        from distributed import Client
 
-        from paretofuse.services.cluster import local_cluster
+def _entrance(package: str, lease: str, time_limit: float) -> Callable[[bytes], Any]:
+    """A closure travels as code, so even a worker without our package can say what is wrong."""
 
-        address = self._scheduler
-        if not address:
-            address, self._check_workers = self._resources.enter_context(local_cluster(self.size()))
-        try:
-            client = Client(address, set_as_default=False, timeout=CONNECT_LIMIT)
-        except (OSError, ValueError):
-            raise ServiceError(
-                f"No Dask scheduler answers at {address}. Check the address, "
-                "or leave out --scheduler to work on this machine."
-            ) from None
-        self._resources.callback(client.close)
-        return client
+    def enter(pickled_call: bytes) -> Any:
+        from paretofuse.tasks.guard import run
+
+        return run(package, lease, time_limit, pickled_call)
+
+    return enter

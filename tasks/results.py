@@ -1,18 +1,21 @@
 """Loading a finished run, and handing it to people as files and as artifacts in the UI."""
 
-from prefect import task
+from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
-from prefect.cache_policies import NO_CACHE
 
 from paretofuse.experiment.graph import Key, resolve
+from paretofuse.report.content import Section
 from paretofuse.report.files import write_results
 from paretofuse.report.markdown import artifacts
 from paretofuse.report.result import Result, Work
 from paretofuse.report.sections import sections
 from paretofuse.tasks.job import Job, TrainJob
+from paretofuse.tasks.schedule import build
+from paretofuse.tasks.steps import visible
 
 
-def load_result(job: TrainJob) -> Result:
+def build_result(job: TrainJob) -> Result:
+    build(job, job.targets)
     values = resolve(job.plan.results, job.store.load)
     return Result(job.plan, values, work_behind(job, job.targets), job.out)
 
@@ -22,10 +25,14 @@ def work_behind(job: Job, targets: list[Key]) -> Work:
     return Work.of(stages, job.computed, len(job.extracted_ids))
 
 
-@task(name="report", task_run_name="Write the report", cache_policy=NO_CACHE, persist_result=False)
+@visible("Write the report")
 def report(job: Job, result: Result) -> None:
-    job.n_tasks += 1
     content = sections(result)
     write_results(result, content)
-    for key, description, markdown in artifacts(result.name, content):
+    show(result.name, content)
+    get_run_logger().info(f"UAR {result.uar:.1%}. {result.work.clips_extracted} clips extracted.")
+
+
+def show(name: str, content: list[Section]) -> None:
+    for key, description, markdown in artifacts(name, content):
         create_markdown_artifact(markdown, key=key, description=description)

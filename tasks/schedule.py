@@ -27,17 +27,37 @@ def build(job: Job, targets: list[Key], title: str = "Whole run", keep_going: bo
     need the failed one are given up, and `job.failures` says which.
     """
     pending = job.graph.pending(targets, job.store)
+    _hold(job, targets, pending)
     job.progress.expect(pending, title)
     # Datasets come first, so that every unreadable clip is known before any training.
     for stages in [s for s in pending if not s.needs], [s for s in pending if s.needs]:
         _Schedule(job, stages, keep_going).run()
-        if not keep_going:
+        found = (problem for stage in stages for problem in job.failures.get(stage.key, ()))
+        if not keep_going or job.can_leave_out(found):
             raise_failures(job, (stage.key for stage in stages))
+
+
+def _hold(job: Job, targets: list[Key], pending: list[Stage]) -> None:
+    """Keep the collector from the cached stages, shards and checkpoints that we will read."""
+    cached = {*targets, *(key for stage in pending for key in stage.needs)}
+    cached -= {stage.key for stage in pending if not stage.fitness}
+    job.lease.hold(cached | {stage.extractor.key for stage in pending if stage.extractor})
 
 
 def raise_failures(job: Job, keys: Iterable[Key]) -> None:
     if problems := [problem for key in keys for problem in job.failures.get(key, ())]:
         raise InputError(*dict.fromkeys(problems))
+
+
+def persevering(job: Job, work: Callable[[], T]) -> T:
+    """Mend damage, and plan again without bad clips for as long as the job allows."""
+    while True:
+        try:
+            return mending_damage(work)
+        except InputError as error:
+            if not job.leave_out(error.problems):
+                raise
+        job.replan()
 
 
 def mending_damage(work: Callable[[], T]) -> T:

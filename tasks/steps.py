@@ -3,18 +3,21 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
-from paretofuse.errors import Problems, StageError
+from paretofuse.errors import ClipProblem, DamagedArtifactError, Problems, StageError
 from paretofuse.experiment.graph import Key, Stage
 from paretofuse.features import shards
+from paretofuse.store.checkpoints import Checkpoint
 from paretofuse.tasks import worker
 from paretofuse.tasks.job import Job
 from paretofuse.tasks.worker import Failure
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 BATCH_SECONDS = 1.0
 MOST_CLIPS_IN_A_SHARD = 128
@@ -56,6 +59,20 @@ class Step:
 _step = partial(task, task_run_name="{step.title}", cache_policy=NO_CACHE, persist_result=False)
 
 
+def visible(title: str) -> Callable[[F], F]:
+    """Make a Prefect task of a function whose first argument is the job."""
+
+    def decorate(function: F) -> F:
+        @wraps(function)
+        def counted(job: Job, *arguments: Any) -> Any:
+            job.n_tasks += 1
+            return function(job, *arguments)
+
+        return cast(F, _step(counted, task_run_name=title))
+
+    return decorate
+
+
 @_step(name="compute")
 def compute(step: Step) -> None:
     with step.tallied():
@@ -68,7 +85,9 @@ def search(step: Step) -> None:
     with step.tallied():
         for stage in step.stages:
             with worker.noting_failure(stage, step.failures):
-                front = worker.compute(step.context, stage, fan_out=_fan_out(step, stage))
+                log = Checkpoint(step.job.store, stage.key)
+                front = worker.compute(step.context, stage, fan_out=_fan_out(step, stage, log))
+                log.discard()
                 get_run_logger().info(
                     f"{len(front.sizes)} points on the front. "
                     f"The best has size {front.sizes[-1]} and inner score {front.scores[-1]:.3f}."
@@ -101,17 +120,34 @@ def _compute_batches(step: Step, batches: list[list[Stage]]) -> None:
     calls = [partial(worker.compute_all, step.context, batch) for batch in batches]
     # Short stages go first: searches wait for them, while long ones fill any gap.
     priority = 2 if step.stages[0].seconds < BATCH_SECONDS else 0
-    step.job.pool.map(step.name, calls, priority=priority, on_done=note, on_death=note_death)
+    uses_torch = any(stage.uses_torch for batch in batches for stage in batch)
+    step.job.pool.map(
+        step.name,
+        calls,
+        priority=priority,
+        uses_torch=uses_torch,
+        on_done=note,
+        on_death=note_death,
+    )
     if suspects:  # one by one, so that the stage that kills its worker fails alone
         _compute_batches(step, [[stage] for stage in suspects])
 
 
-def _fan_out(step: Step, stage: Stage) -> Callable[[list[Any]], list[Any]]:
+def _fan_out(step: Step, stage: Stage, log: Checkpoint) -> Callable[[list[Any]], list[Any]]:
     assert stage.fitness
     score = partial(worker.score_candidates, step.job.store, stage.fitness)
 
     def one_generation(batches: list[Any]) -> list[Any]:
-        scores = step.job.pool.map(step.name, [partial(score, b) for b in batches], priority=1)
+        scores = [log.recall(batch) for batch in batches]
+        new = [place for place, known in enumerate(scores) if known is None]
+
+        def note(number: int, found: Any) -> None:
+            scores[new[number]] = found
+            log.note(batches[new[number]], found)
+
+        calls = [partial(score, batches[place]) for place in new]
+        step.job.pool.map(step.name, calls, priority=1, uses_torch=stage.uses_torch, on_done=note)
+        log.save()
         step.job.progress.advance(step.name, stage.seconds / stage.call.settings["generations"])
         return scores
 
@@ -125,25 +161,48 @@ def _extract_new_clips(step: Step, stage: Stage) -> None:
     new = {clip: url for clip, url in zip(clips, urls, strict=True) if clip and clip not in cached}
     get_run_logger().info(f"{len(new)} of {len(set(clips) - {None})} distinct clips are new.")
 
-    size = max(1, min(MOST_CLIPS_IN_A_SHARD, len(new) // (4 * job.pool.size())))
+    size = max(1, min(MOST_CLIPS_IN_A_SHARD, len(new) // (4 * job.pool.size()))) if new else 1
     items = list(new.items())
     batches = [dict(items[start : start + size]) for start in range(0, len(items), size)]
-    bare = replace(stage, call=replace(stage.call, given={}), ids=())  # spares each batch the lists
-    found = job.pool.map(
-        step.name,
-        [partial(worker.extract_clips, step.context, bare, batch) for batch in batches],
-        on_done=lambda *_: job.progress.advance(step.name, stage.seconds / len(batches)),
-    )
-    Problems(problem for problems in found for problem in problems).raise_any()
+    problems = _extract_batches(step, stage, batches, stage.seconds / max(1, len(new)))
+    failed = {problem.url for problem in problems if isinstance(problem, ClipProblem)}
     ids = dict(zip(clips, stage.ids, strict=True))
-    job.extracted_ids.update(ids[clip] for clip in new)
+    job.extracted_ids.update(ids[clip] for clip, url in new.items() if url not in failed)
+    problems.raise_any()
+
+
+def _extract_batches(
+    step: Step, stage: Stage, batches: list[dict[str, str]], seconds_per_clip: float
+) -> Problems:
+    suspects: dict[str, str] = {}
+
+    def note(place: int, problems: list[str]) -> None:
+        step.job.progress.advance(step.name, seconds_per_clip * len(batches[place]))
+
+    def note_death(place: int, error: StageError) -> list[str]:
+        if len(batches[place]) == 1:
+            return [ClipProblem.of(url, error) for url in batches[place].values()]
+        suspects.update(batches[place])
+        return []
+
+    bare = replace(stage, call=replace(stage.call, given={}), ids=())  # spares each batch the lists
+    calls = [partial(worker.extract_clips, step.context, bare, batch) for batch in batches]
+    found = step.job.pool.map(
+        step.name, calls, uses_torch=stage.uses_torch, on_done=note, on_death=note_death
+    )
+    if suspects:  # one by one, so that a clip that crashes the decoder fails alone
+        found.append(_extract_batches(step, stage, [dict([c]) for c in suspects.items()], 0))
+    return Problems(problem for problems in found for problem in problems)
 
 
 def _assemble(step: Step, stage: Stage) -> None:
     assert stage.extractor
     cached = shards.index(step.job.store, stage.extractor.key)
-    inputs = {"shards": sorted({cached[clip] for clip in stage.call.given["clips"] if clip})}
-    whole = replace(stage, call=replace(stage.call, inputs=inputs))
+    clips = set(filter(None, stage.call.given["clips"]))
+    if not clips <= cached.keys():
+        raise DamagedArtifactError(stage.extractor.key)
+    keys = sorted({cached[clip] for clip in clips})
+    whole = replace(stage, call=replace(stage.call, inputs={"shards": keys}), needs=tuple(keys))
     work = partial(worker.compute_all, step.context, [whole])
     step.failures |= step.job.pool.map(step.name, [work], priority=2)[0]
 

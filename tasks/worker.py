@@ -5,7 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pkgutil import resolve_name
 from threading import Lock, get_ident
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache, cached
 
 from paretofuse.errors import (
+    ClipProblem,
     DamagedArtifactError,
     InputError,
     ParetofuseError,
@@ -26,6 +27,7 @@ from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.store import codec
 from paretofuse.store.artifacts import Record, Store
+from paretofuse.tasks.guard import require_same_code
 
 CACHE_BYTES = 256 << 20
 FITNESS_FUNCTIONS_KEPT = 32
@@ -38,11 +40,8 @@ class Context:
     store: Store
     flow_run: str
 
-    def lineage(self, stage: Stage, call: Call) -> Record:
-        fitness = {"fitness": stage.fitness.lineage()} if stage.fitness else {}
-        extractor = {"extractor": stage.extractor.lineage()} if stage.extractor else {}
-        about = {"step": stage.step, "fold": stage.fold, "flow_run": self.flow_run}
-        return {**about, **call.lineage(), **fitness, **extractor, "licences": stage.licences}
+    def lineage(self, stage: Stage) -> Record:
+        return stage.lineage() | {"flow_run": self.flow_run}
 
 
 class Failure(NamedTuple):
@@ -52,7 +51,7 @@ class Failure(NamedTuple):
     @classmethod
     def of(cls, stage: Stage, error: Exception) -> "Failure":
         """A stage does not know its own name, so its complaints get it here."""
-        if isinstance(error, InputError) and not stage.needs:
+        if isinstance(error, InputError) and (stage.extractor or not stage.needs):
             return cls(tuple(error.problems), str(error))  # they name their files
         if isinstance(error, ParetofuseError):
             return cls((f"{stage.step}: {error}",), str(error))
@@ -75,7 +74,7 @@ def compute(context: Context, stage: Stage, **extra: Any) -> Any:
     start = time.perf_counter()
     value = _evaluate(context.store, stage.call, **extra)
     seconds = round(time.perf_counter() - start, 3)
-    context.store.save(stage.key, value, context.lineage(stage, stage.call) | {"seconds": seconds})
+    context.store.save(stage.key, value, context.lineage(stage) | {"seconds": seconds})
     return value
 
 
@@ -93,12 +92,19 @@ def score_candidates(store: Store, fitness: Call, candidates: Any) -> Any:
 
 def extract_clips(context: Context, stage: Stage, urls: dict[str, str]) -> Problems:
     assert stage.extractor
+    require_same_code(stage.extractor)
     extractor = _extractor(json.dumps(stage.extractor.settings), get_ident())
-    lineage = context.lineage(stage, stage.extractor)
-    return shards.extract_shard(context.store, stage.extractor.key, extractor, urls, lineage)
+    lineage = context.lineage(replace(stage, call=stage.extractor, extractor=None))
+    problems = shards.extract_shard(context.store, stage.extractor.key, extractor, urls, lineage)
+    if unseen := [problem for problem in problems if not isinstance(problem, ClipProblem)]:
+        raise ServiceError(
+            f"On a Dask worker, {unseen[0]} Put the corpus on S3, or in a folder that all share."
+        )
+    return problems
 
 
 def _evaluate(store: Store, call: Call, **extra: Any) -> Any:
+    require_same_code(call)
     inputs = resolve(call.inputs, lambda key: _load(store, key)[0])
     return resolve_name(call.function)(**inputs, **call.settings, **call.given, **extra)
 

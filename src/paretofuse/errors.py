@@ -56,6 +56,20 @@ class StorageError(ParetofuseError):
     """A folder or bucket cannot be read or written. This is never taken for a cache miss."""
 
 
+class CannotPublishError(StorageError):
+    """A store cannot let just one of two writers win. Its URL is the argument."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} has no conditional writes, so it cannot keep versions safely. "
+            "Use AWS S3, SeaweedFS, MinIO, or a disk that has hard links."
+        )
+
+
+class ConflictError(ParetofuseError):
+    """Somebody else moved an alias between our look at it and our own move."""
+
+
 class DamagedArtifactError(ParetofuseError):
     """A stored artifact is gone or does not match its digest. Its key is the argument."""
 

@@ -1,11 +1,40 @@
 """Where local state lives: the default store, and Prefect's database."""
 
 import os
+import tempfile
+from hashlib import sha256
 from pathlib import Path
 
+import psutil
 from platformdirs import user_data_path
+
+from paretofuse.errors import ServiceError
+
+NETWORK_FILE_SYSTEMS = (
+    *("nfs", "cifs", "smb", "afs", "lustre", "gpfs", "beegfs", "ceph", "panfs", "wekafs"),
+    *("fuse.ceph", "fuse.glusterfs", "fuse.sshfs"),
+)
 
 
 def home() -> Path:
     chosen = os.environ.get("PARETOFUSE_HOME")
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("paretofuse")
+
+
+def default_store() -> str:
+    return os.environ.get("PARETOFUSE_STORE") or str(home() / "store")
+
+
+def local_home() -> Path:
+    """The home, or a private stand-in if that is on a network disk, where SQLite gets corrupted."""
+    place = home().resolve()
+    mounts = [m for m in psutil.disk_partitions(all=True) if place.is_relative_to(m.mountpoint)]
+    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    if not (nearest and nearest.fstype.startswith(NETWORK_FILE_SYSTEMS)):
+        return home()
+    name = f"paretofuse-{os.getuid()}-{sha256(bytes(place)).hexdigest()[:8]}"
+    folder = Path(tempfile.gettempdir(), name)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise ServiceError(f"{folder} is somebody else's. Set TMPDIR to a local folder of yours.")
+    return folder

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from paretofuse.errors import DamagedArtifactError, InputError, StorageError
-from paretofuse.store import artifacts, digests, files
+from paretofuse.store import digests, documents, files
 from paretofuse.store.artifacts import Store
+from paretofuse.store.fingerprints import FILES_WORTH_A_LISTING, fingerprints, read_here
 
 KEY, VALUE = "ab" * 32, {"weights": np.arange(5.0), "name": "Ärger"}
 DAMAGE = {
@@ -56,7 +57,7 @@ def test_a_record_with_altered_lineage_is_a_miss(store):
 
 def test_a_newer_format_is_refused_and_not_overwritten(store, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(artifacts, "FORMAT", artifacts.FORMAT + 1)
+        patch.setattr(documents, "FORMAT", documents.FORMAT + 1)
         store.save(KEY, VALUE, {})
     with pytest.raises(StorageError, match="newer paretofuse"):
         store.record(KEY)
@@ -69,13 +70,24 @@ def test_keys_written_after_a_listing_are_found(store):
     assert store.keys_under("cd") == ["cd/first", "cd/second"]
 
 
-def test_a_file_is_hashed_again_only_when_it_changes(store):
-    url, remembered = f"{store.url}/clip.wav", {}
-    files.write(url, b"one")
-    assert digests.of_urls([url, f"{url}.gone"], remembered) == {url: digests.of_bytes(b"one")}
-    assert digests.of_urls([url], dict.fromkeys(remembered, "unread")) == {url: "unread"}
-    files.write(url, b"two")
-    assert digests.of_urls([url], remembered) == {url: digests.of_bytes(b"two")}
+@pytest.mark.parametrize("n_files", [2, FILES_WORTH_A_LISTING])
+def test_a_file_is_hashed_again_only_when_it_changes(store, n_files):
+    urls, read = [f"{store.url}/clips/{n} ä.wav" for n in range(n_files)], []
+
+    def look():
+        def read_all(batches):
+            read[:] = [url for batch in batches for url in batch.args[0]]
+            return read_here(batches)
+
+        read.clear()
+        return fingerprints(store, [*urls, f"{store.url}/clips/gone"], "manifest", read_all)
+
+    for url in urls:
+        files.write(url, b"one")
+    assert (look(), read) == (dict.fromkeys(urls, digests.of_bytes(b"one")), urls)
+    assert (len(look()), read) == (n_files, [])
+    files.write(urls[1], b"two")
+    assert (look()[urls[1]], read) == (digests.of_bytes(b"two"), urls[1:2])
 
 
 def test_a_missing_bucket_is_named(s3):

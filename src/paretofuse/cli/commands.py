@@ -1,40 +1,37 @@
-"""The commands."""
+"""The commands that run experiments and models."""
 
-import sys
 import time
-import warnings
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Annotated
+from contextlib import closing, suppress
+from functools import partial
+from typing import Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from paretofuse.errors import InputError, ServiceError
-
-app = typer.Typer(
-    help="Multimodal classification with Pareto search, and a score that holds on unseen speakers.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+from paretofuse.cli import artifacts, models
+from paretofuse.cli.options import (
+    Cluster,
+    Experiment,
+    MaxBad,
+    Out,
+    Overrides,
+    PromoteOn,
+    Scheduler,
+    StoreUrl,
+    TimeLimit,
+    Workers,
+    group,
+    stoppable,
+    warnings_as_notes,
 )
+from paretofuse.errors import ServiceError
 
-Experiment = Annotated[str, Argument(metavar="EXPERIMENT.toml", help="The experiment file.")]
-Out = Annotated[
-    str | None, Option(metavar="DIR", help="Where to write the results [default: out].")
-]
-StoreUrl = Annotated[
-    str | None, Option(metavar="URL", help="A folder or s3:// URL for the cached stages.")
-]
-Workers = Annotated[int | None, Option(metavar="N", help="Local workers [default: one a core].")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="A Dask scheduler to use in place of local workers.")
-]
-Overrides = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change a key of the file; may be repeated."),
-]
+app = group(
+    "Multimodal classification with Pareto search, and a score that holds on unseen speakers."
+)
+app.add_typer(artifacts.app, name="artifacts")
+app.add_typer(models.app, name="models")
+
+Port = Annotated[int, Option(min=0, max=65535, help="Of the Prefect UI; 0 takes any free one.")]
 
 
 @app.command()
@@ -48,7 +45,7 @@ def demo(
 
     print(DESCRIPTION, flush=True)
     experiment = write_demo(out)
-    run(experiment, out, store, workers)
+    _run_flow("run", experiment=experiment, out=out, store=store, workers=workers)
     print(
         f"\nNext:\n  paretofuse predict {out}/model {out}/corpus/manifest.csv\n  paretofuse ui\n"
         f"To use your own recordings, start from a copy of {experiment}"
@@ -57,83 +54,152 @@ def demo(
 
 @app.command()
 def check(
+    context: Context,
     experiment: Experiment,
     store: StoreUrl = None,
     workers: Workers = None,
     overrides: Overrides = None,
 ) -> None:
     """Check the input and show the plan, without running it."""
-    from paretofuse.launch import make_request
+    from paretofuse.launch import checked
     from paretofuse.report import terminal
-    from paretofuse.tasks.job import SweepJob, TrainJob
+    from paretofuse.tasks.job import SweepJob
 
-    request = make_request(experiment, store=store, workers=workers, overrides=overrides or ())
-    job = (SweepJob if request.document().get("sweep") else TrainJob)(request, show_progress=True)
-    layout = job.sweep.cells[0].layout if isinstance(job, SweepJob) else job.plan.layout
-    pending = job.graph.pending(job.targets, job.store)
-    terminal.print_corpus(job.name, layout)
-    terminal.print_stages(job.graph.behind(job.targets), pending, job.pool.size())
+    with closing(checked(**context.params)) as job:
+        pending, workers = job.graph.pending(job.targets, job.store), job.pool.size()
+    terminal.print_corpus(job.name, job.layout)
+    terminal.print_stages(job.graph.behind(job.targets), pending, workers)
     if isinstance(job, SweepJob):
-        terminal.print_sweep(job.sweep, pending, job.pool.size())
+        terminal.print_sweep(job.sweep, pending, workers)
 
 
-def _flow_command(name: str, summary: str) -> Callable[..., None]:
+def _run_flow(name: str, **options: Any) -> None:
+    with stoppable():
+        from paretofuse import launch
+        from paretofuse.report.terminal import print_result
+
+        print_result(getattr(launch, name)(**options))
+
+
+def _flow_command(name: str, summary: str) -> None:
     """`run` and `sweep` take the same options, and differ only in the flow that they start."""
 
     @app.command(name, help=summary)
     def command(
+        context: Context,
         experiment: Experiment,
         out: Out = None,
         store: StoreUrl = None,
         workers: Workers = None,
         scheduler: Scheduler = None,
+        cluster: Cluster = None,
         overrides: Overrides = None,
+        max_bad: MaxBad = 0,
+        promote_on: PromoteOn = None,
+        time_limit: TimeLimit = None,
     ) -> None:
-        try:
-            from paretofuse import launch
-            from paretofuse.report.terminal import print_result
-
-            options = {"out": out, "store": store, "workers": workers, "scheduler": scheduler}
-            print_result(getattr(launch, name)(experiment, **options, overrides=overrides or ()))
-        except KeyboardInterrupt:
-            print("Stopped. Finished stages are kept: run again to go on.", file=sys.stderr)
-            raise typer.Exit(130) from None
-
-    return command
+        _run_flow(name, **context.params)
 
 
-run = _flow_command("run", "Train a model, and score it on speakers that it has not seen.")
-sweep = _flow_command("sweep", "Compare the variants in the [sweep] table, and keep the best.")
+_flow_command("run", "Train a model, and score it on speakers that it has not seen.")
+_flow_command("sweep", "Compare the variants in the [sweep] table, and keep the best.")
+
+
+@app.command()
+def extract(
+    context: Context,
+    experiment: Experiment,
+    store: StoreUrl = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
+    overrides: Overrides = None,
+    max_bad: MaxBad = 0,
+) -> None:
+    """Extract the modalities and publish them as datasets, without training."""
+    with stoppable(), warnings_as_notes() as notes:
+        from paretofuse.launch import request_of, start
+        from paretofuse.tasks.job import ExtractJob
+        from paretofuse.tasks.requests import ExtractRequest
+
+        job = ExtractJob(request_of(ExtractRequest, **context.params), show_progress=True)
+        publication = start("extract", job)
+        notes += job.layout.corpus.left_out.values()
+    print(f"{len(job.extracted_ids)} clips extracted.", *publication.text)
 
 
 @app.command()
 def predict(
-    model: Annotated[str, Argument(metavar="MODEL", help="The `model` folder of a run.")],
+    context: Context,
+    model: Annotated[str, Argument(metavar="MODEL", help="A `model` folder, or NAME@VERSION.")],
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Media files or a manifest.")],
     out: Annotated[str | None, Option(metavar="CSV", help="Write here, not to the screen.")] = None,
+    store: StoreUrl = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Extract on local workers.")] = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
+    max_bad: MaxBad = 0,
 ) -> None:
     """Label new samples with a trained model."""
     from paretofuse.model.predictor import load_model
     from paretofuse.report.progress import track
-    from paretofuse.report.spreadsheet import to_csv
+    from paretofuse.report.spreadsheet import check_replaceable, to_csv
     from paretofuse.store import files
 
-    if out:
-        with suppress(FileNotFoundError), files.opened(files.locate(out)) as existing:
-            if existing.read(13) not in (b"", b"id,predicted,"):
-                raise InputError(f"{out} holds other data, which would be lost. Name another file.")
-    with warnings.catch_warnings(record=True) as raised:
-        text = to_csv(load_model(model).predict(inputs, track=track))
-    for warning in raised:
-        print(f"Note: {warning.message}", file=sys.stderr)
-    if out:
-        files.write(files.locate(out), text.encode())
-    else:
-        print(text, end="")
+    with stoppable(), warnings_as_notes() as notes:
+        if workers is not None or scheduler or cluster or max_bad:
+            from paretofuse.launch import request_of, start
+            from paretofuse.tasks.job import PredictJob
+            from paretofuse.tasks.requests import PredictRequest
+
+            job = PredictJob(request_of(PredictRequest, **context.params), show_progress=True)
+            table = start("predict", job)
+            notes += job.notes
+        else:
+            if out:
+                check_replaceable(files.locate(out))
+            table = load_model(model, store).predict(inputs, track=track)
+            if out:
+                files.write(files.locate(out), to_csv(table).encode())
+    if not out:
+        print(to_csv(table), end="")
 
 
 @app.command()
-def ui(port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 4200) -> None:
+def serve(
+    context: Context,
+    experiment: Experiment,
+    cron: Annotated[str | None, Option(metavar="LINE", help='When, as in "0 3 * * *".')] = None,
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="[default: this machine's]")
+    ] = None,
+    flow: Annotated[str, Option(metavar="NAME", help="train, sweep or extract.")] = "train",
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="[default: results/NAME in the store]")
+    ] = None,
+    store: StoreUrl = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    cluster: Cluster = None,
+    overrides: Overrides = None,
+    max_bad: MaxBad = 0.05,
+    promote_on: PromoteOn = None,
+    time_limit: TimeLimit = None,
+    port: Port = 4200,
+) -> None:
+    """Offer an experiment's flows in the Prefect UI, and run one on a schedule."""
+    from paretofuse import serving
+    from paretofuse.launch import make_request
+    from paretofuse.tasks.requests import TrainRequest
+
+    options = {k: v for k, v in context.params.items() if k in TrainRequest.model_fields}
+    with suppress(KeyboardInterrupt):
+        request = make_request(**options)
+        serving.serve(request, flow, cron, timezone, port, partial(print, flush=True))
+
+
+@app.command()
+def ui(port: Port = 4200) -> None:
     """Serve the Prefect UI, with past and current runs."""
     from paretofuse.services.server import running_ui, user_interface
 

@@ -27,6 +27,12 @@ NUMERIC_LIBRARIES = {
 class Code(NamedTuple):
     digest: str
     versions: dict[str, str]
+    addresses: tuple[str, ...]
+    libraries: tuple[str, ...]
+
+    def here(self) -> "Code":
+        """What the same addresses stand for in this process."""
+        return identify(self.addresses, self.libraries)
 
 
 @cache
@@ -43,7 +49,17 @@ def identify(addresses: tuple[str, ...], libraries: tuple[str, ...] = ()) -> Cod
         elif package in packages and module not in sources and (source := _source(module)):
             sources[module] = source.digest
             waiting += source.imports
-    return Code(digests.of_json(sources), {name: _version(name) for name in sorted(distributions)})
+    versions = {name: _version(name) for name in sorted(distributions)}
+    return Code(digests.of_json(sources), versions, addresses, libraries)
+
+
+@cache
+def package_digest() -> str:
+    """Of all of paretofuse's source."""
+    folders = [find_spec(f"paretofuse{part}") for part in ("", ".flows", ".tasks")]
+    roots = [Path(spec.origin).parent for spec in folders if spec and spec.origin]
+    sources = {path.read_text(encoding="utf-8") for root in roots for path in root.rglob("*.py")}
+    return digests.of_json(sorted(sources))
 
 
 class _Source(NamedTuple):
@@ -51,7 +67,10 @@ class _Source(NamedTuple):
     imports: list[str]
 
 
-_version = cache(version)
+@cache
+def _version(distribution: str) -> str:
+    """Without the build, so that a driver on torch+cpu can use workers on torch+cu130."""
+    return version(distribution).partition("+")[0]
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from unicodedata import normalize
 
@@ -28,17 +28,12 @@ class BadClips:
     max_share: float = 0
     problems: dict[str, str] = field(default_factory=dict)  # by URL
 
-    def samples(self, manifest: Manifest, file_columns: list[str]) -> dict[str, str]:
-        """The problem of each sample that has such a file, by id."""
-        found = {
-            sample: self.problems[url]
-            for column in filter(manifest.has, file_columns if self.problems else ())
-            for sample, url in zip(manifest.ids, manifest.urls(column), strict=True)
-            if url in self.problems
-        }
-        if len(found) > self.max_share * len(manifest.ids):
+    def among(self, listed: Iterable[tuple[str, str | None]], n_samples: int) -> dict[str, str]:
+        """Given pairs of id and URL, the problem of each sample that has such a file."""
+        found = {name: self.problems[url] for name, url in listed if url in self.problems}
+        if len(found) > self.max_share * n_samples:
             raise InputError(
-                f"{len(found)} of {len(manifest.ids)} samples have a bad file, and only "
+                f"{len(found)} of {n_samples} samples have a bad file, and only "
                 f"{100 * self.max_share:g}% may be left out. Mend them, or raise --max-bad.",
                 *map(str, found.values()),
             )
@@ -51,6 +46,7 @@ class Corpus:
 
     settings: CorpusSettings
     manifest: Manifest
+    file_columns: list[str]
     labels: list[str]
     groups: list[str] | None
     parts: list[str] | None
@@ -156,7 +152,9 @@ def read_corpus(
     renaming, unknown = _renaming(settings, set(labels))
     kept = [row for row, label in enumerate(labels) if label in renaming]
     manifest = manifest.take(sorted(kept, key=manifest.ids.__getitem__))
-    left_out = bad.samples(manifest, file_columns)
+    columns = filter(manifest.has, file_columns if bad.problems else ())
+    listed = (pair for c in columns for pair in zip(manifest.ids, manifest.urls(c), strict=True))
+    left_out = bad.among(listed, len(manifest.ids))
     manifest = manifest.take([row for row, name in enumerate(manifest.ids) if name not in left_out])
     parts = manifest.column(settings.fold) if settings.fold else None
     if settings.split:
@@ -164,7 +162,9 @@ def read_corpus(
     groups = manifest.column(settings.group_column) if settings.group_column else None
     classes = [renaming[label] for label in manifest.column(settings.label)]
     n_dropped = len(labels) - len(kept)
-    return Corpus(settings, manifest, classes, groups, parts, n_dropped, unknown, left_out)
+    return Corpus(
+        settings, manifest, file_columns, classes, groups, parts, n_dropped, unknown, left_out
+    )
 
 
 def _renaming(settings: CorpusSettings, labels: set[str]) -> tuple[dict[str, str], list[str]]:
@@ -190,14 +190,17 @@ def _spread(names: list[str], over: list[str], lone: bool) -> list[str]:
     return sorted(name for name, values in seen.items() if (len(values) == 1) == lone)
 
 
+def spelling(value: str) -> str:
+    """The same for values that differ only in case, spacing or leading zeros."""
+    number = re.fullmatch(r"0*(\d+)(?:\.0+)?", value)
+    return number[1] if number else " ".join(normalize("NFKC", value).casefold().split())
+
+
 def _spelling_problems(column: str, values: list[str]) -> Iterator[str]:
     """Anger and anger, or 03 and 3, may be one thing or two. One speaker taken for two leaks."""
     spellings = defaultdict(list)
     for value in sorted(set(values)):
-        number = re.fullmatch(r"0*(\d+)(?:\.0+)?", value)
-        spellings[
-            number[1] if number else " ".join(normalize("NFKC", value).casefold().split())
-        ].append(value)
+        spellings[spelling(value)].append(value)
     for alike in spellings.values():
         if len(alike) > 1:
             yield (

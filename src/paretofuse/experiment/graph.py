@@ -52,7 +52,7 @@ def call(
     )
     inputs, settings = inputs or {}, settings or {}
     identity = None if identity is None else digests.of_json(identity)
-    key = digests.of_json([address, settings, inputs, identity, code])
+    key = digests.of_json([address, settings, inputs, identity, code.digest, code.versions])
     return Call(address, settings, inputs, code, key, given or {}, identity)
 
 
@@ -74,6 +74,23 @@ class Stage:
     @property
     def key(self) -> Key:
         return self.call.key
+
+    @property
+    def uses_torch(self) -> bool:
+        """Of the part that runs on the workers."""
+        return "torch" in (self.fitness or self.extractor or self.call).code.versions
+
+    def lineage(self) -> Record:
+        parts = {"fitness": self.fitness, "extractor": self.extractor}
+        return {
+            "step": self.step,
+            "fold": self.fold,
+            **self.call.lineage(),
+            **{name: part.lineage() for name, part in parts.items() if part},
+            **({"samples": len(self.ids)} if self.ids else {}),
+            "needs": self.needs,
+            "licences": self.licences,
+        }
 
 
 class Graph:

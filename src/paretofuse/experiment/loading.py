@@ -16,10 +16,9 @@ Document = dict[str, Any]
 S = TypeVar("S", bound=Settings)
 
 
-def read_document(url: str, overrides: Iterable[str] = ()) -> Document:
-    """The file's tables after each KEY=VALUE override in turn, not yet validated."""
+def read_toml(url: str, what: str) -> Document:
     try:
-        document = tomllib.loads(decode(files.read_input(url, "experiment file")))
+        return tomllib.loads(decode(files.read_input(url, what)))
     except ContentError as error:
         raise InputError(f"{url}: {error}") from None
     except tomllib.TOMLDecodeError as error:
@@ -27,6 +26,11 @@ def read_document(url: str, overrides: Iterable[str] = ()) -> Document:
             f"{url} is not valid TOML: {error}. Text needs straight quotes, "
             "and a Windows path single ones: 'C:\\clips'."
         ) from None
+
+
+def read_document(url: str, overrides: Iterable[str] = ()) -> Document:
+    """The file's tables after each KEY=VALUE override in turn, not yet validated."""
+    document = read_toml(url, "experiment file")
     document.setdefault("name", files.file_name(url).removesuffix(".toml"))
     for override in overrides:
         key, equals, value = override.partition("=")
@@ -45,7 +49,7 @@ def parse(schema: type[S], table: Any, source: str, within: Sequence[str] = ()) 
         return schema.model_validate(table)
     except ValidationError as error:
         found = [(_dotted([*within, *each["loc"]]), each["msg"]) for each in error.errors()]
-        raise InputError(*(f"{source}: {key}: {text}" for key, text in found)) from None
+        raise InputError(*(": ".join(filter(None, [source, *each])) for each in found)) from None
 
 
 def split_key(dotted: str) -> list[str]:

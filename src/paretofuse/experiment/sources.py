@@ -1,26 +1,55 @@
 """Planning each modality's dataset, and looking at its files before any work starts."""
 
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, cast
 
-from paretofuse.errors import DamagedArtifactError, InputError, Problems
+from paretofuse.errors import ClipProblem, InputError, Problems
 from paretofuse.experiment.corpus import BadClips, Corpus, read_corpus
 from paretofuse.experiment.graph import Call, Graph, Key, call
 from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings, TableSettings
 from paretofuse.features.datasets import inspect_file, read_table
-from paretofuse.store import digests, files
+from paretofuse.model.inputs import Inputs
+from paretofuse.store import files
 from paretofuse.store.artifacts import Store
+from paretofuse.store.backends import is_remote
+from paretofuse.store.fingerprints import ReadAll, fingerprints, read_here
 from paretofuse.tracking import Tracker, untracked
+from paretofuse.values import Bundle
+
+
+class Listing(NamedTuple):
+    """One modality's file for each sample, and where they were listed."""
+
+    url: str
+    ids: list[str]
+    urls: list[str | None]
+    lines: Sequence[int] | None = None  # in a corpus's manifest; None for a model's inputs
+
+    def no_such_file(self, row: int) -> str:
+        if self.lines is None:
+            return "there is no such file. Check the path."
+        return (
+            f"there is no such file (line {self.lines[row]} of {files.file_name(self.url)}). "
+            "Paths start at the manifest's folder."
+        )
 
 
 class Sources:
     def __init__(
-        self, store: Store, beside: str, track: Tracker = untracked, bad: BadClips | None = None
+        self,
+        store: Store,
+        beside: str,
+        track: Tracker = untracked,
+        bad: BadClips | None = None,
+        read_all: ReadAll = read_here,
+        inspect_remote: bool = True,
     ) -> None:
-        self.graph = self._graph = Graph()
+        self.graph = Graph()
         self._store, self._beside, self._track, self._bad = store, beside, track, bad or BadClips()
+        self._read_all, self._inspect_remote = read_all, inspect_remote
+        self._found: dict[object, dict[str, str]] = {}  # modalities often share their files
 
     def corpus(self, settings: CorpusSettings, file_columns: list[str]) -> Corpus:
         return read_corpus(settings, file_columns, self._beside, self._bad)
@@ -30,46 +59,74 @@ class Sources:
         if isinstance(modality, TableSettings):
             return self._table(name, modality, corpus)
         assert isinstance(modality, ClipSettings)
-        return self._clips(name, modality, corpus)
-
-    def _clips(self, name: str, modality: ClipSettings, corpus: Corpus) -> Key:
         manifest = corpus.manifest
         urls = manifest.urls(modality.column)
         if not any(urls):
             raise InputError(f"{manifest.url}: {modality.column} names no file. Fill it in.")
-        found = self._digests([url for url in urls if url], remember_as=manifest.url)
+        return self._clips(
+            name, modality, Listing(manifest.url, manifest.ids, urls, manifest.rows.index)
+        )
+
+    def for_prediction(self, bundle: Bundle, inputs: Inputs, listed_in: str) -> dict[str, Key]:
+        """A dataset for each of a model's modalities that has files among these inputs."""
+        datasets, problems = {}, Problems()
+        for name, modality in bundle.modalities.items():
+            urls = [sample.get(name) for sample in inputs.clips.values()]
+            if any(urls):
+                listing = Listing(listed_in, list(inputs.clips), cast(list[str | None], urls))
+                with problems.gathered():
+                    datasets[name] = self._clips(name, EXTRACTORS.parse(modality.settings), listing)
+        problems.raise_any()
+        return datasets
+
+    def digests(self, urls: Iterable[str | None], remember_as: str) -> dict[str, str]:
+        return fingerprints(self._store, filter(None, urls), remember_as, self._read_all)
+
+    def _clips(self, name: str, modality: ClipSettings, listing: Listing) -> Key:
+        if source := modality.source():
+            inputs = {"dataset": self._clips(source.extractor, source, listing)}
+            derived = call("features.datasets:derive", inputs, _built(modality), uses=modality)
+            seconds = 0.01 * len(listing.ids)
+            return self.graph.add(
+                derived, f"Derive {name}", seconds=seconds, licence=modality.licence
+            )
+        memory = f"{listing.url} {modality.column}"
+        if (known := (memory, tuple(listing.urls))) not in self._found:
+            self._found[known] = self.digests(listing.urls, memory)
+        found = self._found[known]
         problems = Problems(
-            f"{url}: there is no such file (line {line} of {files.file_name(manifest.url)}). "
-            "Paths start at the manifest's folder."
-            for url, line in zip(urls, manifest.rows.index, strict=True)
+            ClipProblem.of(url, listing.no_such_file(row))
+            for row, url in enumerate(listing.urls)
             if url and url not in found
         )
-        clips = [found.get(url or "") for url in urls]
+        clips = [found.get(url or "") for url in listing.urls]
         extractor = call("features.shards:extract_shard", None, _built(modality), uses=modality)
         dataset = call(
             "features.shards:assemble",
-            given={"clips": clips, "urls": urls},
+            settings={"required": listing.lines is not None},
+            given={"clips": clips, "urls": listing.urls},
             identity=[extractor.key, clips],
         )
         new = [] if self._store.record(dataset.key) else self._unextracted(extractor, found)
-        if new:
+        # To look into a remote file is to download it, which a run leaves to its workers.
+        if near := [url for url in new if self._inspect_remote or not is_remote(url)]:
             reader = EXTRACTORS.build(modality.extractor, modality.arguments())
-            for url in self._track(new, f"Check {name}"):
+            for url in self._track(near, f"Check {name}"):
                 with problems.gathered():
                     inspect_file(reader, url)
         problems.raise_any()
-        return self._graph.add(
+        return self.graph.add(
             dataset,
             f"Extract {name}",
             seconds=0.05 + len(new) * modality.seconds_per_clip,
             licence=modality.licence,
             extractor=extractor,
-            ids=manifest.ids,
+            ids=listing.ids,
         )
 
     def _table(self, name: str, modality: TableSettings, corpus: Corpus) -> Key:
         url = files.locate(modality.path, self._beside)
-        digest = self._digests([url], remember_as=url).get(url)
+        digest = self.digests([url], remember_as=url).get(url)
         settings: dict[str, Any] = _built(modality) | {
             "digest": digest,
             "reserved": sorted(corpus.settings.columns().values()),
@@ -88,23 +145,11 @@ class Sources:
             and not read_table(**settings, **given).present.any()
         ):
             raise InputError(f"{url}: it has no values for these samples. Fill it in.")
-        return self._graph.add(dataset, f"Read {name}", seconds=0.2, licence=modality.licence)
+        return self.graph.add(dataset, f"Read {name}", seconds=0.2, licence=modality.licence)
 
     def _unextracted(self, extractor: Call, found: dict[str, str]) -> list[str]:
         cached = shards.index(self._store, extractor.key)
         return [url for url, digest in found.items() if digest not in cached]
-
-    def _digests(self, urls: list[str], remember_as: str) -> dict[str, str]:
-        """The store remembers digests, so that a rerun reads no file that has not changed."""
-        key = digests.of_json(["file digests", remember_as])
-        remembered: dict[str, str] = {}
-        with suppress(DamagedArtifactError):
-            remembered = self._store.load(key)
-        before = len(remembered)
-        found = digests.of_urls(urls, remembered, self._track)
-        if len(remembered) > before:
-            self._store.save(key, remembered, {"function": "file digests"})
-        return found
 
 
 def _built(modality: ExtractorSettings) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def extract_file(
 
 
 def read_table(
-    extractor: str, arguments: dict[str, Any], url: str, digest: str | None = None, **join: Any
+    extractor: str, arguments: dict[str, Any], url: Source, digest: str | None = None, **join: Any
 ) -> Dataset:
     with _reading(url) as file:
         _expect(file, digest)

@@ -48,7 +48,9 @@ def extract_shard(
     return problems
 
 
-def assemble(shards: list[Shard], clips: list[str | None], urls: list[str | None]) -> Dataset:
+def assemble(
+    shards: list[Shard], clips: list[str | None], urls: list[str | None], required: bool = True
+) -> Dataset:
     """The dataset of these clips; None is a sample with no file."""
     found = {
         digest: Features(values, block["names"], times)
@@ -60,7 +62,7 @@ def assemble(shards: list[Shard], clips: list[str | None], urls: list[str | None
         if values is not None
     }
     dataset = stack([found.get(digest or "") for digest in clips], urls)
-    if not dataset.present.any():
+    if required and not dataset.present.any():
         raise InputError(
             f"No file has this modality, starting with {next(filter(None, urls))}. "
             "Check its `extractor` and `column`."

@@ -1,7 +1,11 @@
 """The model folder: JSON and safetensors, with a card that is written last."""
 
 import json
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+
+from safetensors import SafetensorError
 
 from paretofuse.errors import InputError
 from paretofuse.store import codec, digests, files
@@ -11,34 +15,44 @@ FORMAT = 1
 CARD = "model.json"
 
 
-def write_bundle(folder: str, bundle: Bundle, card: dict[str, Any]) -> None:
+def bundle_files(bundle: Bundle, card: dict[str, Any]) -> dict[str, bytes]:
+    """In the order in which to write them."""
     contents = codec.encode(bundle)
-    for name, data in contents.items():
-        files.write(f"{folder}/{name}", data)
     sums = {name: digests.of_bytes(data) for name, data in contents.items()}
     text = json.dumps({"format": FORMAT, **card, "files": sums}, indent=2, ensure_ascii=False)
-    files.write(f"{folder}/{CARD}", text.encode())
+    return contents | {CARD: text.encode()}
 
 
-def read_bundle(folder: str) -> tuple[Bundle, dict[str, Any]]:
+def read_folder(folder: str) -> tuple[Bundle, dict[str, Any]]:
+    names = files.names_in(folder)
+    if CARD not in names:
+        raise InputError(
+            f"{folder} holds no model. Name the folder `model` of a run's output, "
+            "or a version such as NAME@latest."
+        )
+    return read_bundle(
+        folder, lambda name: files.read(f"{folder}/{name}") if name in names else b""
+    )
+
+
+def read_bundle(where: str, read: Callable[[str], bytes]) -> tuple[Bundle, dict[str, Any]]:
     """The model and its card. Every file is checked against its digest before it is decoded."""
-    if CARD not in files.names_in(folder):
-        raise InputError(f"{folder} holds no model. Name the folder `model` of a run's output.")
     damaged = "is missing or damaged. Copy the model again, or rerun its experiment."
     try:
-        card = json.loads(files.read(f"{folder}/{CARD}"))
+        card = json.loads(read(CARD))
         if card["format"] > FORMAT:
-            raise InputError(f"{folder} was written by a newer paretofuse. Upgrade to load it.")
+            raise InputError(f"{where} was written by a newer paretofuse. Upgrade to load it.")
         sums = {name: card["files"][name] for name in (codec.TREE, codec.ARRAYS)}
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder}/{CARD} {damaged}") from None
-    contents = {}
+        raise InputError(f"{where}/{CARD} {damaged}") from None
+    contents = {name: read(name) for name in sums}
     for name, digest in sums.items():
-        if name in files.names_in(folder):
-            contents[name] = files.read(f"{folder}/{name}")
-        if digests.of_bytes(contents.get(name, b"")) != digest:
-            raise InputError(f"{folder}/{name} {damaged}")
-    return codec.decode(contents), card
+        if digests.of_bytes(contents[name]) != digest:
+            raise InputError(f"{where}/{name} {damaged}")
+    with suppress(ValueError, KeyError, TypeError, SafetensorError):
+        if isinstance(bundle := codec.decode(contents), Bundle):
+            return bundle, card
+    raise InputError(f"{where} holds something other than a model's plain data, and is not loaded.")
 
 
 def feature_counts(bundle: Bundle) -> tuple[int, int]:

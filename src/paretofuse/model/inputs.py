@@ -1,27 +1,35 @@
 """Sorting what was handed to `predict` into samples: loose clips, manifests and tables."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.tables import column_key, find_header
 from paretofuse.errors import ContentError, InputError, Problems, some
-from paretofuse.features.catalog import EXTRACTORS, TABLE_SUFFIXES, ClipSettings, TableSettings
+from paretofuse.features.catalog import (
+    EXTRACTORS,
+    TABLE_SUFFIXES,
+    ClipSettings,
+    SequenceTableSettings,
+    TableSettings,
+)
+from paretofuse.features.datasets import Source
 from paretofuse.store import files
 from paretofuse.values import Bundle
 
 
 @dataclass
 class Inputs:
-    clips: dict[str, dict[str, str]] = field(default_factory=dict)  # by id, each modality's file
-    tables: dict[str, list[str]] = field(default_factory=dict)  # by modality
+    clips: dict[str, dict[str, Source]] = field(default_factory=dict)  # by id, each modality's file
+    tables: dict[str, list[Source]] = field(default_factory=dict)  # by modality
     listing: str | None = None  # the table whose rows are the samples, if one is
 
-    def add(self, sample: str, urls: dict[str, str]) -> None:
+    def add(self, sample: str, sources: Mapping[str, Source]) -> None:
         if sample in self.clips:
             raise InputError(f"Two samples have the id {sample!r}. Predict them separately.")
-        self.clips[sample] = urls
+        self.clips[sample] = dict(sources)
 
 
 class InputSorter:
@@ -91,9 +99,16 @@ class InputSorter:
 
     def _add_table_rows(self, inputs: Inputs) -> None:
         """With no manifest and no clips, the samples are the rows of all the tables."""
-        urls = list(dict.fromkeys(url for each in inputs.tables.values() for url in each))
-        inputs.clips = {sample: {} for url in urls for sample in self._listing(url).ids}
-        inputs.listing = urls[0] if len(urls) == 1 else None
+        readers = {str(url): self._tables[n] for n, each in inputs.tables.items() for url in each}
+        inputs.clips = {sample: {} for pair in readers.items() for sample in self._row_ids(*pair)}
+        inputs.listing = next(iter(readers)) if len(readers) == 1 else None
+
+    def _row_ids(self, url: str, table: TableSettings) -> list[str]:
+        if not isinstance(table, SequenceTableSettings):
+            return self._listing(url).ids
+        steps = read_manifest(url, [table.id_column], [])
+        Problems(steps.absent_columns({"id_column": table.id_column})).raise_any()
+        return steps.column(table.id_column)
 
     def _add_manifest(self, inputs: Inputs, url: str) -> None:
         manifest = self._listing(url)

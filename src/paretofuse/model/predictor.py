@@ -1,8 +1,9 @@
-"""Labelling new samples with a saved model. It needs no store, server or cluster."""
+"""Labelling new samples with a saved model. It needs no server or cluster."""
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,14 @@ import pandas as pd
 
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.datasets import extract_file, read_table, stack
-from paretofuse.model.bundle import read_bundle
+from paretofuse.features.datasets import extract_file, merge, read_table, stack
+from paretofuse.model.bundle import CARD, read_bundle, read_folder
 from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.member import decide, decision_columns
 from paretofuse.store import files
+from paretofuse.store.artifacts import Store
+from paretofuse.store.history import Version
+from paretofuse.store.registry import Registry
 from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Bundle, Dataset
 
@@ -25,61 +29,103 @@ class MissingModalityWarning(UserWarning):
     """Some samples were labelled without one of the model's modalities."""
 
 
-def load_model(folder: PathLike) -> "Model":
-    """Load the `model` folder of a run."""
-    return Model(*read_bundle(files.locate(folder).rstrip("/")))
+class LibraryVersionWarning(UserWarning):
+    """The model was trained with other versions, whose features may differ from these."""
+
+
+def load_model(model: PathLike, store: PathLike | None = None) -> "Model":
+    """Load the `model` folder of a run, or a version in a store, such as NAME@production."""
+    text = os.fspath(model)
+    if "@" in files.file_name(text) and not files.names_in(files.locate(text)):
+        return Model.published(Registry(Store.at(store)).resolve(text))
+    return Model(*read_folder(files.locate(text).rstrip("/")))
 
 
 class Model:
     """A fused classifier. `card` holds its held-out scores, library versions and licences."""
 
-    def __init__(self, bundle: Bundle, card: dict[str, Any]) -> None:
-        self.bundle, self.card = bundle, card
+    def __init__(self, bundle: Bundle, card: dict[str, Any], version: str | None = None) -> None:
+        self.bundle, self.card, self.version = bundle, card, version
         self.classes = bundle.classes
+        if changed := list(_changed(card.get("versions", {}))):
+            warnings.warn(
+                f"The model was trained with {', '.join(changed)}. Its output may differ a little.",
+                LibraryVersionWarning,
+                stacklevel=3,
+            )
 
-    def predict(
-        self, inputs: PathLike | Iterable[PathLike], *, track: Tracker = untracked
-    ) -> pd.DataFrame:
-        """Label media files, or the rows of a manifest.
+    @classmethod
+    def published(cls, version: Version) -> "Model":
+        if CARD not in version.files:
+            raise InputError(f"{version} is not a model. `paretofuse models list` shows those.")
+        return cls(*read_bundle(str(version), version.read), str(version))
+
+    def predict(self, inputs: Any, *, track: Tracker = untracked) -> pd.DataFrame:
+        """Label media files, the rows of a manifest, or bytes, arrays and tables in memory.
 
         The columns are `id`, `predicted`, `p_CLASS` for each class, and `modalities_used`.
         """
-        paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-        if isinstance(inputs, pd.DataFrame) or not all(
-            isinstance(p, str | os.PathLike) for p in paths
-        ):
-            raise InputError("predict takes paths. Save a table as CSV, and give its path.")
-        if not paths:
-            raise InputError("There is nothing to label. Name media files or a manifest.")
-        found = InputSorter(self.bundle).sort([os.fspath(path) for path in paths])
-        datasets, problems = {}, Problems()
-        for name in self.bundle.modalities:
-            with problems.gathered():
-                datasets[name] = self._dataset(name, found, track)
-        problems.raise_any()
-        return self._label(list(found.clips), datasets)
+        return self.label(self.gather(inputs), track=track)
 
-    def _dataset(self, name: str, found: Inputs, track: Tracker) -> Dataset:
+    def gather(self, given: Any) -> Inputs:
+        """Sort what `predict` was given into samples, and extract nothing yet."""
+        if isinstance(given, str | os.PathLike):
+            given = [given]
+        if isinstance(given, list | tuple) and given and all(map(_is_path, given)):
+            return InputSorter(self.bundle).sort([os.fspath(path) for path in given])
+        from paretofuse.model import memory  # its codecs are slow to import
+
+        if isinstance(given, pd.DataFrame):
+            return memory.from_rows(self.bundle, given)
+        is_one = isinstance(given, bytes | bytearray | memoryview | Mapping) or memory.is_signal(
+            given
+        )
+        is_numbers = isinstance(given, np.ndarray) and given.dtype.kind in "iuf"
+        samples = (
+            [given] if is_one or is_numbers or not isinstance(given, Iterable) else list(given)
+        )
+        if not samples:
+            raise InputError("There is nothing to label. Name media files or a manifest.")
+        if all(map(_is_path, samples)):
+            return self.gather(samples)
+        return memory.from_samples(self.bundle, samples)
+
+    def label(
+        self, found: Inputs, ready: Mapping[str, Dataset] | None = None, track: Tracker = untracked
+    ) -> pd.DataFrame:
+        """`ready` holds the modalities that have been extracted elsewhere."""
+        datasets, problems = dict(ready or {}), Problems()
+        for name, modality in self.bundle.modalities.items():
+            with problems.gathered():
+                dataset = datasets.pop(name, None) or self._extract(name, found, track)
+                if dataset.present.any() and dataset.names != modality.names:
+                    first = list(found.clips.values())[dataset.present.argmax()][name]
+                    raise InputError(
+                        f"{first}: its {len(dataset.names)} features are not the "
+                        f"{len(modality.names)} of {name} in training. Give it the same columns."
+                    )
+                datasets[name] = dataset
+        problems.raise_any()
+        return self._table(list(found.clips), datasets)
+
+    def _extract(self, name: str, found: Inputs, track: Tracker) -> Dataset:
         modality = self.bundle.modalities[name]
         settings = EXTRACTORS.parse(modality.settings)
         if name in found.tables:
-            return _read_tables(found, name, settings.extractor, modality.names)
-        urls = [sample.get(name) for sample in found.clips.values()]
-        extractor = EXTRACTORS.build(settings.extractor, settings.arguments())
+            arguments = settings.arguments() | {"columns": modality.names, "exclude": []}
+            return _read_tables(found, name, settings.extractor, arguments)
+        sources = [sample.get(name) for sample in found.clips.values()]
+        extractor = (
+            EXTRACTORS.build(settings.extractor, settings.arguments()) if any(sources) else None
+        )
         clips, problems = [], Problems()
-        for url in track(urls, f"Extract {name}"):
+        for source in track(sources, f"Extract {name}"):
             with problems.gathered():
-                clip = extract_file(extractor, url) if url else None
-                if clip and clip.names != modality.names:
-                    problems.append(
-                        f"{url}: its {len(clip.names)} features are not the "
-                        f"{len(modality.names)} of {name} in training. Give it the same columns."
-                    )
-                clips.append(clip)
+                clips.append(extract_file(extractor, source) if extractor and source else None)
         problems.raise_any()
-        return stack(clips, urls)
+        return stack(clips, sources)
 
-    def _label(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
+    def _table(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
         rows = np.arange(len(ids))
         fused = decide(self.bundle, datasets, rows)
         if not fused.present.any():
@@ -92,7 +138,7 @@ class Model:
                     f"No {name} for {some(absent)}. The model's held-out score does not apply "
                     "to samples that lack a modality.",
                     MissingModalityWarning,
-                    stacklevel=3,
+                    stacklevel=4,
                 )
         return pd.DataFrame(
             {
@@ -106,17 +152,29 @@ class Model:
         )
 
 
-def _read_tables(found: Inputs, modality: str, extractor: str, columns: list[str]) -> Dataset:
+def _is_path(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _changed(versions: dict[str, str]) -> Iterable[str]:
+    for library, then in versions.items():
+        try:
+            now = version(library).partition("+")[0]
+        except PackageNotFoundError:
+            now = "none"
+        if now != then.partition("+")[0]:
+            yield f"{library} {then} (here: {now})"
+
+
+def _read_tables(found: Inputs, name: str, extractor: str, arguments: dict[str, Any]) -> Dataset:
     """A modality's features from one table or several, each of which may hold some samples."""
-    ids, urls = list(found.clips), found.tables[modality]
+    ids, sources = list(found.clips), found.tables[name]
     join = {"ids": ids, "reserved": (), "allow_strays": True}
     tables = [
-        read_table(
-            extractor, {"columns": columns}, url, None, is_manifest=url == found.listing, **join
-        )
-        for url in urls
+        read_table(extractor, arguments, each, None, is_manifest=each == found.listing, **join)
+        for each in sources
     ]
     counts = np.sum([table.present for table in tables], axis=0)
     if twice := [ids[row] for row in np.flatnonzero(counts > 1)]:
-        raise InputError(f"{some(urls)} both have {modality} for {some(twice)}. Give each id once.")
-    return Dataset(np.fmax.reduce([table.values for table in tables]), counts > 0, columns)
+        raise InputError(f"{some(sources)} both have {name} for {some(twice)}. Give each id once.")
+    return merge(tables)

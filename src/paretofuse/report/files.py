@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from paretofuse.model.bundle import write_bundle
+from paretofuse.model.bundle import bundle_files
 from paretofuse.report.content import Section
 from paretofuse.report.markdown import slug
 from paretofuse.report.result import SCORE_FIELDS, Result
@@ -44,9 +44,17 @@ def check_writable(folder: str) -> None:
     files.remove(f"{folder}/.probe")
 
 
+def model_card(result: Result) -> dict[str, Any]:
+    return {field: value for field, value in result.summary.items() if field in CARD_FIELDS}
+
+
+def model_files(result: Result) -> dict[str, bytes]:
+    return bundle_files(result.bundle, model_card(result))
+
+
 def write_results(result: Result, sections: list[Section]) -> None:
-    card = {field: result.summary[field] for field in CARD_FIELDS if field in result.summary}
-    write_bundle(f"{result.out}/model", result.bundle, card)
+    for name, data in model_files(result).items():
+        files.write(f"{result.out}/model/{name}", data)
     texts = {
         "predictions.csv": to_csv(result.predictions),
         "report.html": _page(name=result.name, sections=sections),

@@ -15,9 +15,11 @@ def sections(result: Result) -> list[Section]:
     return [
         Section("Scores", "scores", [headline], table=score_table(result), notes=result.notices),
         *(sweep_sections(result) if isinstance(result, SweepResult) else ()),
+        *left_out_sections(result.plan.layout.corpus.left_out),
         _confusion(result),
         *([_groups(result)] if len(result.by_group) else ()),
         *map(_search, result.searches),
+        Section("Published", "versions", result.publication.text),
         _about(result),
     ]
 
@@ -28,6 +30,11 @@ def score_table(result: Result) -> Table:
         for name, s in ((name, system.scores) for name, system in result.systems.items())
     ]
     return Table(["", "UAR %", "95% interval", "Accuracy %"], rows)
+
+
+def left_out_sections(problems: dict[str, str]) -> list[Section]:
+    table = Table(["Sample", "What is wrong with its file"], [*map(list, sorted(problems.items()))])
+    return [Section("Samples left out", "left-out", table=table)] if problems else []
 
 
 def _confusion(result: Result) -> Section:

@@ -3,9 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from rich import box
 from rich.console import Console
-from rich.table import Table as RichTable
 
 from paretofuse.errors import some
 from paretofuse.experiment.graph import Stage
@@ -17,12 +15,13 @@ from paretofuse.report.result import Result
 from paretofuse.report.sections import score_table
 from paretofuse.report.sweep_result import SweepResult, in_words
 from paretofuse.report.sweep_sections import hindsight_note
+from paretofuse.report.tables import plain_console, print_table
 
 
 def print_result(result: Result) -> None:
-    console, work, written = _console(), result.work, "report.html"
+    console, work, written = plain_console(), result.work, "report.html"
     console.print(f"\n{result.name}: {result.protocol}", style="bold")
-    console.print(_rich(score_table(result), bold_first=True))
+    print_table(score_table(result), bold_first=True)
     if isinstance(result, SweepResult):
         written += ", sweep.csv"
         console.print(
@@ -37,13 +36,15 @@ def print_result(result: Result) -> None:
         f"{work.stages_computed} stages computed, {work.stages_cached} cached, "
         f"{work.clips_extracted} clips extracted."
     )
+    for line in result.publication.text:
+        console.print(line, soft_wrap=True)
     console.print(
         f"Wrote {written}, predictions.csv, summary.json and model/ to {result.out}", soft_wrap=True
     )
 
 
 def print_corpus(name: str, layout: Layout) -> None:
-    console, corpus, n_folds = _console(), layout.corpus, len(layout.tested)
+    console, corpus, n_folds = plain_console(), layout.corpus, len(layout.tested)
     classes = [f"{label} ({count})" for label, count in sorted(Counter(corpus.labels).items())]
     groups = "no groups" if corpus.groups is None else f"{corpus.n_groups} groups"
     folds = f"{n_folds} outer fold{'s' * (n_folds > 1)}"
@@ -53,13 +54,13 @@ def print_corpus(name: str, layout: Layout) -> None:
 
 
 def print_stages(stages: list[Stage], pending: list[Stage], workers: int) -> None:
-    console = _console()
+    console = plain_console()
     totals, waiting = Counter(stage.step for stage in stages), defaultdict(list)
     for stage in pending:
         waiting[stage.step].append(stage.seconds)
     times = {step: duration(sum(seconds)) for step, seconds in waiting.items()}
     rows = [[s, str(n), str(n - len(waiting[s])), times.get(s, "")] for s, n in totals.items()]
-    console.print(_rich(Table(["Step", "Stages", "Cached", "CPU time"], rows)))
+    print_table(Table(["Step", "Stages", "Cached", "CPU time"], rows))
     _print_notes(console, sorted({note for stage in stages for note in stage.licences}))
     seconds = sum(stage.seconds for stage in pending) / workers
     estimate = f", in roughly {duration(seconds)} on {workers} workers" if pending else ""
@@ -83,21 +84,7 @@ def print_sweep(sweep: Sweep, pending: list[Stage], workers: int) -> None:
             f"cells over {keys} in each of {studies} studies, "
             f"in roughly {duration(seconds / workers)}."
         )
-    _console().print(text)
-
-
-def _console() -> Console:
-    """Users' text is never read as markup."""
-    return Console(markup=False, highlight=False, emoji=False)
-
-
-def _rich(table: Table, bold_first: bool = False) -> RichTable:
-    drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False)
-    for place, title in enumerate(table.header):
-        drawn.add_column(title, justify="right" if place else "left", overflow="fold")
-    for place, row in enumerate(table.rows):
-        drawn.add_row(*row, style="bold" if bold_first and not place else None)
-    return drawn
+    plain_console().print(text)
 
 
 def _print_notes(console: Console, notes: Iterable[str]) -> None:

@@ -1,6 +1,5 @@
 """A Dask cluster on this machine, listening on loopback only."""
 
-import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -14,11 +13,7 @@ from distributed import LocalCluster
 
 from paretofuse.errors import ServiceError
 from paretofuse.services.child import child, last_lines
-
-# Threads would reorder sums, and the workers already fill the cores.
-ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"
-)
+from paretofuse.services.threads import ONE_THREAD
 
 
 class Cluster(NamedTuple):
@@ -36,10 +31,6 @@ def local_cluster(n_workers: int) -> Iterator[Cluster]:
     with ExitStack() as stack:
         folder = stack.enter_context(TemporaryDirectory(prefix="paretofuse-"))
         stack.enter_context(dask.config.set({"temporary-directory": folder}))
-        # Our errors say what went wrong; Dask would add a traceback for each worker that we end.
-        logger = logging.getLogger("distributed")
-        stack.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL)
         cluster = LocalCluster(
             n_workers=0,
             host="127.0.0.1",

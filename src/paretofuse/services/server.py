@@ -15,7 +15,7 @@ import psutil
 from filelock import FileLock
 
 from paretofuse.errors import ServiceError
-from paretofuse.home import home
+from paretofuse.home import local_home
 from paretofuse.services.child import child, last_lines
 
 START_LIMIT = 180  # seconds; a first start on a busy laptop builds the whole database
@@ -35,6 +35,11 @@ class Server:
     wait_until_up: Callable[[], None] = lambda: None
     is_running: Callable[[], bool] = lambda: True
 
+    @property
+    def address(self) -> str:
+        """Fit to be shown: without any password."""
+        return str(httpx.URL(self.api).copy_with(username=None, password=None, query=None))
+
     @contextmanager
     def connected(self) -> Iterator[None]:
         """Point Prefect at this server. Importing Prefect first overlaps the server's start."""
@@ -46,10 +51,9 @@ class Server:
                 with get_client(sync_client=True) as client:
                     client.read_flows(limit=1)
             except httpx.HTTPError as error:
-                address = httpx.URL(self.api).copy_with(username=None, password=None, query=None)
                 refused = isinstance(error, httpx.HTTPStatusError)
                 raise ServiceError(
-                    f"The Prefect server at {address} "
+                    f"The Prefect server at {self.address} "
                     f"{'refuses us' if refused else 'does not answer'}. Check PREFECT_API_URL and "
                     "its credentials, or unset it to use a local server."
                 ) from None
@@ -82,15 +86,16 @@ class Server:
 
 
 @contextmanager
-def server_for_run() -> Iterator[Server]:
-    """The server in PREFECT_API_URL, or that of `paretofuse ui`, or one for this run alone."""
+def server_for_run(ui_port: int | None = None) -> Iterator[Server]:
+    """The server in PREFECT_API_URL, or that of `paretofuse ui`, or else one of our own."""
     # Prefect reads these when it is imported. Its log goes to the server, not over our bars.
     client = {"PREFECT_HOME": str(_folder()), "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
     with patch.dict(os.environ, client | NO_TELEMETRY | dict(os.environ)):
         if api := os.environ.get("PREFECT_API_URL") or running_ui():
             yield Server(api)
         else:
-            with _local_server(port=0, with_ui=False) as server:
+            own = _local_server(0, with_ui=False) if ui_port is None else user_interface(ui_port)
+            with own as server:
                 yield server
 
 
@@ -164,7 +169,7 @@ def _local_server(port: int, with_ui: bool) -> Iterator[Server]:
 
 
 def _folder() -> Path:
-    folder = home() / "prefect"
+    folder = local_home() / "prefect"
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

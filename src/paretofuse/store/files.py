@@ -1,29 +1,31 @@
 """Reading and writing by path or URL, through fsspec."""
 
+import errno
 import os
-import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from tempfile import TemporaryDirectory
+from typing import IO, Any, NamedTuple
 
-import fsspec
-from botocore.exceptions import BotoCoreError, ClientError
-from fsspec.implementations.local import LocalFileSystem
+from paretofuse.errors import CannotPublishError, InputError, StorageError
+from paretofuse.store.backends import SCHEME, for_each, is_remote, reach, s3_code
 
-from paretofuse.errors import InputError, StorageError
+DRAFT_SUFFIX = ".part"
 
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-# s3fs would otherwise hide objects that another client wrote after its first listing.
-_S3_OPTIONS = {"use_listings_cache": False}
-_DISK = LocalFileSystem()
+
+class Entry(NamedTuple):
+    url: str
+    size: int
+    modified: float  # by the clock of the disk or the server
+    stamp: str  # changes whenever the content may have
 
 
 def locate(location: str | os.PathLike[str], beside: str | None = None) -> str:
     """An absolute path or URL. A relative one starts at the folder of the file `beside`."""
     text = os.fspath(location)
-    if _URL.match(text):
+    if SCHEME.match(text):
         if "@" in text.split("/")[2]:
             raise InputError(
                 "A URL holds a user name or password, which would end up in logs. "
@@ -31,7 +33,7 @@ def locate(location: str | os.PathLike[str], beside: str | None = None) -> str:
             )
         return text
     text = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (never raises, unlike Path's)
-    if beside and (scheme := _URL.match(beside)) and not text.startswith("/"):
+    if beside and (scheme := SCHEME.match(beside)) and not text.startswith("/"):
         folder = beside[scheme.end() :].rpartition("/")[0]
         return scheme.group() + os.path.normpath(f"{folder}/{text}").replace(os.sep, "/")
     return os.path.normpath((Path(beside).parent / text if beside else Path(text)).absolute())
@@ -49,30 +51,8 @@ def file_name(url: str) -> str:
     return url.replace(os.sep, "/").rpartition("/")[2]
 
 
-@contextmanager
-def _reach(url: str) -> Iterator[tuple[Any, str]]:
-    """The file system and path of a URL. Any failure but "not found" becomes a StorageError."""
-    try:
-        if not _URL.match(url):
-            yield _DISK, url
-        elif url.startswith(("s3://", "file://")):
-            yield fsspec.url_to_fs(url, **(_S3_OPTIONS if url.startswith("s3") else {}))
-        else:
-            raise InputError(f"{url.partition('?')[0]}: use a local path or an s3:// URL.")
-    except FileNotFoundError:
-        raise
-    except (OSError, BotoCoreError, ClientError) as error:
-        advice = (
-            "Check the bucket, AWS_ENDPOINT_URL and the credentials."
-            if url.startswith("s3://")
-            else "Check the path, its permissions and the free space."
-        )
-        cause = getattr(error, "strerror", None) or error
-        raise StorageError(f"Cannot use {url}: {str(cause).rstrip('.')}. {advice}") from None
-
-
 def read(url: str) -> bytes:
-    with _reach(url) as (fs, path):
+    with reach(url) as (fs, path):
         return fs.cat_file(path)
 
 
@@ -86,48 +66,109 @@ def read_input(url: str, what: str) -> bytes:
 
 @contextmanager
 def opened(url: str) -> Iterator[IO[bytes]]:
-    with _reach(url) as (fs, path), fs.open(path, "rb") as file:
-        yield file
-
-
-def stamp(url: str) -> str:
-    """Text that changes whenever the file's content may have."""
-    with _reach(url) as (fs, path):
-        info = fs.info(path)
-    if info["type"] == "directory":
-        raise FileNotFoundError(url)
-    return repr([url, *(info.get(field) for field in ("size", "ETag", "mtime", "created"))])
+    """A remote file is fetched first, so that no decoder takes a lost connection for bad data."""
+    with reach(url) as (fs, path):
+        if not is_remote(url):
+            with fs.open(path, "rb") as file:
+                yield file
+            return
+        with TemporaryDirectory(prefix="paretofuse-") as scratch:
+            fs.get_file(path, f"{scratch}/file")
+            with Path(scratch, "file").open("rb") as file:
+                yield file
 
 
 def write(url: str, data: bytes) -> None:
     """Readers see the old content or the new, never a part."""
+    with _writing(url) as (fs, path):
+        if is_remote(url):
+            fs.pipe_file(path, data)
+            return
+        with _draft(path) as draft:
+            draft.write_bytes(data)
+            draft.replace(path)
+
+
+def create(url: str, data: bytes) -> bool:
+    """Write a file that must not exist yet. False if it does, so of two writers one wins."""
+    with _writing(url) as (fs, path):
+        try:
+            if is_remote(url):
+                fs.pipe_file(path, data, mode="create")
+                return True
+            with _draft(path) as draft, draft.open("wb", buffering=0) as file:
+                file.write(data)
+                os.fsync(file.fileno())
+                os.link(draft, path)
+            return True
+        except OSError as error:
+            code = s3_code(error)
+            if isinstance(error, FileExistsError) or code in _LOST_THE_RACE:
+                return False
+            if code == "NotImplemented" or error.errno in _NO_HARD_LINKS:
+                raise CannotPublishError(url.rpartition("/")[0]) from None
+            raise
+
+
+_LOST_THE_RACE = "PreconditionFailed", "ConditionalRequestConflict"
+_NO_HARD_LINKS = errno.EPERM, errno.ENOTSUP
+
+
+@contextmanager
+def _writing(url: str) -> Iterator[tuple[Any, str]]:
     try:
-        with _reach(url) as (fs, path):
-            if not isinstance(fs, LocalFileSystem):
-                fs.pipe_file(path, data)  # an object store's put is atomic already
-                return
-            draft = Path(f"{path}.{uuid.uuid4().hex}.part")
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                draft.write_bytes(data)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+        with reach(url) as place:
+            yield place
     except FileNotFoundError as error:
         raise StorageError(f"Cannot write {url}: {error}. Create it, or mend the URL.") from None
 
 
-def names_in(url: str) -> list[str]:
+@contextmanager
+def _draft(path: str) -> Iterator[Path]:
+    draft = Path(f"{path}.{uuid.uuid4().hex}{DRAFT_SUFFIX}")
+    draft.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with _reach(url) as (fs, path):
-            return sorted(file_name(entry) for entry in fs.ls(path, detail=False))
-    except FileNotFoundError:
-        return []
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def names_in(url: str) -> list[str]:
+    with suppress(FileNotFoundError), reach(url) as (fs, path):
+        return sorted(file_name(name) for name in fs.ls(path, detail=False))
+    return []
+
+
+def entry(url: str) -> Entry | None:
+    """None unless it is a file."""
+    with suppress(FileNotFoundError), reach(url) as (fs, path):
+        if (info := fs.info(path))["type"] != "directory":
+            return _entry(url, info)
+    return None
+
+
+def entries(url: str, deep: bool = False) -> list[Entry]:
+    """The files in a folder, and with `deep` those in its folders too."""
+    with suppress(FileNotFoundError), reach(url) as (fs, path):
+        if not is_remote(url):  # fsspec would give up on a folder from which one file has just gone
+            found = Path(path).glob("**/*" if deep else "*")
+            return list(filter(None, (entry(f"{url}/{each.relative_to(path)}") for each in found)))
+        listed = fs.find(path, detail=True).values() if deep else fs.ls(path, detail=True)
+        return [_entry(f"s3://{info['name']}", info) for info in listed if info["type"] == "file"]
+    return []
+
+
+def _entry(url: str, info: dict[str, Any]) -> Entry:
+    modified = info["LastModified"].timestamp() if is_remote(url) else info["mtime"]
+    stamp = " ".join(str(info.get(field)) for field in ("size", "ETag", "mtime", "created"))
+    return Entry(url, info["size"], modified, stamp)
 
 
 def remove(url: str) -> None:
-    try:
-        with _reach(url) as (fs, path):
-            fs.rm_file(path)
-    except FileNotFoundError:
-        pass
+    with suppress(FileNotFoundError), reach(url) as (fs, path):
+        fs.rm_file(path)
+
+
+def remove_all(urls: Sequence[str]) -> None:
+    if urls:
+        list(for_each(remove, urls, at=urls[0]))

@@ -1,0 +1,148 @@
+"""`paretofuse artifacts`: looking into a store, and looking after it."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from paretofuse.cli.options import Overrides, StoreUrl, group
+from paretofuse.errors import StorageError, some
+
+if TYPE_CHECKING:
+    from paretofuse.store.registry import Registry
+
+app = group("List, explain, export, verify and clean up what a store holds.")
+
+Reference = Annotated[str, Argument(metavar="NAME@VERSION", help="A number or an alias.")]
+Artifact = Annotated[str, Argument(metavar="NAME@VERSION|KEY", help="A key's start will do.")]
+
+
+def registry_at(store: str | None) -> "Registry":
+    from paretofuse.store.artifacts import Store
+    from paretofuse.store.registry import Registry
+
+    return Registry(Store.at(store))
+
+
+@app.command("list")
+def list_(
+    name: Annotated[str, Argument(metavar="[NAME]", help="An experiment, or one name.")] = "",
+    store: StoreUrl = None,
+) -> None:
+    """Each name's latest version, or all versions of one name."""
+    from paretofuse.report.tables import print_table
+    from paretofuse.versions import listings
+
+    print_table(listings.artifacts(registry_at(store), name), left=4)
+
+
+@app.command()
+def show(artifact: Artifact, store: StoreUrl = None) -> None:
+    """An artifact's record, as JSON."""
+    from paretofuse.versions import listings
+
+    print(json.dumps(listings.describe(registry_at(store), artifact), indent=2, ensure_ascii=False))
+
+
+@app.command()
+def lineage(artifact: Artifact, store: StoreUrl = None) -> None:
+    """The stages that an artifact was made from, back to the data."""
+    from paretofuse.versions import listings
+
+    print(*listings.trace(registry_at(store), artifact), sep="\n")
+
+
+@app.command()
+def why(
+    experiment: Annotated[str, Argument(metavar="EXPERIMENT.toml|NAME@VERSION")],
+    store: StoreUrl = None,
+    overrides: Overrides = None,
+) -> None:
+    """Why stages are not cache hits: an experiment's next run, or the run that made a version."""
+    from paretofuse.launch import checked
+    from paretofuse.report.tables import print_table
+    from paretofuse.versions import listings
+
+    registry = registry_at(store)
+    if "@" in experiment and not experiment.lower().endswith(".toml"):
+        sentence, table = listings.why_new(registry, experiment)
+    else:
+        job = checked(experiment=experiment, store=store, overrides=overrides)
+        pending = job.graph.pending(job.targets, job.store)
+        sentence, table = listings.why_pending(registry, job.name, pending)
+    print(sentence)
+    print_table(table, left=3)
+
+
+@app.command()
+def export(
+    dataset: Reference,
+    out: Annotated[str, Option(metavar="FILE", help="A new .csv or .parquet file.")],
+    store: StoreUrl = None,
+) -> None:
+    """Write a dataset as a table."""
+    from paretofuse.store import files
+    from paretofuse.versions.export import export
+
+    version = registry_at(store).resolve(dataset)
+    print(f"Wrote {export(version, files.locate(out))} rows of {version} to {out}")
+
+
+@app.command()
+def alias(
+    version: Reference,
+    alias: Annotated[str, Argument(metavar="ALIAS", help="A word in lower case.")],
+    store: StoreUrl = None,
+) -> None:
+    """Point an alias at a version."""
+    registry = registry_at(store)
+    new = registry.resolve(version)
+    old = registry.history(new.name).at(alias)
+    registry.move(alias, new, expected=old)
+    print(f"{new.name}@{alias} is version {new.number}{f', and was {old.number}' if old else ''}.")
+
+
+@app.command()
+def verify(
+    mend: Annotated[
+        bool, Option("--mend", help="Drop damaged cache entries; restore versions from the cache.")
+    ] = False,
+    store: StoreUrl = None,
+) -> None:
+    """Check every artifact against its digest."""
+    from paretofuse.report.progress import track
+    from paretofuse.store.audit import audit
+
+    found = audit(registry_at(store), mend, track)
+    print(f"Checked {found.n_records} cache entries and {found.n_versions} versions.")
+    print(*found.mended or ["Nothing is damaged."] * (not found.damaged), sep="\n")
+    if found.damaged:
+        way_out = "Restore them from a backup." if mend else "Run this again with --mend."
+        raise StorageError("\n".join([*found.damaged, way_out]))
+
+
+@app.command()
+def gc(
+    older_than: Annotated[float, Option(min=0, metavar="DAYS", help="Spare newer entries.")] = 7,
+    keep: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Also retire versions, but for N a name and the aliased."),
+    ] = None,
+    delete: Annotated[bool, Option("--delete", help="Without this, nothing is deleted.")] = False,
+    store: StoreUrl = None,
+) -> None:
+    """Collect what no alias and no running job needs."""
+    from rich.filesize import decimal
+
+    from paretofuse.store.garbage import collect
+
+    garbage = collect(registry_at(store).store, older_than * 86_400, keep, delete)
+    size = decimal(sum(entry.size for entries in garbage.entries.values() for entry in entries))
+    print(
+        f"{'Deleted' if delete else 'With --delete, this would delete'} {size}: "
+        f"{len(garbage.entries['records'])} cache entries and {len(garbage.retired)} versions."
+    )
+    if garbage.retired:
+        print(f"The versions: {some(garbage.retired, most=50)}.")
+    if garbage.n_runs:
+        print(f"{garbage.n_runs} unfinished runs hold what they read and all written since.")

@@ -1,0 +1,69 @@
+"""What several commands have in common."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+Experiment = Annotated[str, Argument(metavar="EXPERIMENT.toml", help="The experiment file.")]
+Out = Annotated[
+    str | None, Option(metavar="DIR", help="Where to write the results [default: out].")
+]
+StoreUrl = Annotated[
+    str | None, Option(metavar="URL", help="A folder or s3:// URL for the cache and the versions.")
+]
+Workers = Annotated[int | None, Option(metavar="N", help="Local workers [default: one a core].")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler to use in place of local workers.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="FILE.toml", help="Start workers on SLURM or Kubernetes.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a key of the file; may be repeated."),
+]
+MaxBad = Annotated[
+    float, Option(metavar="SHARE", help="Leave out up to this share of samples for bad files.")
+]
+TimeLimit = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="When one Dask task counts as hung [default: 7200]."),
+]
+PromoteOn = Annotated[
+    str | None,
+    Option(metavar="MANIFEST", help="Promote the model if it is no worse on this frozen set."),
+]
+
+
+def group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+
+@contextmanager
+def stoppable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Stopped. Finished stages are kept: run again to go on.", file=sys.stderr)
+        raise typer.Exit(130) from None
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[list[str]]:
+    """Prints them at the end, with any notes that are added to the list."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as raised:
+        yield notes
+    for note in dict.fromkeys([*notes, *(str(warning.message) for warning in raised)]):
+        print(f"Note: {note}", file=sys.stderr)

@@ -1,0 +1,23 @@
+"""Tables in the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+
+from paretofuse.report.content import Table
+
+
+def plain_console() -> Console:
+    """Users' text is never read as markup."""
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def print_table(table: Table, left: int = 1, bold_first: bool = False) -> None:
+    """The first `left` columns are words, and the others numbers."""
+    drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False)
+    for place, title in enumerate(table.header):
+        drawn.add_column(title, justify="left" if place < left else "right", overflow="fold")
+    for place, row in enumerate(table.rows):
+        drawn.add_row(*row, style="bold" if bold_first and not place else None)
+    if table.rows:
+        plain_console().print(drawn)

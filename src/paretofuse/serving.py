@@ -1,0 +1,84 @@
+"""One process that offers an experiment's flows in the Prefect UI, and runs one on a schedule."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pkgutil import resolve_name
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from paretofuse.errors import InputError, suggest
+from paretofuse.report.markdown import slug
+from paretofuse.services.server import server_for_run
+from paretofuse.store.history import PRODUCTION
+from paretofuse.tasks.job import ExtractJob, SweepJob, TrainJob
+from paretofuse.tasks.requests import ExtractRequest, Request, TrainRequest
+
+JOBS = {"train": TrainJob, "sweep": SweepJob, "extract": ExtractJob}
+SECONDS_BETWEEN_POLLS = 3
+
+
+def serve(
+    request: TrainRequest,
+    scheduled: str,
+    cron: str | None,
+    timezone: str | None,
+    port: int,
+    say: Callable[[str], None],
+) -> None:
+    """Serve until interrupted. Bad input is refused now, and not at three in the morning."""
+    if scheduled not in JOBS:
+        raise InputError(
+            f"No flow called {scheduled!r} can be scheduled. {suggest(scheduled, JOBS)}"
+        )
+    with closing(JOBS[scheduled](request, show_progress=True)) as job:
+        job.lease.hold(())
+    request = request.model_copy(update={"store": job.store.url})
+    parameters = {
+        "train": request.model_dump(exclude_none=True),
+        "sweep": request.model_dump(exclude_none=True),
+        "extract": request.model_dump(exclude_none=True, include=set(ExtractRequest.model_fields)),
+        "predict": request.model_dump(exclude_none=True, include=set(Request.model_fields))
+        | {"model": f"{job.name}@{PRODUCTION}", "inputs": [job.layout.corpus.manifest.url]},
+    }
+    with server_for_run(ui_port=port) as server, server.connected():
+        import prefect
+
+        schedule = _schedule(cron, timezone)
+        deployments = [
+            _deployment(flow, slug(job.name), own, schedule if flow == scheduled else None)
+            for flow, own in parameters.items()
+        ]
+        when = f"runs at {cron!r} ({schedule.timezone})" if schedule else "runs when you ask"
+        say(f"{scheduled}/{slug(job.name)} {when}. Ctrl-C ends it.")
+        say(f"The Prefect UI is at {server.address.removesuffix('/api')}")
+        prefect.serve(
+            *deployments, print_starting_message=False, query_seconds=SECONDS_BETWEEN_POLLS
+        )
+
+
+def _schedule(cron: str | None, timezone: str | None) -> Any:
+    from prefect.schedules import Cron
+    from tzlocal import get_localzone_name
+
+    if not cron:
+        return None
+    try:
+        ZoneInfo(zone := timezone or get_localzone_name() or "UTC")
+    except (KeyError, ValueError):
+        raise InputError(f"{timezone!r} is no time zone. Write one like Europe/Berlin.") from None
+    try:
+        return Cron(cron, timezone=zone)
+    except ValueError:
+        raise InputError(f'{cron!r} is no cron line. "0 3 * * *" is 3:00 every night.') from None
+
+
+def _deployment(flow: str, name: str, request: dict[str, Any], schedule: Any) -> Any:
+    from prefect.types.entrypoint import EntrypointType
+
+    return resolve_name(f"paretofuse.flows.{flow}:{flow}").to_deployment(
+        name,
+        schedules=[schedule] if schedule else [],
+        parameters={"request": request},
+        concurrency_limit=1,  # a run that is due waits for the one before it
+        entrypoint_type=EntrypointType.MODULE_PATH,
+    )

@@ -1,0 +1,53 @@
+"""A search's log of evaluations. Replayed through ask and tell, it resumes the search exactly."""
+
+import time
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from paretofuse.store import digests, files
+from paretofuse.store.artifacts import Store, verified
+from paretofuse.store.backends import for_each
+
+SECONDS_BETWEEN_SAVES = 2
+
+
+class Checkpoint:
+    """Scores by batch of candidates. Each save adds a file, named by its digest."""
+
+    def __init__(self, store: Store, key: str) -> None:
+        self._folder = f"{store.url}/checkpoints/{key}"
+        self._files = files.names_in(self._folder)
+        self._scores: dict[str, NDArray[Any]] = {}
+        for data in filter(None, for_each(self._read, self._files, at=store.url)):
+            self._scores |= safetensors.numpy.load(data)
+        self._unsaved: dict[str, NDArray[Any]] = {}
+        self._last_save = time.monotonic()
+
+    def recall(self, batch: NDArray[Any]) -> NDArray[Any] | None:
+        return self._scores.get(_name(batch)) if self._scores else None
+
+    def note(self, batch: NDArray[Any], scores: NDArray[Any]) -> None:
+        """A long generation is saved as it goes."""
+        self._unsaved[_name(batch)] = np.ascontiguousarray(scores)
+        if time.monotonic() > self._last_save + SECONDS_BETWEEN_SAVES:
+            self.save()
+
+    def save(self) -> None:
+        if self._unsaved:
+            data = safetensors.numpy.save(self._unsaved)
+            self._files.append(digests.of_bytes(data))
+            files.write(f"{self._folder}/{self._files[-1]}", data)
+        self._unsaved, self._last_save = {}, time.monotonic()
+
+    def discard(self) -> None:
+        files.remove_all([f"{self._folder}/{name}" for name in self._files])
+
+    def _read(self, name: str) -> bytes | None:
+        return verified(f"{self._folder}/{name}", name)
+
+
+def _name(batch: NDArray[Any]) -> str:
+    return digests.of_bytes(batch.tobytes())

@@ -1,0 +1,98 @@
+"""Finding what nothing needs any more. It takes no lock, and is safe beside running jobs.
+
+Versions have their own files, so only the cache is at stake. There, a run's lease holds what it
+reads and writes; and should it lose a race all the same, a missing artifact is only a miss.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+
+from paretofuse.store import documents, files
+from paretofuse.store.artifacts import Store
+from paretofuse.store.files import Entry
+from paretofuse.store.history import History, Version
+from paretofuse.store.leases import LIFETIME, Lease
+from paretofuse.store.registry import Registry
+
+# Only files that are named as we name them, in case the folder is not a store or not only one.
+_OURS = re.compile(
+    r"(blobs/\w\w/KEY|records/\w\w/KEY(/KEY)?\.json|checkpoints/KEY/KEY|leases/ID-\d+\.json"
+    r"|names/[^/]+/ID/[^/]+)(\.ID\.part)?".replace("KEY", "[0-9a-f]{64}").replace(
+        "ID", "[0-9a-f]{32}"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Garbage:
+    entries: dict[str, list[Entry]]  # by the store's folder
+    retired: list[Version]
+    n_runs: int  # that hold a lease
+
+
+def collect(store: Store, older_than: float, keep: int | None, delete: bool) -> Garbage:
+    """What is older than these seconds, and is behind no alias and no lease.
+
+    With `keep`, a name's versions go too, but for that many newest and those with an alias.
+    """
+    with closing(Lease(store)) as lease:
+        own = lease.hold(())  # its time is the store's idea of now
+        leases = files.entries(f"{store.url}/leases")
+    now = next(entry.modified for entry in leases if entry.url == own)
+    live = [e for e in leases if e.modified > now - LIFETIME and e.url != own]
+    cutoff = min([now - older_than, *(entry.modified for entry in live)])
+
+    histories, retired = _retire(Registry(store), keep, delete)
+    versions = [version for history in histories for version in history.versions.values()]
+    held = {key for entry in live for key in (documents.read(entry.url) or {}).get("keys", ())}
+    aliased = (v for h in histories for v in h.versions.values() if h.aliases(v))
+    records = store.all_records()
+    roots = {key for version in aliased for key in version.about["keeps"]}
+    roots |= {k for k, entry in records.items() if entry.modified >= cutoff or k[:64] in held}
+    kept = store.with_all_behind(roots)
+
+    needed = {store.record_url(key) for key in kept}
+    needed |= {
+        store.blob_url(blob) for record in kept.values() for blob in record["blobs"].values()
+    }
+    needed |= {f"{version.folder}/{file}" for version in versions for file in version.files}
+    needed_folders = {f"{store.url}/checkpoints/{key}" for key in held}
+
+    def garbage_among(entries: Iterable[Entry]) -> list[Entry]:
+        return [
+            entry
+            for entry in entries
+            if entry.modified < cutoff
+            and entry.url not in needed
+            and entry.url.rpartition("/")[0] not in needed_folders
+            and _OURS.fullmatch(entry.url[len(store.url) + 1 :])
+        ]
+
+    found = {}
+    # Records go before their blobs. Each folder is listed last thing, to notice what was rewritten.
+    for folder in "records", "blobs", "checkpoints", "names", "leases":
+        found[folder] = garbage_among(files.entries(f"{store.url}/{folder}", deep=True))
+        if delete:
+            files.remove_all([entry.url for entry in found[folder]])
+    return Garbage(found, retired, len({entry.url.rpartition("-")[0] for entry in live}))
+
+
+def _retire(
+    registry: Registry, keep: int | None, delete: bool
+) -> tuple[list[History], list[Version]]:
+    def surplus(history: History) -> list[Version]:
+        older = list(history.versions.values())[:-keep] if keep else []
+        return [version for version in older if not history.aliases(version)]
+
+    histories, retired = [], []
+    for history in registry.histories():
+        before = list(history.versions.values())
+        if delete and surplus(history):
+            history = registry.retire(history.name, surplus)
+        else:
+            history.apply({"action": "retire", "numbers": [v.number for v in surplus(history)]})
+        histories.append(history)
+        retired += [version for version in before if version.number not in history.versions]
+    return histories, retired

@@ -1,0 +1,1 @@
+"""Published versions: what a run publishes, why versions differ, and which is in production."""

@@ -1,0 +1,31 @@
+"""Two models side by side."""
+
+from functools import partial
+
+from paretofuse.model.predictor import Model
+from paretofuse.report.content import Table, percent
+from paretofuse.store.fingerprints import fingerprints
+from paretofuse.store.registry import Registry
+from paretofuse.versions import listings
+from paretofuse.versions.frozen import FrozenSet
+from paretofuse.versions.training import Training
+
+
+def compare(registry: Registry, first: str, second: str, on: str | None) -> tuple[Table, Table]:
+    """Their scores, each on its own corpus and both on a frozen set; and what changed."""
+    versions = [registry.resolve(reference) for reference in (first, second)]
+    models = [Model.published(version) for version in versions]
+    titles = ["Method", "Scored on", *listings.SCORES]
+    columns = [
+        [model.card["method"], model.card["protocol"], *listings.scores(version)]
+        for model, version in zip(models, versions, strict=True)
+    ]
+    if on:
+        trainings = [Training.behind(version) for version in versions]
+        frozen = FrozenSet(on, trainings[1], partial(fingerprints, registry.store))
+        titles += [f"{what} % on {len(frozen)} frozen samples" for what in ("UAR", "Accuracy")]
+        for model, training, column in zip(models, trainings, columns, strict=True):
+            frozen.require_unseen_by(training, str(model.version))
+            column += map(percent, frozen.scores(model).values())
+    rows = [list(row) for row in zip(titles, *columns, strict=True)]
+    return Table(["", *map(str, versions)], rows), listings.between(*versions)

@@ -1,0 +1,114 @@
+"""Where an artifact came from, and why a stage's key is not what it was."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from paretofuse.experiment.graph import Key, Stage
+from paretofuse.store.artifacts import Record
+from paretofuse.store.history import Version
+
+FILE = "lineage.json"
+FOLLOWS = "Its inputs changed."
+
+Snapshot = dict[Key, Record]
+
+
+def snapshot(stages: Iterable[Stage]) -> Snapshot:
+    return json.loads(json.dumps({stage.key: stage.lineage() for stage in stages}))
+
+
+def snapshot_file(stages: Iterable[Stage]) -> dict[str, bytes]:
+    """A version carries its whole lineage, which therefore outlives the cache."""
+    return {FILE: json.dumps(snapshot(stages)).encode()}
+
+
+def snapshot_of(version: Version) -> Snapshot:
+    return json.loads(version.read(FILE))
+
+
+def tree(records: Snapshot, key: Key) -> Iterator[str]:
+    """A line a stage, under the stage that reads it. Each is unfolded once."""
+    unfolded: set[Key] = set()
+
+    def lines(key: Key, depth: int) -> Iterator[str]:
+        record = records.get(key, {"step": "No longer in the store"})
+        fold = f" ({record['fold']})" if record.get("fold") else ""
+        settings = flatten(record.get("extractor", record).get("settings", {}))
+        said = ", ".join(f"{name.rpartition('.')[2]}={value}" for name, value in settings.items())
+        detail = "as above" if key in unfolded else said if len(said) < 200 else ""
+        yield f"{key[:12]}  {'  ' * depth}{record['step']}{fold}{': ' * bool(detail)}{detail}"
+        if key not in unfolded:
+            unfolded.add(key)
+            for need in () if "extractor" in record else record.get("needs", ()):
+                yield from lines(need, depth + 1)
+
+    return lines(key, 0)
+
+
+class Cause(NamedTuple):
+    step: str
+    stages: int
+    reason: str
+
+
+def causes(missed: Snapshot, before: Snapshot) -> list[Cause]:
+    """Why these stages are not among those of an earlier run, inputs first."""
+    peers = defaultdict(list)
+    for record in before.values():
+        peers[record["step"], record["fold"]].append(_own(record))
+    found: Counter[tuple[str, str]] = Counter()
+    for key, record in missed.items():
+        own = _own(record)
+        nearest = min(
+            (_differences(peer, own) for peer in peers[record["step"], record["fold"]]),
+            key=len,
+            default=["It is a new step."],
+        )
+        lost = "It is unchanged, but was collected or damaged."
+        found[record["step"], lost if key in before else " ".join(nearest) or FOLLOWS] += 1
+    return [Cause(step, count, reason) for (step, reason), count in found.items()]
+
+
+def flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        if isinstance(value, dict):
+            flat |= flatten(value, prefix if name == "arguments" else f"{prefix}{name}.")
+        else:
+            flat[f"{prefix}{name}"] = value
+    return flat
+
+
+def _own(record: Record) -> dict[str, Any]:
+    """All that decides a stage's key, apart from its inputs."""
+    calls = [record, *(record[part] for part in ("fitness", "extractor") if part in record)]
+    return {
+        "settings": {k: v for call in calls for k, v in flatten(call["settings"]).items()},
+        "versions": {k: v for call in calls for k, v in call["versions"].items()},
+        "code": [(call["function"], call["code"]) for call in calls],
+        # A search's identity is its fitness function, and a dataset's includes its extractor.
+        "data": None if "fitness" in record else record["identity"],
+        "samples": record.get("samples"),
+    }
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    changed = [
+        (name, json.dumps(old[part].get(name)), json.dumps(new[part].get(name)))
+        for part in ("settings", "versions")
+        for name in old[part] | new[part]
+    ]
+    found = [
+        "Its table changed." if name == "digest" else f"{name} was {then} and is {now}."
+        for name, then, now in changed
+        if then != now
+    ]
+    if old["code"] != new["code"] and not found:
+        found.append("Its code changed.")
+    if old["samples"] != new["samples"]:
+        found.append(f"It had {old['samples']} samples and has {new['samples']}.")
+    elif old["data"] != new["data"] and not found:
+        found.append("Its files changed." if new["samples"] else "The manifest changed.")
+    return found

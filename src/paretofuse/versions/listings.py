@@ -1,0 +1,128 @@
+"""What the `artifacts` and `models` commands say about a store."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rich.filesize import decimal
+
+from paretofuse.errors import InputError, some
+from paretofuse.experiment.graph import Key, Stage
+from paretofuse.report.content import Table, interval, percent
+from paretofuse.store.artifacts import Store
+from paretofuse.store.history import LATEST, History, Version
+from paretofuse.store.registry import Registry
+from paretofuse.versions.lineage import Snapshot, causes, snapshot, snapshot_of, tree
+
+_KEY_START = re.compile(r"[0-9a-f]{8,64}")
+
+
+def artifacts(registry: Registry, name: str) -> Table:
+    rows = [
+        [*_heading(history, version), version.about["kind"], *_amounts(version)]
+        for history in _matching(registry, name)
+        for version in history.versions.values()
+        if history.name == name or history.aliases(version)
+    ]
+    return Table(["Version", "Aliases", "Published (UTC)", "Kind", "Samples", "Size"], rows)
+
+
+def models(registry: Registry, name: str) -> Table:
+    rows = [
+        [*_heading(history, version), str(version.about["samples"]), *scores(version)]
+        for history in _matching(registry, name)
+        for version in history.versions.values()
+        if version.about["kind"] == "model"
+    ]
+    return Table(["Version", "Aliases", "Published (UTC)", "Samples", *SCORES], rows)
+
+
+SCORES = ["UAR %", "95% interval", "Accuracy %"]
+
+
+def scores(model: Version) -> list[str]:
+    card = model.about["card"]
+    return [percent(card["uar"]), interval(card["uar_interval"]), percent(card["accuracy"])]
+
+
+def describe(registry: Registry, reference: str) -> dict[str, Any]:
+    if key := _key(registry.store, reference):
+        return registry.store.record(key) or {"key": key, "damaged": True}
+    version = registry.resolve(reference)
+    history = registry.history(version.name)
+    return {
+        "name": version.name,
+        "version": version.number,
+        "aliases": history.aliases(history.versions[version.number]),
+        "created": version.created,
+        "folder": version.folder,
+        **{field: value for field, value in version.about.items() if field != "keeps"},
+        "stage": snapshot_of(version)[version.about["key"]],
+    }
+
+
+def trace(registry: Registry, reference: str) -> Iterator[str]:
+    if key := _key(registry.store, reference):
+        return tree(registry.store.with_all_behind({key}), key)
+    version = registry.resolve(reference)
+    return tree(snapshot_of(version), version.about["key"])
+
+
+def why_pending(registry: Registry, experiment: str, pending: list[Stage]) -> tuple[str, Table]:
+    latest = registry.history(f"{experiment}/model").at(LATEST)
+    if not pending:
+        return "Every stage is a cache hit.", changes({}, {})
+    if not latest:
+        sentence = f"{experiment} has published no model in {registry.store.url} to compare with."
+        return f"{len(pending)} stages are not cached. {sentence}", changes({}, {})
+    sentence = f"{len(pending)} stages are not cached. Against the run that made {latest}:"
+    return sentence, changes(snapshot(pending), snapshot_of(latest))
+
+
+def why_new(registry: Registry, reference: str) -> tuple[str, Table]:
+    version = registry.resolve(reference)
+    earlier = [
+        v for v in registry.history(version.name).versions.values() if v.number < version.number
+    ]
+    if not earlier:
+        return f"{version} has no earlier version to compare with.", changes({}, {})
+    return f"What {version} could not take from {earlier[-1]}:", between(earlier[-1], version)
+
+
+def between(old: Version, new: Version) -> Table:
+    before = snapshot_of(old)
+    return changes({k: record for k, record in snapshot_of(new).items() if k not in before}, before)
+
+
+def changes(missed: Snapshot, before: Snapshot) -> Table:
+    rows = [[cause.step, str(cause.stages), cause.reason] for cause in causes(missed, before)]
+    return Table(["Step", "Stages", "Why"], rows)
+
+
+def _matching(registry: Registry, name: str) -> list[History]:
+    found = [h for h in registry.histories() if not name or f"{h.name}/".startswith(f"{name}/")]
+    if not (found or name):
+        raise InputError(
+            f"Nothing is published in {registry.store.url}. Run an experiment, or check --store."
+        )
+    return found or [registry.lookup(name)]
+
+
+def _heading(history: History, version: Version) -> list[str]:
+    return [
+        str(version),
+        " ".join(history.aliases(version)),
+        version.created[:16].replace("T", " "),
+    ]
+
+
+def _amounts(version: Version) -> list[str]:
+    return [str(version.about["samples"]), decimal(version.size)]
+
+
+def _key(store: Store, text: str) -> Key | None:
+    """The one cached key that starts so."""
+    keys = store.keys_starting(text) if _KEY_START.fullmatch(text) else []
+    if len(keys) > 1:
+        raise InputError(f"{some(keys)} all start with {text}. Give more of the key.")
+    return keys[0] if keys else None

@@ -1,0 +1,34 @@
+"""The gate that a new model has to pass to reach production unattended."""
+
+from paretofuse.errors import ConflictError, InputError
+from paretofuse.model.predictor import Model
+from paretofuse.store.history import PRODUCTION, Version
+from paretofuse.store.registry import Registry
+from paretofuse.versions.frozen import FrozenSet, Predict
+from paretofuse.versions.training import Training
+
+
+def promote_if_no_worse(
+    registry: Registry, new: Version, frozen: FrozenSet, metric: str, predict: Predict
+) -> tuple[bool, str]:
+    """Whether it was promoted, and a sentence that says why."""
+    history = registry.history(new.name)
+    old = history.at(PRODUCTION)
+    if old == new:
+        return False, f"{new} is in production already."
+    if new.number in history.rolled_back:
+        return False, f"{new} is not promoted, for it has been rolled back before."
+    try:
+        scores = []
+        for version in filter(None, (new, old)):
+            frozen.require_unseen_by(Training.behind(version), str(version))
+            scores.append(frozen.scores(Model.published(version), predict)[metric])
+        rival = f"{scores[1]:.1%} for {old}" if old else "nothing in production"
+        name = metric.upper() if metric == "uar" else metric
+        why = f"its {name} on {len(frozen)} frozen samples is {scores[0]:.1%}, against {rival}."
+        if scores[0] < scores[-1]:
+            return False, f"{new} is not promoted: {why}"
+        registry.move(PRODUCTION, new, expected=old, why=why)
+    except (InputError, ConflictError) as error:
+        return False, f"{new} is not promoted. {error}"
+    return True, f"{new} is now in production: {why}"

@@ -1,0 +1,73 @@
+"""Giving a run's datasets, fusion stages and model their names and versions."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from paretofuse.experiment.graph import Graph, Key, keys_in
+from paretofuse.experiment.layout import Layout
+from paretofuse.report.files import model_card, model_files
+from paretofuse.report.result import Result
+from paretofuse.store import digests
+from paretofuse.store.artifacts import Store
+from paretofuse.store.history import Version
+from paretofuse.store.registry import Registry
+from paretofuse.versions.lineage import snapshot_file
+from paretofuse.versions.training import Training
+
+IDS = "ids.json"
+
+
+class Item(NamedTuple):
+    """Something to publish."""
+
+    name: str
+    key: Key
+    also_decided_by: Any  # what else makes it another version
+    contents: Callable[[Store], dict[str, bytes]]
+    about: dict[str, Any]
+    keeps: list[Key]  # what the cache should keep for as long as it has an alias
+
+    def publish(
+        self, registry: Registry, graph: Graph, flow_run: str | None
+    ) -> tuple[Version, bool]:
+        return registry.publish(
+            self.name,
+            digests.of_json([self.key, self.also_decided_by]),
+            lambda: self.contents(registry.store) | snapshot_file(graph.behind(self.keeps)),
+            key=self.key,
+            keeps=self.keeps,
+            flow_run=flow_run,
+            **self.about,
+        )
+
+
+def datasets(experiment: str, layout: Layout) -> Iterator[Item]:
+    ids = layout.corpus.manifest.ids
+    for modality, key in layout.datasets.items():
+        yield _stage(f"{experiment}/{modality}", key, "dataset", len(ids), {IDS: ids})
+
+
+def of_result(graph: Graph, result: Result) -> Iterator[Item]:
+    """The model comes last, so that whoever sees its version sees the others too."""
+    layout, key = result.plan.layout, result.plan.results["model"]
+    n_samples, parts = len(layout.corpus.labels), graph.stages[key].call.inputs
+    yield from datasets(result.name, layout)
+    for member, fitted in parts["members"].items():
+        yield _stage(f"{result.name}/members/{member}", fitted, "member", n_samples, {})
+    yield _stage(f"{result.name}/fusion", parts["fusion"], "fusion", n_samples, {})
+    yield Item(
+        f"{result.name}/model",
+        key,
+        list(keys_in(result.plan.results["headline"])),
+        lambda _: model_files(result) | Training.of(graph, layout).files(),
+        {"kind": "model", "samples": n_samples, "card": model_card(result)},
+        result.plan.targets,
+    )
+
+
+def _stage(name: str, key: Key, kind: str, n_samples: int, extras: dict[str, Any]) -> Item:
+    def contents(store: Store) -> dict[str, bytes]:
+        return store.read(key) | {file: json.dumps(each).encode() for file, each in extras.items()}
+
+    return Item(name, key, extras, contents, {"kind": kind, "samples": n_samples}, [key])

@@ -1,0 +1,47 @@
+"""Labelling many samples: their clips go through the same fan-out and cache as a corpus's."""
+
+import warnings
+
+import pandas as pd
+
+from paretofuse.experiment.graph import Key, resolve
+from paretofuse.model.inputs import Inputs
+from paretofuse.model.predictor import Model
+from paretofuse.report.content import Section, Table
+from paretofuse.report.sections import left_out_sections
+from paretofuse.report.spreadsheet import to_csv
+from paretofuse.store import files
+from paretofuse.tasks.job import Job, PredictJob
+from paretofuse.tasks.results import show
+from paretofuse.tasks.schedule import build, mending_damage
+from paretofuse.tasks.steps import visible
+
+
+def predict_on_cluster(job: Job, model: Model, manifest: str) -> pd.DataFrame:
+    inputs = model.gather(manifest)
+    datasets = job.sources.for_prediction(model.bundle, inputs, manifest)
+    return mending_damage(lambda: label(job, model, inputs, datasets))
+
+
+def label(job: Job, model: Model, inputs: Inputs, datasets: dict[str, Key]) -> pd.DataFrame:
+    build(job, list(datasets.values()))
+    return model.label(inputs, resolve(datasets, job.store.load))
+
+
+def label_inputs(job: PredictJob) -> pd.DataFrame:
+    with warnings.catch_warnings(record=True) as raised:
+        table = label(job, job.model, job.inputs, job.datasets)
+    job.notes = [*job.left_out.values(), *(str(warning.message) for warning in raised)]
+    return table
+
+
+@visible("Write the predictions")
+def deliver(job: PredictJob, table: pd.DataFrame) -> None:
+    text = [f"{job.model.version or job.request.model} labelled {len(table)} samples."]
+    if job.out:
+        files.write(job.out, to_csv(table).encode())
+        text.append(f"The predictions are in {job.out}")
+    counts = table["predicted"].replace("", "no decision").value_counts()
+    rows = [[str(name), str(count)] for name, count in counts.items()]
+    summary = Section("Predictions", "predictions", text, table=Table(["Class", "Samples"], rows))
+    show(job.name, [summary, *left_out_sections(job.left_out)])

@@ -1,0 +1,72 @@
+"""The flows' parameters. Prefect shows them as a form, and keeps them with the run."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from paretofuse.experiment.loading import Document, read_document
+from paretofuse.store import files
+
+UNATTENDED_MAX_BAD = 0.05
+
+
+class Request(BaseModel):
+    """Where and how any flow works."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    store: str | None = Field(
+        None, description="The folder or s3:// URL of the artifacts; PARETOFUSE_STORE by default."
+    )
+    workers: int | None = Field(
+        None, ge=1, description="Local Dask workers; one a core by default."
+    )
+    scheduler: str | None = Field(None, description="A running Dask scheduler to use instead.")
+    cluster: str | None = Field(
+        None, description="A cluster file, to start workers on SLURM or Kubernetes instead."
+    )
+    max_bad: float = Field(
+        UNATTENDED_MAX_BAD,
+        ge=0,
+        lt=1,
+        description="The share of samples that may be left out for a missing or unreadable file.",
+    )
+    time_limit: float = Field(
+        7200, gt=0, description="The seconds after which one Dask task counts as hung."
+    )
+
+
+class _Experiment(BaseModel):
+    experiment: str = Field(description="The path or URL of the experiment file.")
+    overrides: list[str] = Field([], description="KEY=VALUE changes to the experiment file.")
+
+
+# The base that comes last has its fields first in the form.
+class ExtractRequest(Request, _Experiment):
+    """Extract an experiment's modalities, and publish them as datasets."""
+
+    def document(self) -> Document:
+        return read_document(files.locate(self.experiment), self.overrides)
+
+
+class TrainRequest(ExtractRequest):
+    """Train a model, score it on held-out speakers, and publish it."""
+
+    out: str | None = Field(
+        None, description="The folder for the results; results/NAME in the store by default."
+    )
+    promote_on: str | None = Field(
+        None,
+        description="The manifest of a frozen set. If the new model does no worse on it than "
+        "@production, it takes over.",
+    )
+
+
+class _Prediction(BaseModel):
+    model: str = Field(description="NAME@production, NAME@3, or a model's folder.")
+    inputs: list[str] = Field(min_length=1, description="Manifests or media files.")
+    out: str | None = Field(
+        None, description="The CSV file to write; a new one in the store's results by default."
+    )
+
+
+class PredictRequest(Request, _Prediction):
+    """Label new samples with a trained model."""
