@@ -41,8 +41,12 @@ class Votes:
 
     def problems(self, manifest: Manifest) -> list[str]:
         lines = [n for n, votes in zip(manifest.rows.index, self.counts, strict=True) if not votes]
+        if not lines:
+            return []
         where = some(sorted(lines), most=20)
-        return [f"no rater has voted on line {where}. Add a vote, or remove the row."] * bool(lines)
+        return [
+            f"{manifest.url}: no rater has voted on line {where}. Add a vote, or remove the row."
+        ]
 
     def notices(self, ids: list[str], labels: list[str], decide_labels: bool) -> list[str]:
         notices = []
