@@ -49,6 +49,7 @@ def test_a_spreadsheets_table_with_its_own_id_column_and_the_label():
         (table([*ROWS, "b,,0,0"]), "line 6 has no frame"),
         (table([*ROWS, ",11,0,0"]), "line 6 has no id"),
         (table(ROWS, "id,frames,x,y"), "no column 'frame' .* Did you mean 'frames'"),
+        (table([*ROWS, "B,11,0,0"]), "the id 'B' beside 'b'"),
         (table(["A,0,1,2"]), "no row for a, b, c, while its own ids include A"),
     ],
 )

@@ -22,7 +22,6 @@ COLUMNS = {
     "recording": "recording|file|filename|id",
 }
 _MILLISECONDS = r".*(?<![.a-z])(?:ms|msec)\W?"
-_AUDACITY_ROW = re.compile(r" *(-?[\d.,]+) *\t *(-?[\d.,]+) *(?:\t(.*))?")
 _CLOCK_TIME = r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)"
 
 
@@ -59,12 +58,15 @@ def _names_times(columns: list[str]) -> bool:
 
 
 def _audacity_rows(text: str) -> pd.DataFrame:
-    """Start, end and text between tabs. Nothing is quoted, and a backslash starts a pitch range."""
+    """Start, end and text between tabs. A quote is no escape, and a backslash starts a pitch range."""
     rows, lines = {}, text.split("\n")
     for number, line in enumerate(lines, start=1):
-        if match := _AUDACITY_ROW.fullmatch(line):
-            rows[number] = [cell.strip() for cell in match.groups("")]
-        elif rows and line.strip() and not line.startswith("\\"):
+        cells = [re.sub(r'^"(.*)"$', r"\1", cell.strip()) for cell in line.split("\t", 2)]
+        if not any(cells) or cells[0] == "\\":
+            continue
+        if len(cells) > 1 and any(cell[:1].isdigit() for cell in cells[:2]):
+            rows[number] = [*cells, ""][:3]
+        elif rows:
             raise ContentError(f"line {number} is not a start, an end and a label between tabs.")
     if not rows:
         raise ContentError(

@@ -98,6 +98,8 @@ def _timing(rows: pd.DataFrame) -> tuple[float, list[int]]:
     if column is None:
         raise ContentError(f"it does not say how often it was sampled. {advice}")
     times = numbers(rows[[column]], np.float64)[:, 0] * SECONDS[column]
+    if np.isnan(times).any():
+        raise ContentError(f"line {rows.index[np.isnan(times)][0]} has no {column}. Fill it in.")
     steps = np.diff(times)
     if not (steps > 0).all():
         line = rows.index[1 + np.argmin(steps > 0)]

@@ -1,6 +1,7 @@
 """Sequences that the user already has: one table with a row a step, joined to the samples by id."""
 
 from collections.abc import Collection
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,9 @@ class SequenceTable(Table):
         owners = rows[self.id_column]
         if (owners == "").any():
             raise ContentError(f"line {(owners == '').idxmax()} has no id. Give every row one.")
-        join(owners.unique().tolist(), ids, allow_strays)  # refuses ids that are spelled otherwise
+        listed = owners.unique().tolist()
+        join(listed, ids, allow_strays)  # refuses a table that spells its ids otherwise
+        _refuse_near_misses(listed, ids)
 
         values, names = self._features(rows, barred)
         filled = ~np.isnan(values).all(axis=1)
@@ -70,3 +73,15 @@ class SequenceTable(Table):
                 "Keep one row for each step."
             )
         return times
+
+
+def _refuse_near_misses(listed: list[str], ids: list[str]) -> None:
+    """Rows of other samples are ignored, so a mistyped id would lose a step without a word."""
+
+    def bare(name: str) -> str:
+        return normalize("NFKC", name).casefold().rstrip(".").lstrip("0")
+
+    wanted = {bare(name): name for name in ids}
+    for stray in sorted(set(listed).difference(ids)):
+        if like := wanted.get(bare(stray)):
+            raise ContentError(f"it has the id {stray!r} beside {like!r}. Spell them alike.")
