@@ -77,3 +77,15 @@ def vote_shares(profiles: Profiles) -> Floats:
     counts = (profiles.votes[..., None] == np.arange(profiles.n_classes)).sum(axis=0)
     shares = counts / counts.sum(axis=1, keepdims=True)
     return shares + TIE_BREAK * np.nanmean(profiles.proba, axis=0)
+
+
+# With a uniform prior, as they fuse windows over time.
+BY_NAME: dict[str, Rule] = {
+    "vote": Vote(),
+    "average": Average(),
+    "product": Product(),
+    "probabilistic": Probabilistic(prior="uniform"),
+    "median": Median(),
+    "min": Minimum(),
+    "max": Maximum(),
+}

@@ -4,21 +4,14 @@ CTD fuses each classifier's windows over time, then the classifiers. CDT fuses t
 each window, then the windows. Where no member has windows, the two are the same.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from paretofuse.fusion import fixed
-from paretofuse.fusion.base import Rule
 from paretofuse.values import Ints, Profiles, Series, Timing
 
-OVER_TIME: dict[str, Rule] = {
-    "vote": fixed.Vote(),
-    "average": fixed.Average(),
-    "product": fixed.Product(),
-    "probabilistic": fixed.Probabilistic(prior="uniform"),
-    "median": fixed.Median(),
-    "min": fixed.Minimum(),
-    "max": fixed.Maximum(),
-}
+if TYPE_CHECKING:
+    from paretofuse.fusion.base import Rule
 
 
 def line_up(members: list[Profiles], timing: Timing) -> Series:
@@ -31,13 +24,13 @@ def line_up(members: list[Profiles], timing: Timing) -> Series:
     return Series(Profiles.join([each.stretched(lengths) for each in series]), lengths)
 
 
-def train(rule: Rule, series: Series, y: Ints, groups: Ints | None) -> None:
+def train(rule: "Rule", series: Series, y: Ints, groups: Ints | None) -> None:
     """Windows inherit their sample's label and group."""
     owners = series.owners
     rule.fit(series.profiles, y[owners], None if groups is None else groups[owners], owners)
 
 
-def apply(rule: Rule, series: Series, timing: Timing) -> Profiles:
+def apply(rule: "Rule", series: Series, timing: Timing) -> Profiles:
     fused = rule.fuse(series.profiles)
     if not timing.per_window:
         return fused
@@ -46,11 +39,13 @@ def apply(rule: Rule, series: Series, timing: Timing) -> Profiles:
 
 def over_time(series: Series, rule: str) -> Profiles:
     """Each classifier's answer for each sample: a fixed rule, with the windows for its members."""
+    from paretofuse.fusion.fixed import BY_NAME  # planning loads this module, but no scikit-learn
+
     windows, starts = series.profiles, series.starts
     fused = np.empty((len(windows.proba), len(starts), windows.n_classes))
     for length in np.unique(series.lengths):
         alike = series.lengths == length
         places = starts[alike] + np.arange(length)[:, None]
         for answers, proba, votes in zip(fused, windows.proba, windows.votes, strict=True):
-            answers[alike] = OVER_TIME[rule].fuse(Profiles(proba[places], votes[places])).proba[0]
+            answers[alike] = BY_NAME[rule].fuse(Profiles(proba[places], votes[places])).proba[0]
     return Profiles.of(fused)

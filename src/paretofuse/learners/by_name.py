@@ -23,13 +23,15 @@ TRUSTED = [
         "gaussian_process.kernels": "ConstantKernel Product RBF",
         "metrics._dist_metrics": "ChebyshevDistance64 EuclideanDistance64 ManhattanDistance64 "
         "MinkowskiDistance64",
-        "model_selection._classification_threshold": "_CurveScorer",
+        "metrics._classification": "accuracy_score balanced_accuracy_score f1_score",
+        "metrics._scorer": "_CurveScorer _Scorer",
         "multiclass": "_ConstantPredictor",
         "neighbors._ball_tree": "BallTree",
         "neighbors._kd_tree": "KDTree",
         "neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
         "tree._tree": "Tree",
         "utils._bunch": "Bunch",
+        "utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
     }.items()
     for name in names.split()
 ]

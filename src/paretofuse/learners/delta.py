@@ -11,6 +11,7 @@ from paretofuse.learners.base import FuzzyLearner
 from paretofuse.values import Floats, Ints, Profiles
 
 USUAL_RATE = 0.01
+DIVERGED = 1e30  # long before a weight overflows, its outputs mean nothing
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class DeltaNetwork(FuzzyLearner):
             for _ in range(self.epochs):
                 for row in rng.permutation(len(x)):
                     weights += rate * neurons.delta(x[row], weights, targets[row])
-                if not np.isfinite(weights).all():
+                if not (abs(weights) < DIVERGED).all():
                     raise ValueError(f"The weights diverged at a rate of {rate:g}. Lower `rate`.")
         self.weights_ = weights
 

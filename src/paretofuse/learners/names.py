@@ -93,7 +93,7 @@ def _parameters(address: str) -> dict[str, bool]:
     module, name = address.removeprefix("sklearn.").split(":")
     spec = find_spec("sklearn")
     home = Path(spec.origin if spec and spec.origin else "").with_name(module)
-    for path in sorted(home.glob("*.py")) or filter(Path.exists, [home.with_suffix(".py")]):
+    for path in sorted(home.rglob("*.py")) or filter(Path.exists, [home.with_suffix(".py")]):
         if f"\nclass {name}(" in (text := path.read_text(encoding="utf-8")):
             classes = {n.name: n for n in ast.parse(text).body if isinstance(n, ast.ClassDef)}
             for method in classes[name].body:

@@ -14,7 +14,7 @@ from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.datasets import extract_file, merge, read_table, stack
 from paretofuse.model.bundle import CARD, read_bundle, read_folder
 from paretofuse.model.inputs import Inputs, InputSorter
-from paretofuse.model.member import decide, decision_columns
+from paretofuse.model.member import as_read, decide, decision_columns
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.history import Version
@@ -127,6 +127,7 @@ class Model:
 
     def _table(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
         rows = np.arange(len(ids))
+        datasets = as_read(self.bundle, datasets)
         fused = decide(self.bundle, datasets, rows)
         if not fused.present.any():
             raise InputError(
