@@ -10,11 +10,17 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from paretofuse.learners.by_name import NamedClassifier
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.learners.cnn import FrameCnn, build_network, standardise
+from paretofuse.learners.delta import DeltaNetwork
+from paretofuse.learners.fuzzy_svm import FuzzySvm
 from paretofuse.learners.logistic import Logistic
+from paretofuse.learners.mid_level import MidLevelNetwork
 from paretofuse.learners.network import Network, NetworkEnsemble
+from paretofuse.learners.rbf import RbfNetwork
 from paretofuse.learners.reducer import fit_reducer
+from paretofuse.learners.unsupervised import Oja, OnlineKMeans, SelfOrganisingMap
 from paretofuse.store import codec
 from paretofuse.values import Fitted
 from tests.support import classification
@@ -22,11 +28,13 @@ from tests.support import classification
 DIGITS = load_digits()
 
 
-@pytest.fixture(scope="module", params=LEARNERS.names())
+@pytest.fixture(scope="module", params=[*LEARNERS.names(), "RandomForestClassifier", "SVC"])
 def case(request):
     """A learner with its default settings, and data of the kind that it takes."""
     settings = LEARNERS.parse({"learner": request.param, "inputs": ["any"]})
     x = DIGITS.images[:, None] if settings.takes == "images" else DIGITS.data / 16
+    if settings.takes == "sequences":
+        x = DIGITS.images / 16  # row by row
     keep = np.isin(DIGITS.target, (1, 4, 7))
     x, y = x[keep], DIGITS.target[keep]
     return (
@@ -57,7 +65,13 @@ def test_a_learner_repeats_itself_whatever_the_global_seeds(case):
     np.testing.assert_array_equal(again.predict_proba(x), learner.predict_proba(x))
 
 
-@parametrize_with_checks([Logistic(), Network(), NetworkEnsemble(designs=((4, 60), (8, 100)))])
+@parametrize_with_checks(
+    [
+        *(Logistic(), Network(), NetworkEnsemble(designs=((4, 60), (8, 100)))),
+        *(DeltaNetwork(epochs=5), RbfNetwork(), FuzzySvm(), MidLevelNetwork(epochs=20)),
+        *(NamedClassifier(), Oja(steps=50), OnlineKMeans(steps=50), SelfOrganisingMap(4, steps=50)),
+    ]
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
