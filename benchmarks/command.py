@@ -12,23 +12,25 @@ import psutil
 
 
 def resident_bytes(root):
-    """Summed over the family, so shared libraries count once for each process."""
-    total = 0
+    """Of each process in the family. In their sum, shared libraries count once for each."""
+    sizes = [0]
     with suppress(psutil.NoSuchProcess):
         for process in (root, *root.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
-                total += process.memory_info().rss
-    return total
+                sizes.append(process.memory_info().rss)
+    return sizes
 
 
 def main():
-    start, peak = time.perf_counter(), 0
+    start, peak, largest = time.perf_counter(), 0, 0
     command = psutil.Popen(sys.argv[1:])
     while command.poll() is None:
-        peak = max(peak, resident_bytes(command))
+        sizes = resident_bytes(command)
+        peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
         with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
             command.wait(0.2)
     print(f"{time.perf_counter() - start:.1f} s, peak {peak / 1e9:.2f} GB resident")
+    print(f"The largest process peaks at {largest / 1e9:.2f} GB")
     return command.wait()
 
 

@@ -37,11 +37,12 @@ def label_inputs(job: PredictJob) -> pd.DataFrame:
 
 @visible("Write the predictions")
 def deliver(job: PredictJob, table: pd.DataFrame) -> None:
-    text = [f"{job.model.version or job.request.model} labelled {len(table)} samples."]
+    text = [f"{job.model.version or job.request.model} labelled {len(job.inputs.clips)} samples."]
     if job.out:
         files.write(job.out, to_csv(table).encode())
         text.append(f"The predictions are in {job.out}")
     counts = table["predicted"].replace("", "no decision").value_counts()
     rows = [[str(name), str(count)] for name, count in counts.items()]
-    summary = Section("Predictions", "predictions", text, table=Table(["Class", "Samples"], rows))
+    header = ["Class", "Events" if job.model.bundle.detector else "Samples"]
+    summary = Section("Predictions", "predictions", text, table=Table(header, rows))
     show(job.name, [summary, *left_out_sections(job.left_out)])

@@ -63,6 +63,10 @@ def test_heart_rate_variability_is_that_of_the_true_beats():
     assert 0 < found["ekg_lf_share"] < 1
 
 
+def test_noise_has_no_heart_rate():
+    assert np.isnan(measures(edf_file(ECG=NOISE), "ecg")["ecg_beats_per_minute"])
+
+
 SWEAT = 5 + sum(0.3 * stats.gamma.pdf(TIME - onset, 3, scale=0.6) for onset in (2, 8, 14))
 
 

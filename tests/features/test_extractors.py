@@ -13,7 +13,7 @@ from paretofuse.features.datasets import extract_file, inspect_file, stack, unst
 from paretofuse.store.artifacts import Store
 from paretofuse.store.digests import of_bytes
 from tests.features.recordings import edf_file, face_clip, heartbeats
-from tests.support import write
+from tests.support import sound_file, tone, write
 
 REQUIRED = {"biosignal": {"signal": "ecg"}, "biosignal-windows": {"signal": "ecg"}}
 
@@ -26,7 +26,10 @@ def special_files(tmp_path_factory):
     faces = [write(folder / f"{n}.mp4", face_clip(3 + n, speed=n + 1)) for n in range(3)]
     hearts = [write(folder / f"{n}.edf", edf_file(ECG=heartbeats(60 + n, 6)[0])) for n in range(3)]
     songs = sorted(folder.glob("wav/*"))
-    return {"face": faces, "motion": faces, "pulses": songs} | dict.fromkeys(REQUIRED, hearts)
+    tones = [write(folder / f"{n}.wav", sound_file(tone(n + 1))) for n in range(3)]
+    return {"face": faces, "motion": faces, "pulses": songs, "duration": tones} | dict.fromkeys(
+        REQUIRED, hearts
+    )
 
 
 @pytest.fixture(params=[n for n in EXTRACTORS.names() if issubclass(EXTRACTORS[n], ClipSettings)])

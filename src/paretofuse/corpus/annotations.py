@@ -58,7 +58,7 @@ def _names_times(columns: list[str]) -> bool:
 
 
 def _audacity_rows(text: str) -> pd.DataFrame:
-    """Start, end and text between tabs. A quote is no escape, and a backslash starts a pitch range."""
+    """Start, end and free text, between tabs. A backslash starts a range of pitch."""
     rows, lines = {}, text.split("\n")
     for number, line in enumerate(lines, start=1):
         cells = [re.sub(r'^"(.*)"$', r"\1", cell.strip()) for cell in line.split("\t", 2)]

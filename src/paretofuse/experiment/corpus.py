@@ -1,7 +1,7 @@
 """The corpus as an experiment sees it, and all that can be wrong with its labels and groups."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from unicodedata import normalize
@@ -59,6 +59,15 @@ class Corpus:
     @property
     def n_groups(self) -> int:
         return len(self.labels) if self.groups is None else len(set(self.groups))
+
+    @property
+    def n_rows(self) -> int:
+        """The samples that a learner can be trained on."""
+        return len(self.labels)
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        return dict(sorted(Counter(self.labels).items()))
 
     def n_folds(self, asked: int | None) -> int:
         return asked or min(self.n_groups, MOST_DEFAULT_FOLDS)

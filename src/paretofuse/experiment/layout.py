@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 from paretofuse.errors import InputError, Problems
 from paretofuse.experiment.corpus import Corpus
 from paretofuse.experiment.graph import Key, call
+from paretofuse.experiment.recordings import Recordings, timekeepers
 from paretofuse.experiment.schema import Experiment
 from paretofuse.experiment.sources import Sources
-from paretofuse.features.catalog import ClipSettings, TableSettings
+from paretofuse.features.catalog import ClipSettings, ExtractorSettings, TableSettings
 from paretofuse.features.datasets import read_table
 from paretofuse.store import digests
 
@@ -34,6 +35,7 @@ class Layout:
     corpus: Corpus
     samples: Key
     datasets: dict[str, Key]
+    inputs: dict[str, Key]  # what the members read: the datasets, or those cut into frames
     tested: list[PlannedFold]
     final: PlannedFold
     question: str  # equal where the samples, their labels and the outer folds are
@@ -55,7 +57,8 @@ class Layouts:
         """Raises one InputError with all that is wrong with the corpus and its files."""
         folds = experiment.evaluation.model_dump(exclude={"metric"})
         identity = (experiment.corpus, experiment.modalities, list(experiment.used), folds)
-        return self._once(identity, lambda: self._lay_out(experiment))
+        labelling = experiment.events and experiment.events.labelling()
+        return self._once((identity, labelling), lambda: self._lay_out(experiment))
 
     def width(self, experiment: Experiment, name: str) -> int:
         """A table's number of features, for which it is read, or else the extractor's estimate."""
@@ -82,16 +85,26 @@ class Layouts:
         }
         source = experiment.corpus, list(clips.values())
         corpus = self._once(source, lambda: self._sources.corpus(*source))
+        if events := experiment.events:
+            corpus = self._once(
+                (source, events.labelling()), partial(Recordings.of, corpus, events)
+            )
         needed = {
             f"modalities.{name}.column": clips[name] for name in experiment.used if name in clips
         }
         absent = corpus.manifest.absent_columns(needed)
         problems = Problems([*absent, *corpus.problems(experiment.evaluation)])
-        datasets = {}
-        for name, modality in {} if absent else experiment.used.items():
-            with problems.gathered():
-                plan = partial(self._sources.dataset, name, modality, corpus)
-                datasets[name] = self._once((source, modality), plan)
+
+        def planned(modalities: dict[str, ExtractorSettings]) -> dict[str, Key]:
+            keys = {}
+            for name, modality in {} if absent else modalities.items():
+                with problems.gathered():
+                    plan = partial(self._sources.dataset, name, modality, corpus)
+                    keys[name] = self._once((source, modality), plan)
+            return keys
+
+        datasets = planned(experiment.used)
+        lengths = planned(timekeepers(experiment.modalities, corpus)) if events else {}
         problems.raise_any()
 
         columns: dict[str, Any] = {"labels": corpus.labels, "groups": corpus.groups}
@@ -99,12 +112,20 @@ class Layouts:
         columns["memberships"] = corpus.votes and corpus.votes.memberships(corpus.labels)
         encode = call("stages.folds:encode_samples", given=columns, identity=columns)
         samples = self._graph.add(encode, "Read labels")
+        inputs = datasets
+        if isinstance(corpus, Recordings):
+            samples, inputs = corpus.in_frames(self._graph, samples, lengths, datasets)
         tested, final = self._folds(experiment, corpus, samples)
         # Fuzzy labels change what is learned, not what is asked.
-        asked = [corpus.manifest.ids, corpus.labels, corpus.groups, corpus.parts]
+        asked = [
+            corpus.manifest.ids,
+            samples if events else corpus.labels,
+            corpus.groups,
+            corpus.parts,
+        ]
         unit = experiment.evaluation.unit
         question = digests.of_json([asked, [fold.name for fold in tested], unit])
-        return Layout(corpus, samples, datasets, tested, final, question, unit)
+        return Layout(corpus, samples, datasets, inputs, tested, final, question, unit)
 
     def _folds(
         self, experiment: Experiment, corpus: Corpus, samples: Key

@@ -10,6 +10,8 @@ from paretofuse.experiment.layout import Layout, PlannedFold
 from paretofuse.experiment.schema import Experiment
 from paretofuse.learners.catalog import EnsembleSettings, LearnerSettings
 
+STEPS_PER_SEQUENCE = 100  # what a learner's estimate of its time assumes
+
 
 class PlannedMember(NamedTuple):
     name: str
@@ -39,20 +41,22 @@ class MemberSpec:
     seed: int | None
     search: SearchSettings | None
     metric: str | None
+    stepwise: bool
 
     @classmethod
     def of(cls, name: str, member: LearnerSettings, experiment: Experiment, layout: Layout) -> Self:
-        searched = member.searched
+        searched, stepwise = member.searched, bool(experiment.events) and member.stepwise
         return cls(
             name,
             member,
-            [layout.datasets[modality] for modality in member.inputs],
+            [layout.inputs[modality] for modality in member.inputs],
             [experiment.modalities[modality].typical_width() for modality in member.inputs],
-            len(layout.corpus.labels),
+            layout.corpus.n_rows // (STEPS_PER_SEQUENCE if stepwise else 1),
             experiment.evaluation.inner_folds,
             experiment.seed if searched or member.seeded or member.reducer != "pca" else None,
             experiment.search if searched else None,
             experiment.evaluation.metric if searched else None,
+            stepwise,
         )
 
     def plan(self, graph: Graph, fold: PlannedFold) -> PlannedMember:
@@ -87,9 +91,10 @@ class MemberSpec:
             "framing": self.member.framing(),
         }
         seed = {"random_state": self.seed} if self.member.seeded else {}
+        stepwise = {"stepwise": True} if self.stepwise else {}
         if isinstance(self.member, EnsembleSettings):
             settings["min_score"] = self.member.min_score
-        return settings | {"arguments": self.member.arguments() | seed}
+        return settings | {"arguments": self.member.arguments() | seed | stepwise}
 
     @cached_property
     def _width(self) -> int:

@@ -20,7 +20,7 @@ def samples_needed(weights: int, units: int) -> float:
 def oversized_networks(
     experiment: Experiment, layout: Layout, width_of: Callable[[str], int]
 ) -> Iterator[str]:
-    n_samples, n_classes = len(layout.corpus.labels), len(set(layout.corpus.labels))
+    n_samples, n_classes = layout.corpus.n_rows, len(layout.corpus.class_counts)
     for name, member in experiment.team.items():
         # A search sets the size itself, and finding a table's width means reading it.
         if member.searched or member.network_size([1], n_classes) is None:

@@ -51,9 +51,9 @@ class Planner:
         (final,) = self.teams(experiment, [layout.final])
         shortest = {
             name: min(m.shortest for m in experiment.team.values() if name in m.inputs)
-            for name in experiment.used
+            for name in (() if experiment.events else experiment.used)
         }
-        counted = {"datasets": self.layout(reference or experiment).datasets}
+        compared = self.layout(reference or experiment)
         results = {
             "samples": layout.samples,
             "headline": self._score(tested),
@@ -62,10 +62,8 @@ class Planner:
             "overlaps": [team.fold.key for team in tested if team.rule.overlap is not None],
             **self._baselines(reference or experiment),
             "members": {} if by_fold else self._each_alone(tested),
-            "absent": self.graph.add(
-                call("stages.bundle:absent_rows", counted, {"shortest": shortest}),
-                "Count modalities",
-            ),
+            "absent": self._absent(compared.datasets, shortest),
+            "gaps": experiment.events and self._absent(compared.inputs, {}),
             "too_short": self._too_short(experiment),
             "model": self._bundle(experiment, final),
         }
@@ -123,7 +121,7 @@ class Planner:
 
     def _each_alone(self, teams: list[PlannedTeam]) -> dict[str, Key]:
         return {
-            folds[0].name: self._evaluate(teams[0].layout, [member.fitted for member in folds])
+            folds[0].name: self._evaluate(teams[0].layout, [*map(PlannedTeam.alone, teams, folds)])
             for folds in zip(*(team.members for team in teams), strict=True)
         }
 
@@ -132,10 +130,14 @@ class Planner:
         evaluate = call("stages.scores:evaluate", inputs, {"unit": layout.unit})
         return self.graph.add(evaluate, "Score", seconds=0.03)
 
+    def _absent(self, datasets: dict[str, Key], shortest: dict[str, int]) -> Key:
+        count = call("stages.bundle:absent_rows", {"datasets": datasets}, {"shortest": shortest})
+        return self.graph.add(count, "Count modalities")
+
     def _too_short(self, experiment: Experiment) -> dict[str, Key]:
         datasets, found = self.layout(experiment).datasets, {}
         for name, member in experiment.team.items():
-            if member.shortest > 1:
+            if member.shortest > 1 and not experiment.events:
                 inputs = {"datasets": [datasets[modality] for modality in member.inputs]}
                 count = call("stages.bundle:short_rows", inputs, {"shortest": member.shortest})
                 found[name] = self.graph.add(count, "Count modalities")

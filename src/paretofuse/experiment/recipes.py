@@ -35,7 +35,14 @@ def _paper(kinds: dict[str, Kind]) -> Tables:
     return members
 
 
+def _detector(kinds: dict[str, Kind]) -> Tables:
+    """Schwenker's laughter detector: an echo state network for each stream."""
+    network = {"learner": "esn", "leak": 0.3, "direct": True}
+    return {name: {"inputs": [name], **network} for name in kinds}
+
+
 RECIPES = {
     "baseline": Recipe(_baseline, rule="product", metric="uar"),
     "paper": Recipe(_paper, rule="svm", metric="accuracy"),
+    "detector": Recipe(_detector, rule="average", metric="uar"),
 }

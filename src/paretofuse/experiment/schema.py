@@ -17,6 +17,7 @@ from pydantic import (
 from paretofuse.components import Settings, invalid
 from paretofuse.errors import InputError, suggest
 from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS, SearchSettings
+from paretofuse.experiment.events import EventSettings, conflicts
 from paretofuse.experiment.levels import at_level
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.experiment.recipes import RECIPES, Recipe
@@ -54,6 +55,7 @@ class Experiment(Settings):
     seed: int = Field(0, ge=0, lt=2**32)
     use: list[str] | None = Field(None, min_length=1)
     corpus: CorpusSettings = Field(description="Add a [corpus] table.")
+    events: EventSettings | None = None
     modalities: dict[ModalityName, Modality] = Field(
         min_length=1, description="Add [modalities.NAME]."
     )
@@ -147,6 +149,7 @@ class Experiment(Settings):
             if not self.team:
                 problems["use",] = "no member reads these modalities. Add one that a member reads."
             problems.update(self._mismatches())
+            problems.update(conflicts(self) if self.events else ())
         if self.evaluation.outer_folds and (self.corpus.fold or self.corpus.split):
             problems["evaluation", "outer_folds"] = "the corpus gives its own folds. Remove this."
         if self.evaluation.unit == "group" and not self.corpus.group_column:

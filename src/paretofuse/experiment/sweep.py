@@ -177,6 +177,6 @@ class Sweep:
         }
         settings = {"schemes": [team.scheme() for team in teams], "unit": layout.unit}
         score = call("stages.choice:score_cell", inputs, settings, uses=rule)
-        seconds = 4 * len(folds) * rule.seconds(len(layout.corpus.labels))
+        seconds = 4 * len(folds) * rule.seconds(layout.corpus.n_rows)
         key = self._planner.graph.add(score, "Score cells", seconds=seconds)
         return Cell(values, layout, key, study)

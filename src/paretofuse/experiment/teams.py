@@ -41,7 +41,19 @@ class PlannedTeam:
         """The settings of its rule, or of another in its place, as the stages take them."""
         rule = rule or self.rule
         arguments = rule.arguments() | ({"random_state": self._seed} if rule.seeded else {})
-        return {"rule": rule.rule, "arguments": arguments, "timing": timing_of(self.rule)}
+        scheme = {"rule": rule.rule, "arguments": arguments, "timing": timing_of(self.rule)}
+        if events := self._experiment.events:
+            scheme["events"] = events.detection(rule.rule, self._experiment.evaluation.metric)
+        return scheme
+
+    def alone(self, member: PlannedMember) -> Key:
+        """One member's answers. Those for frames mean little until they are made into events."""
+        if not self._experiment.events:
+            return member.fitted
+        average = RULES.parse({"rule": "average"})
+        solo = PlannedTeam(self._graph, self._experiment, self.layout, self.fold, average)
+        solo.members.append(member)
+        return solo.fused()
 
     @cached_property
     def selection(self) -> Key | None:
@@ -62,22 +74,23 @@ class PlannedTeam:
             call("stages.rehearsal:select_members", inputs, settings, uses=rule, identity=searcher),
             "Select members",
             self.fold.name,
-            seconds=n_subsets * fits * rule.seconds(len(self.layout.corpus.labels)),
+            seconds=n_subsets * fits * rule.seconds(self.layout.corpus.n_rows),
         )
 
     def fused(self) -> Key:
-        rule = self.rule
+        rule, detects = self.rule, self._experiment.events is not None
+        rehearsed = detects or (rule.trained and rule.overlap is None)
         inputs = {
             "fold": self.fold.key,
             "members": [member.fitted for member in self.members],
-            "out_of_fold": self.out_of_fold() if rule.trained and rule.overlap is None else [],
+            "out_of_fold": self.out_of_fold() if rehearsed else [],
             "selection": self.selection,
         }
         return self._graph.add(
             call("stages.fusion:fuse", inputs, self.scheme(), uses=rule),
-            f"Fuse by {rule.rule}",
+            "Detect events" if detects else f"Fuse by {rule.rule}",
             self.fold.name,
-            seconds=rule.seconds(len(self.layout.corpus.labels)),
+            seconds=rule.seconds(self.layout.corpus.n_rows),
         )
 
 

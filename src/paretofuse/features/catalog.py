@@ -63,6 +63,19 @@ class ClipSettings(ExtractorSettings):
         """A costly extraction that several modalities share, from which this one is derived."""
         return None
 
+    def duration(self) -> "ClipSettings":
+        """The extraction that tells how long its files last."""
+        return DurationSettings(extractor="duration", column=self.column, sample_rate=None)
+
+
+class DurationSettings(ClipSettings):
+    implementation = "paretofuse.features.duration:Duration"
+    suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
+    seconds_per_clip = 0.01
+
+    of: Literal["media", "biosignal"] = "media"
+    sample_rate: float | None = Field(None, gt=0)
+
 
 class SoundSequenceSettings(ClipSettings):
     kind = "sequences"
@@ -184,6 +197,13 @@ class BiosignalSettings(ClipSettings):
     bands: dict[str, Band] | None = Field(None, min_length=1)
     sample_rate: float | None = Field(None, gt=0)
 
+    def duration(self) -> ClipSettings:
+        return (
+            super()
+            .duration()
+            .model_copy(update={"of": "biosignal", "sample_rate": self.sample_rate})
+        )
+
 
 class BiosignalWindowSettings(BiosignalSettings):
     implementation = "paretofuse.features.biosignal:BiosignalWindows"
@@ -229,6 +249,7 @@ EXTRACTORS: Catalog[Any] = Catalog(
         "motion": MotionSettings,
         "biosignal": BiosignalSettings,
         "biosignal-windows": BiosignalWindowSettings,
+        "duration": DurationSettings,
         "table": TableSettings,
         "sequence-table": SequenceTableSettings,
     },

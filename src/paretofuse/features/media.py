@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from paretofuse.errors import ContentError, NoTrackError
 
 Image = NDArray[np.uint8]
+Track = Literal["audio", "video"]
 Sound = NDArray[np.float32]
 
 FORMATS_OF_KNOWN_LENGTH = ("mov,", "flac")  # the headers of others may hold a mere estimate
@@ -21,7 +22,7 @@ NO_FRAMES = "its video has no frames. Replace the file."
 
 
 @contextmanager
-def stream_of(file: IO[bytes], kind: Literal["audio", "video"]) -> Iterator[Any]:
+def stream_of(file: IO[bytes], kind: Track) -> Iterator[Any]:
     file.seek(0)
     try:
         # A playlist posing as a clip must not make FFmpeg open other files or addresses.
@@ -39,7 +40,7 @@ def stream_of(file: IO[bytes], kind: Literal["audio", "video"]) -> Iterator[Any]
         raise ContentError(f"it cannot be decoded ({error.strerror}). Replace the file.") from None
 
 
-def expect_track(file: IO[bytes], kind: Literal["audio", "video"]) -> None:
+def expect_track(file: IO[bytes], kind: Track) -> None:
     with stream_of(file, kind):
         pass
 
@@ -48,6 +49,14 @@ def stated_seconds(file: IO[bytes]) -> float:
     """The length of the sound as its header gives it; 0 if it gives none."""
     with stream_of(file, "audio") as stream:
         return float((stream.container.duration or 0) / av.time_base)
+
+
+def last_packet_end(file: IO[bytes], kind: Track) -> float:
+    """Where a track ends, in seconds. It reads the whole file, but decodes nothing."""
+    with stream_of(file, kind) as stream:
+        stamped = (packet for packet in stream.container.demux(stream) if packet.pts is not None)
+        end = max((packet.pts + (packet.duration or 0) for packet in stamped), default=0)
+        return float(end * stream.time_base) - _origin(stream)
 
 
 def native_rate(file: IO[bytes]) -> int:

@@ -15,6 +15,7 @@ Bands = Mapping[str, tuple[float, float]]  # in Hz
 CYCLES_IN_A_SEGMENT = 2  # of the slowest band, in Welch's method
 HEART_BANDS = {"lf": (0.04, 0.15), "hf": (0.15, 0.4)}
 SHORTEST_FOR_HEART_BANDS = 60  # seconds
+LEAST_LIKENESS = 0.66  # the mean correlation of a heartbeat with the average one
 SMALLEST_SKIN_RESPONSE = 0.02  # microsiemens
 
 
@@ -57,14 +58,21 @@ def r_peaks(ecg: Floats, rate: float) -> Ints:
     qrs = _filtered(ecg, rate, 5, 15)
     energy = np.sqrt(uniform_filter1d(np.gradient(qrs) ** 2, round(0.12 * rate)).clip(0))
     bursts = _peaks(energy, rate, apart=0.25, prominence=0.4 * np.percentile(energy, 95))
-    reach = round(0.06 * rate)
-    around = (bursts[:, None] + np.arange(-reach, reach + 1)).clip(0, len(ecg) - 1)
+    around = _around(bursts, round(0.06 * rate), len(ecg))
     upwards = qrs[around].max(axis=1).sum() >= -qrs[around].min(axis=1).sum()
     return around[np.arange(len(around)), (qrs if upwards else -qrs)[around].argmax(axis=1)]
 
 
 def _electrocardiogram(x: Floats, rate: float) -> Measures:
-    return _heart(r_peaks(x, rate) / rate)
+    """A loose electrode gives peaks too, but they do not look alike, and count as no beats."""
+    beats, reach = r_peaks(x, rate), round(0.2 * rate)
+    shapes = _filtered(x, rate, 1, 40)[_around(beats, reach, len(x))]
+    likeness = np.mean([np.corrcoef(shape, shapes.mean(axis=0))[0, 1] for shape in shapes])
+    return _heart(beats / rate if likeness >= LEAST_LIKENESS else np.empty(0))
+
+
+def _around(places: Ints, reach: int, length: int) -> Ints:
+    return (places[:, None] + np.arange(-reach, reach + 1)).clip(0, length - 1)
 
 
 def _blood_volume(x: Floats, rate: float) -> Measures:

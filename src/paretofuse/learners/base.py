@@ -83,9 +83,11 @@ class FuzzyLearner(Learner):
 class SequenceLearner(Learner):
     """Its X is a list of (steps, features) arrays, which may differ in length."""
 
+    stepwise = False  # if so, y and the answers have an item for every step, end to end
+
     def _checked(self, X: Any, y: ArrayLike) -> tuple[Any, Ints]:
         sequences = _sequences(X)
-        check_consistent_length(sequences, y)
+        check_consistent_length(np.concatenate(sequences) if self.stepwise else sequences, y)
         self.n_features_in_ = sequences[0].shape[1]
         return sequences, self._encode(column_or_1d(y))
 

@@ -125,7 +125,7 @@ class EchoSettings(LearnerSettings):
     implementation = "paretofuse.learners.echo:EchoStateNetwork"
     libraries = ("reservoirpy",)
     takes = "sequences"
-    seeded = True
+    seeded = stepwise = True
 
     units: int = Field(200, ge=2, le=5000)
     connectivity: float = Field(0.1, ge=0.001, le=1)

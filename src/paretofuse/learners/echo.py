@@ -19,6 +19,7 @@ class EchoStateNetwork(SequenceLearner):
 
     The state starts from zero for each sequence, so its first `washout` steps, but never more
     than half, are left out. With `direct`, the readout also sees the input and a constant.
+    With `stepwise`, each step has a label of its own and gets an answer of its own.
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class EchoStateNetwork(SequenceLearner):
         washout: int = 50,
         direct: bool = False,
         ridge: float = 0.0,
+        stepwise: bool = False,
         random_state: int = 0,
     ) -> None:
         self.units = units
@@ -41,14 +43,19 @@ class EchoStateNetwork(SequenceLearner):
         self.washout = washout
         self.direct = direct
         self.ridge = ridge
+        self.stepwise = stepwise
         self.random_state = random_state
 
     def learn(self, x: list[Floats], y: Ints, n_classes: int) -> None:
-        signs = np.where(np.eye(n_classes)[y], TARGET, -TARGET)
+        lengths = [len(each) for each in x]
+        labels = y if self.stepwise else np.repeat(y, lengths)
+        signs = np.where(np.eye(n_classes)[labels], TARGET, -TARGET)
         self.draw(x[0].shape[1])
-        self.teach((each, np.tile(row, (len(each), 1))) for each, row in zip(x, signs, strict=True))
+        self.teach(zip(x, np.split(signs, np.cumsum(lengths)[:-1]), strict=True))
 
     def respond(self, x: list[Floats]) -> Profiles:
+        if self.stepwise:
+            return Profiles.of(normalise(1 + np.vstack([self.outputs(each) for each in x]))[None])
         means = np.array([self.outputs(each)[self._settled(each) :].mean(axis=0) for each in x])
         return Profiles.of(normalise(1 + means)[None])
 

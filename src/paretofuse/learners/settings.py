@@ -18,6 +18,7 @@ class LearnerSettings(Component):
     takes: ClassVar[str] = "vectors"  # or "sequences", or "images" of exactly one modality
     seeded: ClassVar[bool] = False  # whether it takes a `random_state`
     fuzzy: ClassVar[bool] = False  # whether its `fit` takes `memberships` and `groups`
+    stepwise: ClassVar[bool] = False  # whether it can be told `stepwise`, to label every step
     takes_blocks: ClassVar[bool] = False  # whether it is told each input's width, as `blocks`
 
     learner: str

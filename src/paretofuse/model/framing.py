@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from paretofuse.values import Bools, Dataset, Floats, Framing, Ints, Reducer
 from paretofuse.values.arrays import resampled
+from paretofuse.values.frames import breaks
 
 
 def usable(datasets: Sequence[Dataset]) -> Bools:
@@ -52,6 +53,9 @@ def examples(
     one_each = np.ones(len(rows), int)
     if framing is None:
         return learner_input(datasets, reducers, columns, rows), one_each
+    if (times := datasets[0].times) is not None and datasets[0].offsets is None:
+        x = learner_input(datasets, reducers, columns, rows)
+        return _in_context(x, breaks(times, rows), reducers, framing), one_each
     samples = (_streams(datasets, reducers, row) for row in rows)
     if framing.window is None:
         return [np.hstack(streams) for streams in samples], one_each
@@ -75,6 +79,17 @@ def windows(steps: Floats, framing: Framing) -> Floats:
     if framing.summary == "moments":
         return np.hstack([cut.mean(axis=2), cut.std(axis=2)])
     return cut.swapaxes(1, 2).reshape(len(cut), -1)
+
+
+def _in_context(x: Floats, broken: Bools, reducers: Sequence[Reducer], framing: Framing) -> Any:
+    """Frames as the sequences that they form, or each as the window of which it is the middle."""
+    runs = np.split(x, np.flatnonzero(broken)[1:])
+    if framing.window is None:
+        return runs
+    margins = (framing.window // 2, (framing.window - 1) // 2), (0, 0)
+    seams = np.cumsum([reducer.width for reducer in reducers])[:-1]
+    streams = (np.hsplit(np.pad(run, margins, "edge"), seams) for run in runs)
+    return np.vstack([np.hstack([windows(steps, framing) for steps in run]) for run in streams])
 
 
 def _streams(datasets: Sequence[Dataset], reducers: Sequence[Reducer], row: int) -> list[Floats]:

@@ -9,9 +9,11 @@ import numpy as np
 from paretofuse.errors import InputError
 from paretofuse.fusion import temporal
 from paretofuse.fusion.catalog import RULES
+from paretofuse.fusion.detection import Frames, detect
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.model.framing import as_framed, examples, long_enough
 from paretofuse.values import Bundle, Dataset, Floats, Ints, Member, Profiles, Series
+from paretofuse.values.frames import breaks
 from paretofuse.values.profiles import FLOOR
 
 GUESSES = 32
@@ -71,7 +73,10 @@ def decide(bundle: Bundle, datasets: dict[str, Dataset], rows: Ints) -> Profiles
         for name, member in bundle.members.items()
     ]
     rule = bundle.fuser.restore(RULES.build(bundle.fuser.name, bundle.fuser.settings))
-    return temporal.apply(rule, temporal.line_up(answers, bundle.timing), bundle.timing)
+    series = temporal.line_up(answers, bundle.timing)
+    if bundle.detector and (times := next(iter(datasets.values())).times) is not None:
+        return detect(bundle.detector, Frames(rule, series.profiles, breaks(times, rows)))
+    return temporal.apply(rule, series, bundle.timing)
 
 
 def as_read(bundle: Bundle, datasets: dict[str, Dataset]) -> dict[str, Dataset]:

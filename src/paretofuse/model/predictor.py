@@ -13,6 +13,7 @@ from paretofuse.errors import InputError, Problems, some
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.datasets import extract_file, merge, read_table, stack
 from paretofuse.model.bundle import CARD, read_bundle, read_folder
+from paretofuse.model.events import find_events
 from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.member import as_read, decide, decision_columns
 from paretofuse.store import files
@@ -64,6 +65,7 @@ class Model:
         """Label media files, the rows of a manifest, or bytes, arrays and tables in memory.
 
         The columns are `id`, `predicted`, `p_CLASS` for each class, and `modalities_used`.
+        A detector gives a row an event, with `start`, `end` and `score` in place of `p_CLASS`.
         """
         return self.label(self.gather(inputs), track=track)
 
@@ -106,7 +108,8 @@ class Model:
                     )
                 datasets[name] = dataset
         problems.raise_any()
-        return self._table(list(found.clips), datasets)
+        tabulate = self._events if self.bundle.detector else self._table
+        return tabulate(list(found.clips), datasets)
 
     def _extract(self, name: str, found: Inputs, track: Tracker) -> Dataset:
         modality = self.bundle.modalities[name]
@@ -125,22 +128,15 @@ class Model:
         problems.raise_any()
         return stack(clips, sources)
 
+    def _events(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
+        _report_gaps(ids, datasets, any(each.present.any() for each in datasets.values()))
+        return find_events(self.bundle, ids, datasets)
+
     def _table(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
         rows = np.arange(len(ids))
         datasets = as_read(self.bundle, datasets)
         fused = decide(self.bundle, datasets, rows)
-        if not fused.present.any():
-            raise InputError(
-                f"The model cannot label {some(ids)}. Give it files with {' or '.join(datasets)}."
-            )
-        for name, dataset in datasets.items():
-            if absent := [ids[row] for row in np.flatnonzero(~dataset.present)]:
-                warnings.warn(
-                    f"No {name} for {some(absent)}. The model's held-out score does not apply "
-                    "to samples that lack a modality.",
-                    MissingModalityWarning,
-                    stacklevel=4,
-                )
+        _report_gaps(ids, datasets, bool(fused.present.any()))
         return pd.DataFrame(
             {
                 "id": ids,
@@ -151,6 +147,21 @@ class Model:
                 ],
             }
         )
+
+
+def _report_gaps(ids: list[str], datasets: dict[str, Dataset], answered: bool) -> None:
+    if not answered:
+        raise InputError(
+            f"The model cannot label {some(ids)}. Give it files with {' or '.join(datasets)}."
+        )
+    for name, dataset in datasets.items():
+        if absent := [ids[row] for row in np.flatnonzero(~dataset.present)]:
+            warnings.warn(
+                f"No {name} for {some(absent)}. The model's held-out score does not apply "
+                "to samples that lack a modality.",
+                MissingModalityWarning,
+                stacklevel=5,
+            )
 
 
 def _is_path(given: Any) -> bool:

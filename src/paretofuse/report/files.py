@@ -22,6 +22,8 @@ CARD_FIELDS = (
     "protocol",
     "classes",
     *SCORE_FIELDS,
+    "events",
+    "detector",
     "licences",
     "versions",
 )

@@ -43,6 +43,8 @@ def _about_the_gaps(result: "Result") -> Iterator[str]:
     scores = result.headline.scores
     for name, ids in result.absent.items():
         yield f"No {name} for {some(ids)}: they were labelled from their other modalities."
+    for name, share in result.gaps.items():
+        yield f"{share:.2%} of the frames have no {name}. A frame with no modality is in no event."
     for name, ids in result.too_short.items():
         yield (
             f"{len(ids)} samples have a sequence of fewer than the "

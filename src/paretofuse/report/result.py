@@ -15,6 +15,7 @@ from paretofuse.experiment.plan import Plan
 from paretofuse.model.bundle import feature_counts
 from paretofuse.model.member import decision_columns
 from paretofuse.report.content import Publication
+from paretofuse.report.events import event_summary, held_out_stretches
 from paretofuse.report.notices import run_notices
 from paretofuse.values import Bundle, Evaluation, Front, Ints, Samples
 
@@ -93,10 +94,11 @@ class Result:
         n_folds = len(self.plan.layout.tested) // repeats
         where = "the official test split" if corpus.split else f"{n_folds} folds"
         where += f", {repeats} times" * (repeats > 1) + ", one decision a group" * (unit == "group")
-        if self.samples.groups is None:
-            return f"{tested} held-out samples in {where}, speaker-dependent"
+        what = "frames" if self.bundle.detector else "samples"
+        if not corpus.group_column:
+            return f"{tested} held-out {what} in {where}, speaker-dependent"
         n_groups = len(self.by_group)
-        return f"{tested} samples from {n_groups} held-out groups ({corpus.group}) in {where}"
+        return f"{tested} {what} from {n_groups} held-out groups ({corpus.group}) in {where}"
 
     @cached_property
     def systems(self) -> dict[str, Evaluation]:
@@ -121,6 +123,8 @@ class Result:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Each tested sample once, from the outer fold that tested it."""
+        if self.bundle.detector:
+            return held_out_stretches(self)
         corpus, tested = self.plan.layout.corpus, self.headline
         return pd.DataFrame(
             {
@@ -167,6 +171,12 @@ class Result:
         return self._ids(self._values["absent"])
 
     @cached_property
+    def gaps(self) -> dict[str, float]:
+        """In event detection, the share of all frames that lack each modality."""
+        rows_by_name, n_frames = self._values["gaps"] or {}, len(self.samples.labels)
+        return {name: len(rows) / n_frames for name, rows in rows_by_name.items() if len(rows)}
+
+    @cached_property
     def too_short(self) -> dict[str, list[str]]:
         """For each member, the samples with a sequence that is shorter than its model."""
         return self._ids(self._values["too_short"])
@@ -200,7 +210,7 @@ class Result:
             "name": self.name,
             "method": self.method,
             "protocol": self.protocol,
-            "speaker_dependent": self.samples.groups is None,
+            "speaker_dependent": self.plan.layout.corpus.groups is None,
             **score_fields(self.headline),
             **asdict(self.work),
             "features_used": used,
@@ -212,6 +222,7 @@ class Result:
                 name: score_fields(each) for name, each in list(self.systems.items())[1:]
             },
             "searches": {search.title: _describe(search.final) for search in self.searches},
+            **event_summary(self),
             "members_kept": self.members_kept,
             "overlap": self.overlap,
             "repeats": self.headline.scores["repeats"],
@@ -225,7 +236,9 @@ class Result:
 
 
 def score_fields(system: Evaluation) -> dict[str, Any]:
-    return {field: system.scores[field] for field in SCORE_FIELDS}
+    return {
+        name: system.scores[name] for name in (*SCORE_FIELDS, "events") if name in system.scores
+    }
 
 
 def _describe(front: Front) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A report's content, which the page, the Prefect artifacts and the terminal all draw on."""
 
 from paretofuse.report.content import Section, Table, interval, percent
+from paretofuse.report.events import event_sections
 from paretofuse.report.figures import search_figure
 from paretofuse.report.result import Result, Search
 from paretofuse.report.sweep_result import SweepResult
@@ -14,6 +15,7 @@ def sections(result: Result) -> list[Section]:
     )
     return [
         Section("Scores", "scores", [headline], table=score_table(result), notes=result.notices),
+        *event_sections(result),
         *(sweep_sections(result) if isinstance(result, SweepResult) else ()),
         *left_out_sections(result.plan.layout.corpus.left_out),
         _confusion(result),

@@ -10,6 +10,7 @@ from paretofuse.experiment.graph import Stage
 from paretofuse.experiment.layout import Layout
 from paretofuse.experiment.sweep import Sweep
 from paretofuse.report.content import Table
+from paretofuse.report.events import event_table
 from paretofuse.report.progress import duration
 from paretofuse.report.result import Result
 from paretofuse.report.sections import score_table
@@ -22,6 +23,8 @@ def print_result(result: Result) -> None:
     console, work, written = plain_console(), result.work, "report.html"
     console.print(f"\n{result.name}: {result.protocol}", style="bold")
     print_table(score_table(result), bold_first=True)
+    if result.bundle.detector:
+        print_table(event_table(result), bold_first=True)
     if isinstance(result, SweepResult):
         written += ", sweep.csv"
         console.print(
@@ -45,7 +48,7 @@ def print_result(result: Result) -> None:
 
 def print_corpus(name: str, layout: Layout) -> None:
     console, corpus, n_folds = plain_console(), layout.corpus, len(layout.tested)
-    classes = [f"{label} ({count})" for label, count in sorted(Counter(corpus.labels).items())]
+    classes = [f"{label} ({count})" for label, count in corpus.class_counts.items()]
     groups = "no groups" if corpus.groups is None else f"{corpus.n_groups} groups"
     folds = f"{n_folds} outer fold{'s' * (n_folds > 1)}"
     console.print(f"{name}: {len(corpus.labels)} samples, {groups}, {folds}", style="bold")

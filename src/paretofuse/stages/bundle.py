@@ -29,6 +29,7 @@ def bundle(
         {name: members[name].model for name in kept},
         fusion.model,
         Timing(**timing),
+        fusion.detector,
     )
 
 

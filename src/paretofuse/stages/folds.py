@@ -75,6 +75,5 @@ def _fold(
         )
     shares = samples.memberships
     known = None if shares is None else shares * (labels != NO_LABEL)[:, None]
-    return Fold(
-        name, len(samples.classes), labels, samples.groups, Split(train, test), inner, known
-    )
+    outer, n_classes = Split(train, test), len(samples.classes)
+    return Fold(name, n_classes, labels, samples.groups, outer, inner, known, samples.times)

@@ -1,39 +1,60 @@
 """Fusing a fold's members."""
 
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from paretofuse.errors import InputError
-from paretofuse.fusion import temporal
+from paretofuse.fusion import detection, temporal
 from paretofuse.fusion.base import Rule
 from paretofuse.fusion.catalog import RULES
 from paretofuse.values import Fitted, Fold, Front, Ints, Profiles, Series, Tested, Timing
+from paretofuse.values.frames import Detector, breaks
+
+
+class Fuser(NamedTuple):
+    rule: Rule
+    detector: Detector | None = None
 
 
 class Scheme:
-    """A rule with its settings, and the order in which it meets the members' windows."""
+    """A rule with its settings, the order in which it meets the members' windows, and how its
+    scores become events if the samples are frames."""
 
     def __init__(
-        self, rule: str, arguments: dict[str, Any], timing: dict[str, Any] | None = None
+        self,
+        rule: str,
+        arguments: dict[str, Any],
+        timing: dict[str, Any] | None = None,
+        events: dict[str, Any] | None = None,
     ) -> None:
         self.rule, self.arguments, self.timing = rule, arguments, Timing(**timing or {})
-        self.trained = RULES[rule].trained
+        self.trained = RULES[rule].trained or events is not None
+        self._events = events
 
-    def fixed(self, fold: Fold) -> Rule:
+    def fixed(self, fold: Fold) -> Fuser:
         rule = RULES.build(self.rule, self.arguments)
         rule.expect(np.bincount(fold.labels[fold.outer.train], minlength=fold.n_classes))
-        return rule
+        return Fuser(rule)
 
-    def taught(self, fold: Fold, series: Series, rows: Ints) -> Rule:
-        """A rule that has learned from what the members say about these rows."""
+    def taught(self, fold: Fold, series: Series, rows: Ints) -> Fuser:
+        """A fuser that has learned from what the members say about these rows."""
         if not series.profiles.answered.any():
             raise InputError("no held-out sample has a member's modalities. Add some that do.")
-        rule = RULES.build(self.rule, self.arguments)
-        groups = None if fold.groups is None else fold.groups[rows]
-        temporal.train(rule, series, fold.labels[rows], groups)
-        return rule
+        rule, truth = self.fixed(fold).rule, fold.labels[rows]
+        if RULES[self.rule].trained:
+            temporal.train(rule, series, truth, None if fold.groups is None else fold.groups[rows])
+        if not self._events or fold.times is None:
+            return Fuser(rule)
+        frames = detection.Frames(rule, series.profiles, breaks(fold.times, rows))
+        return Fuser(rule, detection.tune(frames, truth, **self._events))
+
+    def apply(self, fuser: Fuser, fold: Fold, series: Series, rows: Ints) -> Profiles:
+        if not fuser.detector or fold.times is None or not len(rows):
+            return temporal.apply(fuser.rule, series, self.timing)
+        frames = detection.Frames(fuser.rule, series.profiles, breaks(fold.times, rows))
+        return detection.detect(fuser.detector, frames)
 
 
 def fuse(
@@ -51,16 +72,17 @@ def fuse(
         return temporal.line_up(kept, scheme.timing)
 
     if not scheme.trained:
-        rule = scheme.fixed(fold)
+        fuser = scheme.fixed(fold)
     elif fold.outer.lesson is None:
-        rule = scheme.taught(fold, lined_up(out_of_fold), fold.held_out)
+        fuser = scheme.taught(fold, lined_up(out_of_fold), fold.held_out)
     else:
         lessons = [member.lesson for member in members if member.lesson]
-        rule = scheme.taught(fold, lined_up(lessons), fold.outer.lesson)
+        fuser = scheme.taught(fold, lined_up(lessons), fold.outer.lesson)
     series = lined_up([member.test for member in members])
     asked = series.profiles.take(series.profiles.answered)
     return Tested(
-        Fitted.of(scheme.rule, scheme.arguments, rule),
-        temporal.apply(rule, series, scheme.timing),
-        fallback_share=float(rule.falls_back(asked).mean()) if asked.votes.size else 0,
+        Fitted.of(scheme.rule, scheme.arguments, fuser.rule),
+        scheme.apply(fuser, fold, series, fold.outer.test),
+        fallback_share=float(fuser.rule.falls_back(asked).mean()) if asked.votes.size else 0,
+        detector=fuser.detector,
     )

@@ -20,6 +20,7 @@ def reduce(
     of_steps: bool = False,
 ) -> Reduction:
     """Refitted in each inner split, so that no inner score has seen its own test groups."""
+    of_steps = of_steps and dataset.offsets is not None  # frames are steps already
     trains = [split.among(dataset.present).train for split in (fold.outer, *fold.inner)]
     if min(map(len, trains)) < 2:
         raise InputError(

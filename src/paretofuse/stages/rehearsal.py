@@ -48,7 +48,7 @@ class Rehearsal:
         """A decision for each of `truth`. `kept` marks the members, or those for each part."""
         scheme, masks = self._scheme, kept[..., self._member_of]
         if self._fixed and masks.ndim == 1:
-            fused = temporal.apply(self._fixed, self._held.only(masks), scheme.timing)
+            fused = temporal.apply(self._fixed.rule, self._held.only(masks), scheme.timing)
         else:
             masks = np.broadcast_to(masks, (self.n_parts, masks.shape[-1]))
             answers = [self._fuse_part(part, mask) for part, mask in enumerate(masks)]
@@ -58,12 +58,12 @@ class Rehearsal:
         return pooled.votes[0, counted]
 
     def _fuse_part(self, part: int, mask: Bools) -> Profiles:
-        rule = self._fixed
-        if rule is None:
+        fuser, own = self._fixed, self._parts == part
+        if fuser is None:
             series, rows = self._lessons[part]
-            rule = self._scheme.taught(self._fold, series.only(mask), rows)
-        asked = self._held.take(self._parts == part).only(mask)
-        return temporal.apply(rule, asked, self._scheme.timing)
+            fuser = self._scheme.taught(self._fold, series.only(mask), rows)
+        asked = self._held.take(own).only(mask)
+        return self._scheme.apply(fuser, self._fold, asked, self._fold.held_out[own])
 
 
 def select_members(
@@ -97,4 +97,6 @@ def _parts(fold: Fold) -> Ints:
         return np.repeat(range(len(fold.inner)), [len(split.test) for split in fold.inner])
     groups = None if fold.groups is None else fold.groups[fold.held_out]
     several = groups is not None and len(np.unique(groups)) > 1
+    if fold.times is not None and not several:  # frames must stay beside their neighbours
+        return np.arange(len(fold.held_out)) * DEV_PARTS // len(fold.held_out)
     return partition(fold.labels[fold.held_out], groups if several else None, DEV_PARTS)

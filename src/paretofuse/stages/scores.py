@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from paretofuse.evaluation.events import event_scores
 from paretofuse.evaluation.scores import METRICS, pooled_by_unit, score, summarise
 from paretofuse.values import Evaluation, Fold, Profiles, Samples, Tested
+from paretofuse.values.frames import breaks
 
 
 def evaluate(samples: Samples, folds: list[Fold], systems: list[Tested], unit: str) -> Evaluation:
@@ -41,6 +43,8 @@ def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: st
     scores = summarise(truth, votes, groups, n_classes)
     if samples.groups is None:
         del scores["groups"]
+    if samples.times is not None:
+        scores["events"] = event_scores(truth, votes, breaks(samples.times, scored), n_classes)
     n_repeats = len(scored) // len(np.unique(scored))
     repeats = list(zip(np.split(truth, n_repeats), np.split(votes, n_repeats), strict=True))
     scores["repeats"] = [{m: score(*repeat, m) for m in METRICS} for repeat in repeats]

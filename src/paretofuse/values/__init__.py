@@ -2,6 +2,7 @@
 
 from paretofuse.values.arrays import NO_LABEL, Bools, Floats, Ints
 from paretofuse.values.data import Dataset, Fold, Samples, Split
+from paretofuse.values.frames import Detector
 from paretofuse.values.models import (
     Bundle,
     Evaluation,
@@ -23,6 +24,7 @@ __all__ = [
     "Bools",
     "Bundle",
     "Dataset",
+    "Detector",
     "Evaluation",
     "Fitted",
     "Floats",
@@ -46,6 +48,6 @@ STORABLE: dict[str, type] = {
     kind.__name__: kind
     for kind in (
         *(Samples, Split, Fold, Dataset, Profiles, Series, Reducer, Reduction, Front),
-        *(Fitted, Framing, Member, Tested, Timing, Modality, Bundle, Evaluation),
+        *(Fitted, Framing, Member, Tested, Timing, Detector, Modality, Bundle, Evaluation),
     )
 }

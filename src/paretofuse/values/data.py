@@ -19,6 +19,7 @@ class Samples:
     groups: Ints | None
     parts: list[str] | None  # each sample's given fold, or its part of the official split
     memberships: Floats | None = None  # (samples, classes): each class's share of the raters
+    times: Floats | None = None  # if the samples are frames: seconds into each one's recording
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Fold:
     outer: Split
     inner: list[Split]
     memberships: Floats | None = None  # zero for the outer test rows
+    times: Floats | None = None  # as in Samples
 
     @property
     def held_out(self) -> Ints:
@@ -64,7 +66,7 @@ class Dataset:
     present: Bools  # the other rows hold filler or no steps, and nothing may read them
     names: list[str]
     offsets: Ints | None = None  # (samples + 1,): where each sequence starts, then the end
-    times: Floats | None = None  # (steps,): seconds from each sequence's start
+    times: Floats | None = None  # of each step or frame: seconds into its recording
 
     @property
     def lengths(self) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretofuse.values.arrays import Bools, Floats, Ints, squared_distances
+from paretofuse.values.frames import Detector
 from paretofuse.values.profiles import Profiles
 
 
@@ -113,6 +114,7 @@ class Tested:
     test: Profiles
     lesson: Profiles | None = None  # what a member says about the split's `lesson` rows
     fallback_share: float = 0  # of the test rows, those that a trained rule left to the average
+    detector: Detector | None = None  # what follows the rule, if the samples are frames
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,7 @@ class Bundle:
     members: dict[str, Member]
     fuser: Fitted
     timing: Timing = field(default_factory=Timing)
+    detector: Detector | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,99 @@
+"""The `[events]` table, and what it asks of the rest of the experiment file."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from paretofuse.components import Settings
+from paretofuse.corpus.annotations import Annotation
+from paretofuse.experiment.protocol import Labels
+from paretofuse.values.frames import BACKGROUND_NAME
+
+if TYPE_CHECKING:
+    from paretofuse.experiment.schema import Experiment
+
+
+def _as_table(given: Any) -> Any:
+    """A class that is named like its annotations needs no patterns."""
+    if isinstance(given, dict):
+        return given
+    return {str(name): name for name in (given if isinstance(given, list) else [given])}
+
+
+class EventSettings(Settings):
+    """Lengths are in seconds."""
+
+    classes: Annotated[dict[str, Labels], BeforeValidator(_as_table)] = Field(
+        min_length=1, description='It names the annotations to detect, as in "laughter".'
+    )
+    tiers: Labels = Field(["*"], min_length=1)
+    rate: float = Field(50, ge=0.001, le=1000, description="Frames a second.")
+    smoothing: float = Field(0.3, ge=0, le=86_400)
+    shortest_gap: float = Field(0.2, ge=0, le=86_400)
+    shortest_event: float = Field(0.2, ge=0, le=86_400)
+    threshold: float | None = Field(None, ge=0, le=1, description="Else tuned on inner folds.")
+    weigh: bool = Field(True, description="With the average rule, tune the members' weights.")
+
+    @field_validator("classes")
+    @classmethod
+    def _leave_the_background(cls, classes: dict[str, list[str]]) -> dict[str, list[str]]:
+        if BACKGROUND_NAME in classes:
+            raise ValueError(f"{BACKGROUND_NAME!r} stands for no event. Use another name.")
+        return dict(sorted(classes.items()))
+
+    def class_of(self, annotation: Annotation) -> int | None:
+        """Counted from 1, for the background comes first."""
+        if _fits(annotation.tier, self.tiers):
+            for number, patterns in enumerate(self.classes.values(), start=1):
+                if _fits(annotation.label, patterns):
+                    return number
+        return None
+
+    def labelling(self) -> dict[str, Any]:
+        """The keys that decide the frames and their labels."""
+        return self.model_dump(include={"classes", "tiers", "rate"})
+
+    def detection(self, rule: str, metric: str) -> dict[str, Any]:
+        """As the fusion stages take it."""
+        lengths = self.model_dump(include={"smoothing", "shortest_gap", "shortest_event"})
+        frames = {name: max(1, round(seconds * self.rate)) for name, seconds in lengths.items()}
+        return {
+            "rate": self.rate,
+            **frames,
+            "threshold": self.threshold,
+            "weigh": self.weigh and rule == "average",
+            "metric": metric,
+        }
+
+
+def _fits(text: str, patterns: list[str]) -> bool:
+    """Whatever the case. Brackets are common in transcripts, so they are no wildcards."""
+    return any(fnmatchcase(text.casefold(), p.casefold().replace("[", "[[]")) for p in patterns)
+
+
+def conflicts(experiment: "Experiment") -> Iterator[tuple[tuple[int | str, ...], str]]:
+    """What makes sense for whole samples, but not for frames."""
+    corpus, fusion = experiment.corpus, experiment.fusion
+    for key in "classes", "drop", "raters":
+        if getattr(corpus, key):
+            yield ("corpus", key), "annotations give the labels. Map them in events.classes."
+    unwanted: dict[tuple[int | str, ...], bool] = {
+        ("evaluation", "unit"): experiment.evaluation.unit != "sample",
+        ("fusion", "overlap"): fusion.overlap is not None,
+        ("fusion", "architecture"): fusion.architecture == "cdt",
+        **{("members", name, "hop"): m.hop != 1 for name, m in experiment.team.items()},
+    }
+    for where in filter(unwanted.__getitem__, unwanted):
+        yield where, "events are decided and scored frame by frame. Remove this key."
+    for name, modality in experiment.used.items():
+        if modality.kind != "sequences":
+            advice = "Use an extractor of sequences, such as modulation or motion."
+            yield ("modalities", name), f"{modality.extractor} has no steps in time. {advice}"
+        elif getattr(modality, "time", True) is None:
+            yield ("modalities", name, "time"), "events need it. Name the column of seconds."
+    for name, member in experiment.team.items():
+        if member.takes == "sequences" and not member.stepwise:
+            advice = "Use esn, or any learner of vectors, perhaps with a `window`."
+            yield ("members", name), f"{member.learner} cannot label single frames. {advice}"

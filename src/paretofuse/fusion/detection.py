@@ -1,0 +1,119 @@
+"""From the members' scores for single frames to events. Training and prediction share this path.
+
+Fuse, smooth, threshold, close short gaps, drop short events.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from paretofuse.evaluation.scores import from_counts
+from paretofuse.fusion.base import Rule
+from paretofuse.values import Bools, Floats, Ints, Profiles
+from paretofuse.values.frames import BACKGROUND, Detector, stretches
+
+SHARES = np.linspace(0, 1, 11)  # of the vote, tried for each classifier
+QUANTILES = np.linspace(0, 1, 21)  # of the scores within events and outside, tried as thresholds
+LEAST_WEIGHT = 1e-6  # a classifier with no weight still answers where the others are silent
+
+
+class Frames(NamedTuple):
+    """What the members say about the frames of whole recordings, and the rule that fuses it."""
+
+    rule: Rule
+    members: Profiles
+    broken: Bools  # the frames that start a recording: nothing reaches across them
+
+
+def detect(detector: Detector, frames: Frames) -> Profiles:
+    """The smoothed scores, and each frame's class."""
+    scores = _smoothed(detector, frames)
+    return Profiles(scores[None], _decide(detector, scores, frames.broken)[None])
+
+
+def tune(
+    frames: Frames, truth: Ints, metric: str, threshold: float | None, weigh: bool, **lengths: Any
+) -> Detector:
+    """The detector that scores best. It tries each classifier's share of the weight in turn, with
+    the thresholds that suit it. Ties keep equal shares."""
+    n_classifiers, _, n_classes = frames.members.proba.shape
+    thresholds = np.full(n_classes - 1, np.nan if threshold is None else threshold)
+
+    def tried(weights: Floats | None) -> tuple[float, Detector]:
+        detector = Detector(**lengths, thresholds=thresholds, weights=weights)
+        return _tune_thresholds(detector, frames, truth, metric)
+
+    if not weigh or n_classifiers == 1:
+        return tried(None)[1]
+    best = tried(np.full(n_classifiers, 1 / n_classifiers))
+    for own in np.eye(n_classifiers)[: None if n_classifiers > 2 else 1]:
+        assert best[1].weights is not None
+        others = (best[1].weights + LEAST_WEIGHT) * (1 - own)
+        shared_out = (share * own + (1 - share) * others / others.sum() for share in SHARES)
+        best = max([best, *map(tried, shared_out)], key=lambda each: each[0])
+    return best[1]
+
+
+def _tune_thresholds(
+    detector: Detector, frames: Frames, truth: Ints, metric: str
+) -> tuple[float, Detector]:
+    """The best score, by trying each class's threshold in turn. One that is not NaN is fixed."""
+    scores, (_, members, broken) = _smoothed(detector, frames), frames
+    totals = np.bincount(truth, minlength=members.n_classes)
+
+    def tried(thresholds: Floats) -> tuple[float, Detector]:
+        candidate = replace(detector, thresholds=thresholds)
+        right = truth[_decide(candidate, scores, broken) == truth]
+        hits = np.bincount(right, minlength=members.n_classes)
+        return float(from_counts(hits, totals, metric)), candidate
+
+    best = tried(np.nan_to_num(detector.thresholds, nan=1))
+    for place in np.flatnonzero(np.isnan(detector.thresholds) & (totals[1:] > 0)):
+        own, inside = scores[:, place + 1], truth == place + 1
+        levels = np.unique(
+            [np.quantile(own[side], QUANTILES) for side in (inside, ~inside) if side.any()]
+        )
+        # Halfway between two levels, so that cleanly parted scores leave a margin on both sides.
+        options = np.tile(best[1].thresholds, (len(levels) - 1, 1))
+        options[:, place] = (levels[1:] + levels[:-1]) / 2
+        trials = [best, *map(tried, options)]
+        top = max(score for score, _ in trials)
+        tied = [trial for trial in trials if trial[0] == top]
+        best = tied[len(tied) // 2]
+    return best
+
+
+def _smoothed(detector: Detector, frames: Frames) -> Floats:
+    """(frames, classes). A frame that no member answers for counts as background."""
+    rule, members, broken = frames
+    if detector.weights is None:
+        fused = rule.fuse(members).proba[0]
+    else:
+        weights = (detector.weights[:, None] + LEAST_WEIGHT) * members.present
+        weighed = np.einsum("mf,mfc->fc", weights, np.nan_to_num(members.proba))
+        fused = weighed / weights.sum(axis=0).clip(min=LEAST_WEIGHT)[:, None]
+    fused[~members.answered] = np.eye(members.n_classes)[BACKGROUND]
+    recordings = np.split(fused, np.flatnonzero(broken)[1:])
+    smooth = [uniform_filter1d(each, detector.smoothing, 0, mode="nearest") for each in recordings]
+    return np.concatenate(smooth).clip(0, 1)
+
+
+def _decide(detector: Detector, scores: Floats, broken: Bools) -> Ints:
+    margins = scores[:, 1:] - detector.thresholds
+    labels = np.where(margins.max(axis=1) > 0, margins.argmax(axis=1) + 1, BACKGROUND)
+    return tidied(labels, broken, detector.shortest_gap, detector.shortest_event)
+
+
+def tidied(labels: Ints, broken: Bools, shortest_gap: int, shortest_event: int) -> Ints:
+    """Close the short gaps within an event, then drop the short events."""
+    starts, ends = stretches(labels, broken)
+    own = labels[starts]
+    before, after = np.roll(own, 1), np.roll(own, -1)
+    enclosed = (before == after) & ~broken[starts] & ~np.roll(broken[starts], -1)
+    closing = (own == BACKGROUND) & enclosed & (ends - starts < shortest_gap)
+    labels = np.repeat(np.where(closing, before, own), ends - starts)
+    starts, ends = stretches(labels, broken)
+    kept = np.where(ends - starts < shortest_event, BACKGROUND, labels[starts])
+    return np.repeat(kept, ends - starts)

@@ -1,0 +1,55 @@
+"""The stages that turn recordings into frames, which are the samples of event detection."""
+
+import numpy as np
+
+from paretofuse.errors import Problems
+from paretofuse.features.clock import durations, on_clock
+from paretofuse.values import Dataset, Samples
+from paretofuse.values.frames import BACKGROUND, BACKGROUND_NAME, frame_times, recording_of
+
+Span = tuple[float, float, int]  # its start, its end and its class
+
+LEEWAY = 1.0  # seconds by which an event may start after its recording's end
+
+
+def label_frames(
+    recordings: Samples,
+    lengths: list[Dataset],
+    rate: float,
+    classes: list[str],
+    spans: list[list[Span]],
+    ids: list[str],
+) -> Samples:
+    """A frame is in an event if its middle is. Where events overlap, the first class wins.
+
+    Without groups, each recording is one, for neighbouring frames would give each other away.
+    """
+    seconds = durations(lengths)
+    Problems(
+        f"{name} lasts {length:.1f} s, but has an event that starts at {max(own)[0]:.1f} s. "
+        "Check that its annotations are its own, and that their times are in seconds."
+        for name, length, own in zip(ids, seconds, spans, strict=True)
+        if own and max(own)[0] > length + LEEWAY
+    ).raise_any()
+    times = frame_times(seconds, rate)
+    owners, labels = recording_of(times), np.full(len(times), BACKGROUND)
+    bounds = np.searchsorted(owners, range(1, len(ids)))
+    for own, ticks, marks in zip(
+        spans, np.split(times, bounds), np.split(labels, bounds), strict=True
+    ):
+        for start, end, label in sorted(own, key=lambda span: -span[2]):
+            marks[slice(*np.searchsorted(ticks, [start, end]))] = label
+    grouped = recordings.groups is not None
+    return Samples(
+        [BACKGROUND_NAME, *classes],
+        labels,
+        recordings.group_names if grouped else ids,
+        owners if recordings.groups is None else recordings.groups[owners],
+        recordings.parts and [recordings.parts[owner] for owner in owners],
+        times=times,
+    )
+
+
+def align(samples: Samples, dataset: Dataset, rate: float) -> Dataset:
+    assert samples.times is not None
+    return on_clock(dataset, samples.times, rate)

@@ -1,0 +1,60 @@
+import io
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from paretofuse.features.base import Features
+from paretofuse.features.clock import on_clock
+from paretofuse.features.datasets import stack
+from paretofuse.values.frames import frame_times
+from tests.features.recordings import edf_file, extract, face_clip
+
+
+def aligned(streams, seconds, rate):
+    """Each stream is a pair of times and values, or None."""
+    clips = [s and Features(np.float32(s[1])[:, None], ["x"], np.array(s[0])) for s in streams]
+    return on_clock(stack(clips, streams), frame_times(seconds, rate), rate)
+
+
+@given(st.sampled_from([2, 7, 29.97, 50, 100, 333]), st.sampled_from([5, 50]))
+def test_a_stream_at_any_pace_tells_the_clocks_time(pace, rate):
+    steps = (np.arange(int(4 * pace)) + 0.5) / pace
+    frames = aligned([(steps, steps)], [4], rate)
+    inside = (frames.times > 0.5) & (frames.times < 3.5)
+    assert frames.present[inside].all()
+    assert frames.values[inside, 0] == pytest.approx(
+        frames.times[inside], abs=0.5 / max(pace, rate)
+    )
+
+
+def test_a_quick_stream_is_averaged_and_not_sampled():
+    frames = aligned([(np.arange(100) / 100, np.arange(100) % 2)], [1], 10)
+    assert frames.values[:, 0].tolist() == [0.5] * 10
+
+
+def test_gaps_and_missing_streams_are_absent_and_nothing_crosses_them():
+    steps = np.r_[np.arange(10), np.arange(30, 40)] / 10
+    frames = aligned([None, (steps, steps > 2)], [1, 4], 5)
+    assert "".join(map(str, frames.present.astype(int))) == "00000" + "11111100000000111111"
+    assert frames.values[frames.present, 0].tolist() == [0] * 6 + [1] * 6
+
+
+def test_sound_that_starts_late_keeps_its_place():
+    late = io.BytesIO()
+    with av.open(io.BytesIO(face_clip(20, 0))) as clip, av.open(late, "w", "matroska") as output:
+        copies = {stream: output.add_stream_from_template(stream) for stream in clip.streams}
+        for packet in filter(lambda packet: packet.size, clip.demux()):
+            shift = int(1 / packet.time_base) * (packet.stream.type == "audio")
+            packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+            packet.stream = copies[packet.stream]
+            output.mux(packet)
+    assert extract(late.getvalue(), "modulation").times[0] == pytest.approx(1.1, abs=0.07)
+    assert extract(late.getvalue(), "motion").times[0] == pytest.approx(0.05)
+    assert extract(late.getvalue(), "duration").values == pytest.approx([2])
+
+
+def test_a_biosignals_duration():
+    assert extract(edf_file(ECG=np.arange(750.0)), "duration", of="biosignal").values == [3]
