@@ -24,7 +24,8 @@ def score_cells(job: SweepJob) -> list[Cell]:
 def build_winner(job: SweepJob, cells: list[Cell]) -> SweepResult:
     sweep = job.sweep
     contests = sweep.contests([cell for cell in cells if cell.key not in job.failures])
-    build(job, [contest.choice for contest in contests], "Choosing")
+    job.choices = [contest.choice for contest in contests]
+    build(job, job.choices, "Choosing")
     choices = [job.store.load(contest.choice) for contest in contests]
     plan = sweep.plan_winner(contests[0], choices[0])
     scores = [sweep.plan_score(*pair) for pair in zip(contests, choices, strict=True)]
@@ -35,7 +36,7 @@ def build_winner(job: SweepJob, cells: list[Cell]) -> SweepResult:
         for contest, choice, score in zip(contests, choices, scores, strict=True)
     ]
     failed = {cell.key: job.failures[cell.key] for cell in cells if cell.key in job.failures}
-    targets = [*plan.targets, *scores, *(each.choice for each in contests), *failed]
+    targets = [*plan.targets, *scores, *job.choices, *failed]
     values = resolve(plan.results, job.store.load)
     return SweepResult(
         plan, values, work_behind(job, targets), job.out, sweep, cells, standings, failed

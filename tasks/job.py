@@ -129,6 +129,7 @@ class TrainJob(ExtractJob):
         return output_folder(self.request.out or self.results_in_store, self.name)
 
     def _plan(self) -> None:
+        self.choices: list[Key] = []  # a sweep's, behind which lie all its cells
         self._plan_experiment()
         # Now, and not after the night's training, is the time to hear that it cannot be used.
         self.frozen = None

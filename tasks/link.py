@@ -121,6 +121,8 @@ class Link:
             self._start()
         elif self._connections > 1 + MOST_RECONNECTIONS:
             raise ServiceError(f"The Dask scheduler at {self._address} keeps failing. See its log.")
+        if str(self._address).startswith("tls://") and not self._security:
+            self._security = _configured_certificates()
         try:
             options = {"set_as_default": False, "timeout": CONNECT_LIMIT}
             client = Client(self._address, security=self._security, **options)
@@ -158,6 +160,18 @@ class Link:
                 f"settings ({error.__cause__ or error})."
             )
         return f"No Dask scheduler answers at {self._address}. {advice}"
+
+
+def _configured_certificates() -> Any:
+    from distributed import Security
+
+    advice = "Name the certificates in Dask's distributed.comm.tls settings."
+    try:
+        if (security := Security()).get_connection_args("client")["ssl_context"]:
+            return security
+    except (OSError, ValueError) as error:
+        advice = f"The certificates in Dask's distributed.comm.tls settings are unusable: {error}"
+    raise ServiceError(f"The Dask scheduler needs TLS. {advice}")
 
 
 def _choice(request: Request) -> tuple[int | None, str | None, str | None]:

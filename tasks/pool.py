@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
 from queue import Empty, SimpleQueue
-from threading import Condition
+from threading import Condition, Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from paretofuse.errors import ServiceError, StageError
@@ -18,9 +18,12 @@ if TYPE_CHECKING:
     from distributed import Client, Future
 
 T = TypeVar("T")
+Item = TypeVar("Item")
+
+FIRST = 100  # a priority
 
 WORKERS_DIED = (
-    "its worker died four times, for lack of memory or on passing --time-limit. "
+    "its worker kept dying, for lack of memory or on passing --time-limit. "
     "Try fewer --workers, or a higher limit."
 )
 
@@ -28,7 +31,7 @@ WORKERS_DIED = (
 class Pool:
     def __init__(self, request: Request, lease: Lease, say: Callable[[str], None]) -> None:
         self._link, self._lease, self._time_limit = Link(request, say), lease, request.time_limit
-        self._state = Condition()
+        self._state, self._quarantine = Condition(), Lock()
         self._waiting: set[SimpleQueue[Any]] = set()
         self._closed = False
 
@@ -51,33 +54,73 @@ class Pool:
         self,
         name: str,
         calls: Sequence[Callable[[], T]],
+        on_done: Callable[[int, T], None] = lambda place, result: None,
+        **placement: Any,
+    ) -> list[T]:
+        """The results in the order of the calls, whatever order they arrive in."""
+        results: list[Any] = [None] * len(calls)
+
+        def note(places: list[int], outcome: T | StageError) -> None:
+            if isinstance(outcome, StageError):
+                raise outcome
+            results[places[0]] = outcome
+            on_done(places[0], outcome)
+
+        singles = [[place] for place in range(len(calls))]
+        self.each_batch(name, singles, lambda places: calls[places[0]], note, **placement)
+        return results
+
+    def each_batch(
+        self,
+        name: str,
+        batches: list[list[Item]],
+        call_for: Callable[[list[Item]], Callable[[], T]],
+        on_done: Callable[[list[Item], T | StageError], None],
         *,
         priority: int = 0,
         uses_torch: bool = False,
-        on_done: Callable[[int, T], None] = lambda place, result: None,
-        on_death: Callable[[int, StageError], T] | None = None,
-    ) -> list[T]:
-        """The results in the order of the calls, whatever order they arrive in.
+    ) -> None:
+        """An item that keeps killing its worker has a StageError for its result.
 
-        `on_death` gives the result of a call that keeps killing its worker; else that is raised.
+        Dask blames every task that a dying worker had queued. So each suspect is tried once more,
+        alone and ahead of all else, and only the guilty fail.
         """
-        results: dict[int, T] = {}
-        while waiting := {at: call for at, call in enumerate(calls) if at not in results}:
+        suspects: list[Item] = []
+
+        def note(place: int, outcome: T | StageError) -> None:
+            if isinstance(outcome, StageError):
+                suspects.extend(batches[place])
+            else:
+                on_done(batches[place], outcome)
+
+        self._run(name, [*map(call_for, batches)], note, priority, uses_torch)
+        for item in suspects:
+            outcomes: dict[int, T | StageError] = {}
+            with self._quarantine:
+                self._run(name, [call_for([item])], outcomes.__setitem__, FIRST, uses_torch)
+            on_done([item], outcomes[0])
+
+    def _run(
+        self,
+        name: str,
+        calls: list[Callable[[], T]],
+        on_done: Callable[[int, T | StageError], None],
+        priority: int,
+        uses_torch: bool,
+    ) -> None:
+        """What a lost scheduler has not answered goes to the next one."""
+        waiting = dict(enumerate(calls))
+        while waiting:
             client = self._link.client()
             resources = {GPU: 1} if uses_torch and self._link.has_gpu else None
             options = {"key": name, "priority": priority, "resources": resources}
             try:
-                with closing(self._outcomes(client, waiting, options)) as outcomes:
+                with closing(self._outcomes(client, dict(waiting), options)) as outcomes:
                     for place, outcome in outcomes:
-                        if isinstance(outcome, StageError):
-                            if not on_death:
-                                raise outcome
-                            outcome = on_death(place, outcome)
-                        results[place] = outcome
+                        del waiting[place]
                         on_done(place, outcome)
             except SchedulerLostError:
                 self._link.drop(client)
-        return [results[place] for place in range(len(calls))]
 
     def _outcomes(
         self, client: "Client", calls: dict[int, Any], options: dict[str, Any]

@@ -1,5 +1,7 @@
 """The flows' parameters. Prefect shows them as a form, and keeps them with the run."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from paretofuse.experiment.loading import Document, read_document
@@ -8,10 +10,16 @@ from paretofuse.store import files
 UNATTENDED_MAX_BAD = 0.05
 
 
+def _number_fields(schema: dict[str, Any]) -> None:
+    """The form follows these numbers, for PostgreSQL does not keep the order of keys."""
+    for position, field in enumerate(schema["properties"].values()):
+        field["position"] = position
+
+
 class Request(BaseModel):
     """Where and how any flow works."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, json_schema_extra=_number_fields)
 
     store: str | None = Field(
         None, description="The folder or s3:// URL of the artifacts; PARETOFUSE_STORE by default."

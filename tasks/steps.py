@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
@@ -76,7 +77,7 @@ def visible(title: str) -> Callable[[F], F]:
 @_step(name="compute")
 def compute(step: Step) -> None:
     with step.tallied():
-        _compute_batches(step, list(_batches(step.stages)))
+        _compute_batches(step)
 
 
 @_step(name="search")
@@ -103,34 +104,22 @@ def extract(step: Step) -> None:
                 _assemble(step, stage)
 
 
-def _compute_batches(step: Step, batches: list[list[Stage]]) -> None:
-    suspects: list[Stage] = []
+def _compute_batches(step: Step) -> None:
+    def note(batch: list[Stage], outcome: dict[Key, Failure] | StageError) -> None:
+        if isinstance(outcome, StageError):
+            outcome = {stage.key: Failure.of(stage, outcome) for stage in batch}
+        step.failures |= outcome
+        step.job.progress.advance(step.name, sum(stage.seconds for stage in batch))
 
-    def note(place: int, failures: dict[Key, Failure] | None) -> None:
-        if failures is not None:
-            step.failures |= failures
-            step.job.progress.advance(step.name, sum(stage.seconds for stage in batches[place]))
-
-    def note_death(place: int, error: StageError) -> dict[Key, Failure] | None:
-        if len(batches[place]) == 1:
-            return {stage.key: Failure.of(stage, error) for stage in batches[place]}
-        suspects.extend(batches[place])
-        return None
-
-    calls = [partial(worker.compute_all, step.context, batch) for batch in batches]
-    # Short stages go first: searches wait for them, while long ones fill any gap.
-    priority = 2 if step.stages[0].seconds < BATCH_SECONDS else 0
-    uses_torch = any(stage.uses_torch for batch in batches for stage in batch)
-    step.job.pool.map(
+    step.job.pool.each_batch(
         step.name,
-        calls,
-        priority=priority,
-        uses_torch=uses_torch,
-        on_done=note,
-        on_death=note_death,
+        list(_batches(step.stages)),
+        lambda batch: partial(worker.compute_all, step.context, batch),
+        note,
+        # Short stages go first: searches wait for them, while long ones fill any gap.
+        priority=2 if step.stages[0].seconds < BATCH_SECONDS else 0,
+        uses_torch=any(stage.uses_torch for stage in step.stages),
     )
-    if suspects:  # one by one, so that the stage that kills its worker fails alone
-        _compute_batches(step, [[stage] for stage in suspects])
 
 
 def _fan_out(step: Step, stage: Stage, log: Checkpoint) -> Callable[[list[Any]], list[Any]]:
@@ -143,10 +132,15 @@ def _fan_out(step: Step, stage: Stage, log: Checkpoint) -> Callable[[list[Any]],
 
         def note(number: int, found: Any) -> None:
             scores[new[number]] = found
-            log.note(batches[new[number]], found)
+            if failed := np.isnan(found).sum():
+                get_run_logger().warning(
+                    f"{failed} candidates have no score, and count as the worst."
+                )
+            else:
+                log.note(batches[new[number]], found)
 
         calls = [partial(score, batches[place]) for place in new]
-        step.job.pool.map(step.name, calls, priority=1, uses_torch=stage.uses_torch, on_done=note)
+        step.job.pool.map(step.name, calls, note, priority=1, uses_torch=stage.uses_torch)
         log.save()
         step.job.progress.advance(step.name, stage.seconds / stage.call.settings["generations"])
         return scores
@@ -161,38 +155,26 @@ def _extract_new_clips(step: Step, stage: Stage) -> None:
     new = {clip: url for clip, url in zip(clips, urls, strict=True) if clip and clip not in cached}
     get_run_logger().info(f"{len(new)} of {len(set(clips) - {None})} distinct clips are new.")
 
-    size = max(1, min(MOST_CLIPS_IN_A_SHARD, len(new) // (4 * job.pool.size()))) if new else 1
-    items = list(new.items())
-    batches = [dict(items[start : start + size]) for start in range(0, len(items), size)]
-    problems = _extract_batches(step, stage, batches, stage.seconds / max(1, len(new)))
-    failed = {problem.url for problem in problems if isinstance(problem, ClipProblem)}
-    ids = dict(zip(clips, stage.ids, strict=True))
-    job.extracted_ids.update(ids[clip] for clip, url in new.items() if url not in failed)
-    problems.raise_any()
+    ids, problems = dict(zip(clips, stage.ids, strict=True)), Problems()
 
+    def note(batch: list[str], found: list[str] | StageError) -> None:
+        if isinstance(found, StageError):
+            found = [ClipProblem.of(new[clip], found) for clip in batch]
+        problems.extend(found)
+        failed = {problem.url for problem in found if isinstance(problem, ClipProblem)}
+        job.extracted_ids.update(ids[clip] for clip in batch if new[clip] not in failed)
+        job.progress.advance(step.name, stage.seconds * len(batch) / len(new))
 
-def _extract_batches(
-    step: Step, stage: Stage, batches: list[dict[str, str]], seconds_per_clip: float
-) -> Problems:
-    suspects: dict[str, str] = {}
-
-    def note(place: int, problems: list[str]) -> None:
-        step.job.progress.advance(step.name, seconds_per_clip * len(batches[place]))
-
-    def note_death(place: int, error: StageError) -> list[str]:
-        if len(batches[place]) == 1:
-            return [ClipProblem.of(url, error) for url in batches[place].values()]
-        suspects.update(batches[place])
-        return []
+    def call_for(batch: list[str]) -> Callable[[], list[str]]:
+        return partial(
+            worker.extract_clips, step.context, bare, {clip: new[clip] for clip in batch}
+        )
 
     bare = replace(stage, call=replace(stage.call, given={}), ids=())  # spares each batch the lists
-    calls = [partial(worker.extract_clips, step.context, bare, batch) for batch in batches]
-    found = step.job.pool.map(
-        step.name, calls, uses_torch=stage.uses_torch, on_done=note, on_death=note_death
-    )
-    if suspects:  # one by one, so that a clip that crashes the decoder fails alone
-        found.append(_extract_batches(step, stage, [dict([c]) for c in suspects.items()], 0))
-    return Problems(problem for problems in found for problem in problems)
+    order, size = list(new), max(1, min(MOST_CLIPS_IN_A_SHARD, len(new) // (4 * job.pool.size())))
+    batches = [order[start : start + size] for start in range(0, len(order), size)]
+    job.pool.each_batch(step.name, batches, call_for, note, uses_torch=stage.uses_torch)
+    Problems(sorted(problems)).raise_any()
 
 
 def _assemble(step: Step, stage: Stage) -> None:

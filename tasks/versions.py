@@ -28,7 +28,8 @@ def publish_datasets(job: ExtractJob) -> Publication:
 
 
 def publish(job: TrainJob, result: Result) -> Result:
-    result.publication = _build_and_publish(job, publishing.of_result(job.graph, result))
+    items = publishing.of_result(job.graph, result, job.choices)
+    result.publication = _build_and_publish(job, items)
     return result
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import uuid
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from tests.support import command, program, wait_for
+from tests.support import command, free_port, program, wait_for
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -33,7 +32,7 @@ def pytest_configure(config):
         PREFECT_SERVER_ANALYTICS_ENABLED="false",
         PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
         AWS_EC2_METADATA_DISABLED="true",
-        AWS_ENDPOINT_URL=f"http://127.0.0.1:{_free_port()}",
+        AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}",
         AWS_ACCESS_KEY_ID=S3_USER,
         AWS_SECRET_ACCESS_KEY=S3_SECRET,
         AWS_DEFAULT_REGION="us-east-1",
@@ -81,7 +80,7 @@ def s3(tmp_path_factory):
     import s3fs
 
     address = os.environ["AWS_ENDPOINT_URL"].removeprefix("http://")
-    arguments = ["--address", address, "--console-address", f"127.0.0.1:{_free_port()}", "--quiet"]
+    arguments = ["--address", address, "--console-address", f"127.0.0.1:{free_port()}", "--quiet"]
     folder = tmp_path_factory.mktemp("minio")
     environment = os.environ | {
         "HOME": str(folder),
@@ -132,8 +131,3 @@ def _accepts_writes(client):
     except Exception:
         return False
     return True
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]

@@ -3,13 +3,16 @@
 import io
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import av
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.preprocessing import scale
@@ -131,3 +134,21 @@ def wait_for(condition, what, seconds=120):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.1)
     return outcome
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def alive(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def settings(*overrides):
+    return [word for override in overrides for word in ("--set", override)]

@@ -58,4 +58,4 @@ def test_a_cell_that_kills_its_worker_fails_alone(tmp_path, site, prefect_ui):
     assert ran.returncode == 0, ran.stderr
     cells = pd.read_csv(tmp_path / "out/sweep.csv")
     assert cells["uar"].isna().tolist() == [False, True, False]
-    assert "its worker died" in cells["error"][1]
+    assert "its worker kept dying" in cells["error"][1]

@@ -7,13 +7,13 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
 
 from paretofuse import sweep
-from tests.support import cli, command, table_experiment, wait_for, write
+from tests.support import alive, cli, command, settings, table_experiment, wait_for, write
 
 LONG_SEARCH = ["--set", "recipe=paper", "--set", "search.generations=100000"]
 
@@ -26,15 +26,6 @@ def home(tmp_path_factory):
 
 def steps_in(store):
     return [json.loads(path.read_text()).get("step") for path in store.glob("records/*/*.json")]
-
-
-def alive(processes):
-    found = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                found.append(process)
-    return found
 
 
 @contextmanager
@@ -93,8 +84,7 @@ def test_a_run_whose_workers_are_all_gone_says_so_and_does_not_hang(tmp_path, ho
 def test_a_killed_sweep_resumes_and_ends_as_an_undisturbed_one(tmp_path, launch, prefect_ui):
     experiment, store = table_experiment(tmp_path), tmp_path / "store"
     overrides = ["sweep.seed={low=0, high=5}", "recipe=paper", "evaluation.outer_folds=2"]
-    settings = [word for override in overrides for word in ("--set", override)]
-    arguments = ["sweep", experiment, "--store", store, "--workers", 1, *settings]
+    arguments = ["sweep", experiment, "--store", store, "--workers", 1, *settings(*overrides)]
     with subprocess.Popen(
         command(*arguments), cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)}
     ) as run:

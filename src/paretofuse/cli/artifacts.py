@@ -99,7 +99,8 @@ def alias(
     new = registry.resolve(version)
     old = registry.history(new.name).at(alias)
     registry.move(alias, new, expected=old)
-    print(f"{new.name}@{alias} is version {new.number}{f', and was {old.number}' if old else ''}.")
+    before = f", and was {old.number}" if old and old != new else ""
+    print(f"{new.name}@{alias} is version {new.number}{before}.")
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """The identity of the code behind a stage, worked out without importing it."""
 
 import ast
+import gc
 from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
@@ -93,10 +94,21 @@ def _source(module: str) -> _Source | None:
 
 
 def _imports(text: str, parent: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(text)):
+    for node in ast.walk(_parse(text)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             origin = resolve_name("." * node.level + (node.module or ""), parent)
             yield origin
             yield from (f"{origin}.{alias.name}" for alias in node.names)
+
+
+def _parse(text: str) -> ast.Module:
+    """In Python 3.11 this fails if a garbage collection lets another thread parse meanwhile."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return ast.parse(text)
+    finally:
+        if was_collecting:
+            gc.enable()

@@ -1,7 +1,9 @@
 """A Dask cluster on SLURM or Kubernetes, which grows with a run's work and ends with the run."""
 
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Self
@@ -29,9 +31,14 @@ class ClusterFile(Settings):
     options: dict[str, Any] = Field({})
 
     @model_validator(mode="after")
-    def _bounds_are_ordered(self) -> Self:
+    def _can_work(self) -> Self:
         if self.minimum > self.maximum:
             raise ValueError("minimum is above maximum. Lower it.")
+        if self.kind == "slurm" and not {"interface", "memory"} <= self.options.keys():
+            raise ValueError(
+                "SLURM needs two [options]: the network interface that the nodes share, as in "
+                'interface = "ib0", and a job\'s memory, as in memory = "4GB".'
+            )
         return self
 
 
@@ -52,7 +59,9 @@ def elastic_cluster(file: ClusterFile) -> Iterator[Any]:
         ) from None
     home().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="cluster-", dir=home()) as shared:
-        options = _slurm_options(file.options, shared) if file.kind == "slurm" else file.options
+        options = (
+            _slurm_options(file.options, Path(shared)) if file.kind == "slurm" else file.options
+        )
         try:
             cluster = kind(**options)
         except Exception as error:
@@ -63,39 +72,51 @@ def elastic_cluster(file: ClusterFile) -> Iterator[Any]:
             ) from None
         with cluster:
             if file.kind == "slurm":
-                _submit_first_jobs(cluster, max(file.minimum, 1))
+                _try_out(cluster.job_script())
             adaptivity = SLURM_ADAPTIVITY if file.kind == "slurm" else {}
             cluster.adapt(minimum=file.minimum, maximum=file.maximum, **adaptivity)
             yield cluster
 
 
-def _slurm_options(options: dict[str, Any], shared: str) -> dict[str, Any]:
+def _slurm_options(options: dict[str, Any], shared: Path) -> dict[str, Any]:
     """Whoever reaches a scheduler can run code, so it has TLS, with certificates for this run."""
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    if "interface" not in options:
-        scheduler["host"] = "127.0.0.1"
     cores = options.get("cores", 1)
-    defaults = {"cores": cores, "processes": cores, "shared_temp_directory": shared}
+    defaults = {"cores": cores, "processes": cores}
     ours = {
         "scheduler_options": scheduler | options.get("scheduler_options", {}),
         "worker_extra_args": [
             *("--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
             *options.get("worker_extra_args", ()),
         ],
-        "security": True,
+        "security": _certificates(shared),
         "protocol": "tls://",
     }
     return defaults | options | ours
 
 
-def _submit_first_jobs(cluster: Any, workers: int) -> None:
-    """Scaling would only log that sbatch refuses the job, and try again for ever."""
+def _certificates(folder: Path) -> Any:
+    """As files, which the workers read from the shared home."""
+    from distributed import Security
 
-    async def submit() -> None:
-        cluster.scale(workers)
-        await cluster
+    made = Security.temporary()
+    (certificate := folder / "certificate.pem").write_text(made.tls_ca_file)
+    (key := folder / "key.pem").write_text(made.tls_worker_key)
+    paths = {"tls_ca_file": certificate}
+    for role in "scheduler", "worker", "client":
+        paths |= {f"tls_{role}_cert": certificate, f"tls_{role}_key": key}
+    return Security(require_encryption=True, **{name: str(path) for name, path in paths.items()})
 
+
+def _try_out(script: str) -> None:
+    """Adaptive scaling would only log that SLURM refuses the job, and try again for ever."""
     try:
-        cluster.sync(submit)
-    except (RuntimeError, OSError) as error:
-        raise ServiceError(f"SLURM refuses the workers' job: {error}") from None
+        options: dict[str, Any] = {"input": script, "text": True, "capture_output": True}
+        subprocess.run(["sbatch", "--test-only"], check=True, **options)
+    except FileNotFoundError:
+        raise ServiceError("There is no sbatch here. Run this on a SLURM login node.") from None
+    except subprocess.CalledProcessError as error:
+        raise ServiceError(
+            f"SLURM refuses the workers' job: {error.stderr.strip()}\n"
+            "Check the cluster file's [options]."
+        ) from None

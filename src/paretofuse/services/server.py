@@ -2,12 +2,14 @@
 
 import os
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import httpx
@@ -46,7 +48,10 @@ class Server:
         from prefect import get_client, settings
 
         self.wait_until_up()
-        with settings.temporary_settings({settings.PREFECT_API_URL: self.api}):
+        chosen: dict[Any, Any] = {settings.PREFECT_API_URL: self.api}
+        if self.is_ours:  # it will not come back, and Prefect would wait a minute at every call
+            chosen[settings.PREFECT_CLIENT_MAX_RETRIES] = 1
+        with settings.temporary_settings(chosen):
             try:
                 with get_client(sync_client=True) as client:
                     client.read_flows(limit=1)
@@ -57,13 +62,25 @@ class Server:
                     f"{'refuses us' if refused else 'does not answer'}. Check PREFECT_API_URL and "
                     "its credentials, or unset it to use a local server."
                 ) from None
-            yield
+            try:
+                yield
+            except httpx.TransportError:
+                raise ServiceError(
+                    f"The Prefect server at {self.address} has gone. "
+                    "Finished work is kept: run again to go on."
+                ) from None
 
     def wait_for_record(self, flow_run: str | None, n_tasks: int) -> None:
         """Task runs reach the database a little later, and are lost if the server ends first."""
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 
+        if isinstance(sys.exception(), httpx.TransportError):
+            # The server has gone, and at exit Prefect would try each waiting item for seconds.
+            kinds: list[Any] = [APILogWorker, EventsWorker]
+            for service in [each for kind in kinds for each in kind._instances.values()]:
+                service._queue.queue.clear()
+            return
         # In a thread, because under a notebook's event loop they would return without waiting.
         with ThreadPoolExecutor(1) as thread:
             for queue in APILogWorker, EventsWorker:
@@ -90,6 +107,7 @@ def server_for_run(ui_port: int | None = None) -> Iterator[Server]:
     """The server in PREFECT_API_URL, or that of `paretofuse ui`, or else one of our own."""
     # Prefect reads these when it is imported. Its log goes to the server, not over our bars.
     client = {"PREFECT_HOME": str(_folder()), "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
+    client["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
     with patch.dict(os.environ, client | NO_TELEMETRY | dict(os.environ)):
         if api := os.environ.get("PREFECT_API_URL") or running_ui():
             yield Server(api)

@@ -1,9 +1,11 @@
 """The file system behind a path or URL, and its failures in the user's terms."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import fsspec
@@ -24,6 +26,7 @@ _S3_OPTIONS = {
     "config_kwargs": {"retries": {"mode": "standard", "total_max_attempts": 4}},
 }
 _S3FS_TRIES = 2  # on top of botocore's, which do not cover a reply that breaks off
+_S3_VARIABLES = "AWS_ENDPOINT_URL", "AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
 _DISK = LocalFileSystem()
 
 
@@ -63,11 +66,17 @@ def for_each(work: Callable[[T], U], items: Iterable[T], at: str) -> Iterator[U]
         yield from threads.map(work, items)
 
 
+@cache
+def _s3(*environment: str | None) -> Any:
+    """One client for all threads, until the variables that it was made from change."""
+    s3 = fsspec.filesystem("s3", skip_instance_cache=True, **_S3_OPTIONS)
+    s3.retries = _S3FS_TRIES
+    return s3
+
+
 def _file_system(url: str) -> tuple[Any, str]:
     if is_remote(url):
-        s3 = fsspec.filesystem("s3", **_S3_OPTIONS)
-        s3.retries = _S3FS_TRIES
-        return s3, url.removeprefix("s3://")
+        return _s3(*map(os.environ.get, _S3_VARIABLES)), url.removeprefix("s3://")
     if SCHEME.match(url) and not url.startswith("file://"):
         raise InputError(f"{url.partition('?')[0]}: use a local path or an s3:// URL.")
     return _DISK, url.removeprefix("file://")

@@ -40,7 +40,7 @@ class Registry:
         for full in f"{name}/model", name:
             if (history := self.history(full)).length:
                 return history
-        names = [history.name for history in self.histories()]
+        names = [history.name.removesuffix("/model") for history in self.histories()]
         way_out = suggest(name, names) if names else "It has no names yet: check --store."
         raise InputError(f"Nothing in {self.store.url} is called {name!r}. {way_out}")
 

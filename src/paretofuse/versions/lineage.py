@@ -100,11 +100,7 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
         for part in ("settings", "versions")
         for name in old[part] | new[part]
     ]
-    found = [
-        "Its table changed." if name == "digest" else f"{name} was {then} and is {now}."
-        for name, then, now in changed
-        if then != now
-    ]
+    found = [_in_words(*change) for change in changed if change[1] != change[2]]
     if old["code"] != new["code"] and not found:
         found.append("Its code changed.")
     if old["samples"] != new["samples"]:
@@ -112,3 +108,11 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     elif old["data"] != new["data"] and not found:
         found.append("Its files changed." if new["samples"] else "The manifest changed.")
     return found
+
+
+def _in_words(name: str, then: str, now: str) -> str:
+    if name == "digest":
+        return "Its table changed."
+    if "null" in (then, now):
+        return f"{name} is gone." if now == "null" else f"{name} is new."
+    return f"{name} was {then} and is {now}."

@@ -1,7 +1,7 @@
 """Giving a run's datasets, fusion stages and model their names and versions."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from paretofuse.experiment.graph import Graph, Key, keys_in
@@ -26,7 +26,8 @@ class Item(NamedTuple):
     also_decided_by: Any  # what else makes it another version
     contents: Callable[[Store], dict[str, bytes]]
     about: dict[str, Any]
-    keeps: list[Key]  # what the cache should keep for as long as it has an alias
+    results: list[Key]  # its lineage covers these
+    also_keeps: Sequence[Key] = ()  # the cache keeps both for as long as it has an alias
 
     def publish(
         self, registry: Registry, graph: Graph, flow_run: str | None
@@ -34,9 +35,9 @@ class Item(NamedTuple):
         return registry.publish(
             self.name,
             digests.of_json([self.key, self.also_decided_by]),
-            lambda: self.contents(registry.store) | snapshot_file(graph.behind(self.keeps)),
+            lambda: self.contents(registry.store) | snapshot_file(graph.behind(self.results)),
             key=self.key,
-            keeps=self.keeps,
+            keeps=[*self.results, *self.also_keeps],
             flow_run=flow_run,
             **self.about,
         )
@@ -48,7 +49,7 @@ def datasets(experiment: str, layout: Layout) -> Iterator[Item]:
         yield _stage(f"{experiment}/{modality}", key, "dataset", len(ids), {IDS: ids})
 
 
-def of_result(graph: Graph, result: Result) -> Iterator[Item]:
+def of_result(graph: Graph, result: Result, also_keeps: list[Key]) -> Iterator[Item]:
     """The model comes last, so that whoever sees its version sees the others too."""
     layout, key = result.plan.layout, result.plan.results["model"]
     n_samples, parts = len(layout.corpus.labels), graph.stages[key].call.inputs
@@ -63,6 +64,7 @@ def of_result(graph: Graph, result: Result) -> Iterator[Item]:
         lambda _: model_files(result) | Training.of(graph, layout).files(),
         {"kind": "model", "samples": n_samples, "card": model_card(result)},
         result.plan.targets,
+        also_keeps,
     )
 
 

@@ -1,0 +1,59 @@
+"""A candidate or a clip that goes wrong is reported, and is never stored as a score."""
+
+import numpy as np
+import pytest
+
+from paretofuse import score_subsets
+from paretofuse.errors import InputError
+from paretofuse.evolution.catalog import ALGORITHMS
+from paretofuse.search.problems import select_features
+from paretofuse.store import files
+from tests.support import classification, clip_experiment
+
+
+@pytest.mark.parametrize(
+    ("poison", "message"),
+    [
+        ("raise", "ArithmeticError: poisoned"),
+        ("nan", "could not be fitted on any subset"),
+        ("crash", "its worker kept dying"),
+        ("hang", "its worker kept dying.*--time-limit"),
+    ],
+)
+def test_a_poisoned_search_fails_by_name_and_leaves_no_trace(
+    attempt, orders, oracle, tmp_path, poison, message
+):
+    orders.give("fitness", poison, same=poison in ("crash", "hang"))
+    with pytest.raises(InputError, match=f"Select features for ensemble: .*{message}"):
+        attempt(tmp_path / "store", time_limit=4)
+    assert orders.fired()
+    orders.lift()
+    assert attempt(tmp_path / "store") == oracle[0]
+
+
+def test_a_subset_without_a_score_is_never_on_the_front():
+    def fan_out(batches):
+        assert all(batch.any(axis=1).all() for batch in batches)
+        return [np.where(batch[:, 0], np.nan, batch.mean(axis=1)) for batch in batches]
+
+    algorithm = ALGORITHMS.build("nsga2", ALGORITHMS.parse({"algorithm": "nsga2"}).arguments())
+    front = select_features(
+        algorithm, fan_out, n_features=4, n_training_rows=1, generations=5, seed=0
+    )
+    assert front.sizes.tolist() == [1, 2, 3]
+    assert not front.solutions[:, 0].any()
+
+
+def test_an_empty_mask_is_refused():
+    x, y = classification()
+    with pytest.raises(ValueError, match="at least one"):
+        score_subsets(x, y, np.zeros((1, x.shape[1]), bool), learner="ridge")
+
+
+def test_a_clip_that_crashes_its_worker_is_left_out_alone(launch, cluster, orders, clips, tmp_path):
+    orders.give("s2-sad-1.csv", "crash")
+    options = {"overrides": {"recipe": "baseline", "use": ["markers"]}, "max_bad": 0.05}
+    result = launch(clip_experiment(tmp_path, clips), scheduler=cluster.address, **options)
+    assert list(result.summary["left_out"]) == ["s2-sad-1"]
+    assert len(result.predictions) == 47
+    assert b"its worker kept dying" in files.read(f"{result.out}/report.html")
