@@ -67,7 +67,8 @@ def check(
 
     with closing(checked(**context.params)) as job:
         pending, workers = job.graph.pending(job.targets, job.store), job.pool.size()
-    terminal.print_corpus(job.name, job.layout)
+    notices = job.sweep.notices if isinstance(job, SweepJob) else job.plan.notices
+    terminal.print_corpus(job.name, job.layout, notices)
     terminal.print_stages(job.graph.behind(job.targets), pending, workers)
     if isinstance(job, SweepJob):
         terminal.print_sweep(job.sweep, pending, workers)

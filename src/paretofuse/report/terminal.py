@@ -43,14 +43,14 @@ def print_result(result: Result) -> None:
     )
 
 
-def print_corpus(name: str, layout: Layout) -> None:
+def print_corpus(name: str, layout: Layout, notices: list[str]) -> None:
     console, corpus, n_folds = plain_console(), layout.corpus, len(layout.tested)
     classes = [f"{label} ({count})" for label, count in sorted(Counter(corpus.labels).items())]
     groups = "no groups" if corpus.groups is None else f"{corpus.n_groups} groups"
     folds = f"{n_folds} outer fold{'s' * (n_folds > 1)}"
     console.print(f"{name}: {len(corpus.labels)} samples, {groups}, {folds}", style="bold")
     console.print(f"Classes: {some(classes, most=12)}")
-    _print_notes(console, corpus.notices())
+    _print_notes(console, [*corpus.notices(), *notices])
 
 
 def print_stages(stages: list[Stage], pending: list[Stage], workers: int) -> None:

@@ -27,10 +27,7 @@ class FrozenSet:
         manifest = self._corpus.manifest
         urls = [url for c in filter(manifest.has, like.file_columns) for url in manifest.urls(c)]
         self._clips = digests(urls, self.url)
-        problems = Problems(manifest.id_problems())
-        problems += (
-            p for column in settings.columns().values() for p in manifest.empty_cells(column)
-        )
+        problems = Problems([*manifest.id_problems(), *self._corpus.empty_cells()])
         problems += (
             f"{url}: there is no such file." for url in urls if url and url not in self._clips
         )

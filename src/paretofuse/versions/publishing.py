@@ -54,8 +54,10 @@ def of_result(graph: Graph, result: Result, also_keeps: list[Key]) -> Iterator[I
     layout, key = result.plan.layout, result.plan.results["model"]
     n_samples, parts = len(layout.corpus.labels), graph.stages[key].call.inputs
     yield from datasets(result.name, layout)
-    for member, fitted in parts["members"].items():
-        yield _stage(f"{result.name}/members/{member}", fitted, "member", n_samples, {})
+    for name in result.bundle.members:
+        yield _stage(
+            f"{result.name}/members/{name}", parts["members"][name], "member", n_samples, {}
+        )
     yield _stage(f"{result.name}/fusion", parts["fusion"], "fusion", n_samples, {})
     yield Item(
         f"{result.name}/model",

@@ -28,7 +28,9 @@ class Training:
             s.call.given["clips"] for s in graph.behind(layout.datasets.values()) if s.extractor
         ]
         return cls(
-            corpus.settings.model_dump(mode="json", include={"label", "group", "classes", "drop"}),
+            corpus.settings.model_dump(
+                mode="json", include={"label", "raters", "group", "classes", "drop"}
+            ),
             corpus.file_columns,
             [corpus.manifest.ids[row] for row in rows],
             sorted({corpus.groups[row] for row in rows}) if corpus.groups else [],
