@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from paretofuse.evolution.catalog import ALGORITHMS
+from paretofuse.experiment.events import EventSettings
 from paretofuse.experiment.loading import validate
 from paretofuse.experiment.schema import CorpusSettings, EvaluationSettings
 from paretofuse.experiment.space import read_space
@@ -31,7 +32,12 @@ EXAMPLES = {
 def test_every_component_and_key_is_in_the_reference():
     catalogs = EXTRACTORS, LEARNERS, ALGORITHMS, RULES
     components = [(name, catalog[name]) for catalog in catalogs for name in catalog.names()]
-    schemas = [CorpusSettings, EvaluationSettings, *(schema for _, schema in components)]
+    schemas = [
+        CorpusSettings,
+        EvaluationSettings,
+        EventSettings,
+        *(schema for _, schema in components),
+    ]
     words = {name for name, _ in components}.union(*(schema.model_fields for schema in schemas))
     reference = "".join(PAGES.values())
     assert sorted(word for word in words if f"`{word}`" not in reference) == []

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from paretofuse.errors import InputError
 from paretofuse.features.base import Features
-from paretofuse.features.clock import on_clock
+from paretofuse.features.clock import durations, on_clock
 from paretofuse.features.datasets import stack
 from paretofuse.values.frames import frame_times
 from tests.features.recordings import edf_file, extract, face_clip
@@ -40,6 +41,12 @@ def test_gaps_and_missing_streams_are_absent_and_nothing_crosses_them():
     frames = aligned([None, (steps, steps > 2)], [1, 4], 5)
     assert "".join(map(str, frames.present.astype(int))) == "00000" + "11111100000000111111"
     assert frames.values[frames.present, 0].tolist() == [0] * 6 + [1] * 6
+
+
+def test_dates_in_place_of_times_are_refused():
+    stream = Features(np.zeros((1, 1)), ["x"], np.array([1.7e9]))
+    with pytest.raises(InputError, match="19676 days"):
+        durations([stack([stream], [""])])
 
 
 def test_sound_that_starts_late_keeps_its_place():

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Self
 
@@ -13,6 +13,7 @@ from paretofuse.experiment.events import EventSettings
 from paretofuse.experiment.graph import Graph, Key, call
 from paretofuse.features.catalog import ClipSettings, ExtractorSettings, SequenceTableSettings
 from paretofuse.store import files
+from paretofuse.values.frames import BACKGROUND_NAME
 
 FEWEST_GROUPS_WITH_EVENTS = 3  # one to test on, one to tune on and one to train on
 
@@ -33,7 +34,9 @@ class Recordings(Corpus):
                 for row, annotation in _read(url, corpus, rows):
                     annotations[row].append(annotation)
         problems.raise_any()
-        return cls(**vars(corpus), events=events, annotations=annotations)
+        # Only frames have labels. The files' names must not reach any key in their place.
+        fields = vars(replace(corpus, labels=[BACKGROUND_NAME] * len(urls)))
+        return cls(**fields, events=events, annotations=annotations)
 
     @property
     def spans(self) -> list[list[tuple[float, float, int]]]:

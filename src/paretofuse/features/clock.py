@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from paretofuse.errors import InputError
 from paretofuse.features.base import Features
 from paretofuse.features.datasets import unstack
 from paretofuse.values import Bools, Dataset, Floats
 from paretofuse.values.frames import breaks
 
 LEAST_REACH = 0.25  # seconds; it covers the half window that an extractor loses at either end
+LONGEST_RECORDING = 10 * 86_400  # seconds; times beyond it are dates or milliseconds
 
 
 def durations(datasets: list[Dataset]) -> Floats:
@@ -18,6 +20,11 @@ def durations(datasets: list[Dataset]) -> Floats:
             if clip:
                 end = clip.values[0] if clip.times is None else clip.times[-1]
                 seconds[row] = max(seconds[row], end)
+    if seconds.max() > LONGEST_RECORDING:
+        raise InputError(
+            f"A recording seems to last {seconds.max() / 86_400:.0f} days. Give a table's times "
+            "in seconds from the start of each recording."
+        )
     return seconds
 
 

@@ -50,7 +50,8 @@ def _groups(result: Result) -> Section:
         [row["group"], str(row["samples"]), percent(row["uar"]), percent(row["accuracy"])]
         for row in result.by_group.to_dict("records")
     ]
-    header = [result.plan.experiment.corpus.group, "Samples", "UAR %", "Accuracy %"]
+    group = result.plan.experiment.corpus.group_column or "recording"
+    header = [group, "Frames" if result.bundle.detector else "Samples", "UAR %", "Accuracy %"]
     return Section("Scores by group", table=Table(header, rows))
 
 

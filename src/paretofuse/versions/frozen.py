@@ -38,6 +38,11 @@ class FrozenSet:
         return len(self._corpus.labels)
 
     def require_unseen_by(self, training: Training, who: str) -> None:
+        if training.detects_events:
+            raise InputError(
+                f"{who} detects events, and a frozen set has one label a sample. "
+                "Score it on a fixed test set with corpus.split, and move its alias by hand."
+            )
         if training.corpus != self._like.corpus:
             raise InputError(
                 f"{who} reads other labels or groups from a manifest, so its score would answer "

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from paretofuse.experiment.graph import Graph
 from paretofuse.experiment.layout import Layout
+from paretofuse.experiment.recordings import Recordings
 from paretofuse.store.history import Version
 
 FILE = "training.json"
@@ -18,6 +19,7 @@ class Training:
     ids: list[str]
     groups: list[str]
     clips: list[str]  # content digests
+    detects_events: bool = False
 
     @classmethod
     def of(cls, graph: Graph, layout: Layout) -> Self:
@@ -35,6 +37,7 @@ class Training:
             [corpus.manifest.ids[row] for row in rows],
             sorted({corpus.groups[row] for row in rows}) if corpus.groups else [],
             sorted({clips[row] for clips in listed for row in rows} - {None}),
+            isinstance(corpus, Recordings),
         )
 
     @classmethod
