@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from paretofuse import load_model
+from paretofuse import load_model, sweep
+from paretofuse.fusion.catalog import RULES
 from paretofuse.launch import make_request
 from paretofuse.tasks.job import SweepJob
 
@@ -44,3 +45,24 @@ def test_the_baseline_on_emodb(corpora, launch):
     result = launch(EXAMPLES / "emodb-baseline.toml", overrides=on(corpora / "emodb"))
     assert result.uar == pytest.approx(0.777, abs=0.01)
     assert result.predictions.group[0] == "03"
+
+
+def beside(corpora, folder, **tables):
+    paths = {f"modalities.{name}.path": corpora / folder / file for name, file in tables.items()}
+    return on(corpora / folder) | paths
+
+
+def test_every_rule_on_six_views_of_digits(corpora, launch):
+    views = {view: f"{view}.csv" for view in ("fac", "fou", "kar", "mor", "pix", "zer")}
+    overrides = beside(corpora, "mfeat", **views)
+    cells = launch(EXAMPLES / "mfeat-rules.toml", by=sweep, overrides=overrides).cells
+    accuracy = cells.set_index("fusion.rule")["accuracy"]
+    assert sorted(accuracy.index) == RULES.names()
+    assert accuracy.min(skipna=False) >= 0.94
+    assert accuracy["product"] >= 0.982
+
+
+def test_both_sequence_learners_on_japanese_vowels(corpora, launch):
+    overrides = beside(corpora, "japanese-vowels", lpc="frames.csv")
+    cells = launch(EXAMPLES / "vowels-sequences.toml", by=sweep, overrides=overrides).cells
+    assert (cells["accuracy"] >= 0.95).tolist() == [True, True]

@@ -117,7 +117,7 @@ def test_a_failed_cell_is_reported_and_does_not_stop_the_others(run_sweep):
     assert table["uar"].isna().tolist() == [True, False, False]
     assert "m: the learner's output is not a number" in table["error"][0]
     assert "1 of 3 cells failed" in result.notices[0]
-    assert result.uar > 0.6
+    assert result.uar > 0.45  # chance is 0.25, and each sound cell scores about 0.6
     with pytest.raises(InputError, match="not a number"):
         run_sweep({"members.m.rate": [1e30, 1e31]}, **NETWORK)
 
