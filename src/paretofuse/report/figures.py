@@ -61,6 +61,7 @@ def search_figure(search: Search) -> str:
         if history.empty:  # every candidate was tried, so there were no generations
             fronts.legend(handles=fronts.lines[-2:], loc="lower right")
             volumes.remove()
+            fronts.set_subplotspec(fronts.get_gridspec()[:])
         for axes in rest:
             sizes = pd.DataFrame(history["islands"].tolist(), history.index)
             axes.step(sizes.index, sizes, where="post", label=list(sizes))
