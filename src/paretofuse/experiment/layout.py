@@ -83,12 +83,11 @@ class Layouts:
         clips = {
             n: m.column for n, m in experiment.modalities.items() if isinstance(m, ClipSettings)
         }
-        source = experiment.corpus, list(clips.values())
+        source, events = (experiment.corpus, list(clips.values())), experiment.events
         corpus = self._once(source, lambda: self._sources.corpus(*source))
-        if events := experiment.events:
-            corpus = self._once(
-                (source, events.labelling()), partial(Recordings.of, corpus, events)
-            )
+        if events:
+            annotate = partial(Recordings.of, corpus, events)
+            corpus = self._once((source, events.labelling()), annotate)
         needed = {
             f"modalities.{name}.column": clips[name] for name in experiment.used if name in clips
         }
@@ -117,12 +116,8 @@ class Layouts:
             samples, inputs = corpus.in_frames(self._graph, samples, lengths, datasets)
         tested, final = self._folds(experiment, corpus, samples)
         # Fuzzy labels change what is learned, not what is asked.
-        asked = [
-            corpus.manifest.ids,
-            samples if events else corpus.labels,
-            corpus.groups,
-            corpus.parts,
-        ]
+        labels = samples if events else corpus.labels
+        asked = [corpus.manifest.ids, labels, corpus.groups, corpus.parts]
         unit = experiment.evaluation.unit
         question = digests.of_json([asked, [fold.name for fold in tested], unit])
         return Layout(corpus, samples, datasets, inputs, tested, final, question, unit)

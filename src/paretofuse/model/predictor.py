@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.errors import InputError, Problems, some
-from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.datasets import extract_file, merge, read_table, stack
+from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
+from paretofuse.features.datasets import derive, extract_file, merge, read_table, stack
 from paretofuse.model.bundle import CARD, read_bundle, read_folder
 from paretofuse.model.events import find_events
 from paretofuse.model.inputs import Inputs, InputSorter
@@ -97,9 +97,10 @@ class Model:
     ) -> pd.DataFrame:
         """`ready` holds the modalities that have been extracted elsewhere."""
         datasets, problems = dict(ready or {}), Problems()
+        shared: dict[Hashable, Dataset] = {}
         for name, modality in self.bundle.modalities.items():
             with problems.gathered():
-                dataset = datasets.pop(name, None) or self._extract(name, found, track)
+                dataset = datasets.pop(name, None) or self._extract(name, found, track, shared)
                 if dataset.present.any() and dataset.names != modality.names:
                     first = list(found.clips.values())[dataset.present.argmax()][name]
                     raise InputError(
@@ -111,22 +112,21 @@ class Model:
         tabulate = self._events if self.bundle.detector else self._table
         return tabulate(list(found.clips), datasets)
 
-    def _extract(self, name: str, found: Inputs, track: Tracker) -> Dataset:
+    def _extract(
+        self, name: str, found: Inputs, track: Tracker, shared: dict[Hashable, Dataset]
+    ) -> Dataset:
+        """`shared` keeps the extractions that several modalities derive from."""
         modality = self.bundle.modalities[name]
         settings = EXTRACTORS.parse(modality.settings)
         if name in found.tables:
             arguments = settings.arguments() | {"columns": modality.names, "exclude": []}
             return _read_tables(found, name, settings.extractor, arguments)
-        sources = [sample.get(name) for sample in found.clips.values()]
-        extractor = (
-            EXTRACTORS.build(settings.extractor, settings.arguments()) if any(sources) else None
-        )
-        clips, problems = [], Problems()
-        for source in track(sources, f"Extract {name}"):
-            with problems.gathered():
-                clips.append(extract_file(extractor, source) if extractor and source else None)
-        problems.raise_any()
-        return stack(clips, sources)
+        if not (source := isinstance(settings, ClipSettings) and settings.source()):
+            return _extract_clips(found, name, settings, track)
+        key = source, *(sample.get(name) for sample in found.clips.values())
+        if key not in shared:
+            shared[key] = _extract_clips(found, name, source, track)
+        return derive(shared[key], settings.extractor, settings.arguments())
 
     def _events(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
         _report_gaps(ids, datasets, any(each.present.any() for each in datasets.values()))
@@ -147,6 +147,19 @@ class Model:
                 ],
             }
         )
+
+
+def _extract_clips(
+    found: Inputs, name: str, settings: ExtractorSettings, track: Tracker
+) -> Dataset:
+    sources = [sample.get(name) for sample in found.clips.values()]
+    extractor = EXTRACTORS.build(settings.extractor, settings.arguments()) if any(sources) else None
+    clips, problems = [], Problems()
+    for source in track(sources, f"Extract {name}"):
+        with problems.gathered():
+            clips.append(extract_file(extractor, source) if extractor and source else None)
+    problems.raise_any()
+    return stack(clips, sources)
 
 
 def _report_gaps(ids: list[str], datasets: dict[str, Dataset], answered: bool) -> None:

@@ -1,0 +1,52 @@
+"""What every `[modalities.NAME]` table holds, whichever extractor it names."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from paretofuse.components import Component
+
+Kind = Literal["vectors", "images", "sequences"]
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv")
+AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".wma")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+class ExtractorSettings(Component):
+    """A `[modalities.NAME]` table."""
+
+    shared_keys = frozenset({"extractor", "column", "path"})
+    kind: ClassVar[Kind] = "vectors"
+    suffixes: ClassVar[tuple[str, ...]] = ()  # which loose files `predict` hands to it
+    licence: ClassVar[str | None] = None  # a note that follows the features into every model
+    seconds_per_clip: ClassVar[float] = 0.05
+
+    extractor: str
+
+    def typical_width(self) -> int:
+        """Features a sample or a step, for estimates of time only."""
+        return 200
+
+
+class ClipSettings(ExtractorSettings):
+    """An extractor that reads one file a sample."""
+
+    column: str = Field("file", description="The manifest column that names each sample's file.")
+
+    def source(self) -> "ClipSettings | None":
+        """A costly extraction that several modalities share, from which this one is derived."""
+        return None
+
+    def duration(self) -> "ClipSettings":
+        """The extraction that tells how long its files last."""
+        return DurationSettings(extractor="duration", column=self.column, sample_rate=None)
+
+
+class DurationSettings(ClipSettings):
+    implementation = "paretofuse.features.duration:Duration"
+    suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
+    seconds_per_clip = 0.01
+
+    of: Literal["media", "biosignal"] = "media"
+    sample_rate: float | None = Field(None, gt=0)
