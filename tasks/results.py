@@ -12,6 +12,7 @@ from paretofuse.report.sections import sections
 from paretofuse.tasks.job import Job, TrainJob
 from paretofuse.tasks.schedule import build
 from paretofuse.tasks.steps import visible
+from paretofuse.versions.publishing import model_folder
 
 
 def build_result(job: TrainJob) -> Result:
@@ -28,7 +29,7 @@ def work_behind(job: Job, targets: list[Key]) -> Work:
 @visible("Write the report")
 def report(job: Job, result: Result) -> None:
     content = sections(result)
-    write_results(result, content)
+    write_results(result, content, model_folder(job.graph, result))
     show(result.name, content)
     get_run_logger().info(f"UAR {result.uar:.1%}. {result.work.clips_extracted} clips extracted.")
 

@@ -16,6 +16,9 @@ import psutil
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.preprocessing import scale
+from typer.testing import CliRunner
+
+from paretofuse.cli.commands import app
 
 CLIP_EXPERIMENT = """
 name = "clips"
@@ -31,6 +34,7 @@ learners.cnn = { epochs = 2, generations = 1 }
 
 TABLE_EXPERIMENT = """
 name = "tables"
+recipe = "baseline"
 corpus = { manifest = "manifest.csv", label = "label", group = "speaker" }
 modalities.left = { extractor = "table", path = "left.csv" }
 modalities.right = { extractor = "table", path = "right.csv" }
@@ -152,3 +156,11 @@ def alive(processes):
 
 def settings(*overrides):
     return [word for override in overrides for word in ("--set", override)]
+
+
+def say(*arguments):
+    """What a command that starts no flow prints, run in this process."""
+    words, wide = [*map(str, arguments)], {"COLUMNS": "400"}
+    done = CliRunner().invoke(app, words, env=wide, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return " ".join(done.output.split())

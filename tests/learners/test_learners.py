@@ -15,6 +15,7 @@ from paretofuse.learners.catalog import LEARNERS
 from paretofuse.learners.cnn import FrameCnn, build_network, standardise
 from paretofuse.learners.delta import DeltaNetwork
 from paretofuse.learners.fuzzy_svm import FuzzySvm
+from paretofuse.learners.kernel import KernelMachine
 from paretofuse.learners.logistic import Logistic
 from paretofuse.learners.mid_level import MidLevelNetwork
 from paretofuse.learners.network import Network, NetworkEnsemble
@@ -67,7 +68,7 @@ def test_a_learner_repeats_itself_whatever_the_global_seeds(case):
 
 @parametrize_with_checks(
     [
-        *(Logistic(), Network(), NetworkEnsemble(designs=((4, 60), (8, 100)))),
+        *(Logistic(), KernelMachine(), Network(), NetworkEnsemble(designs=((4, 60), (8, 100)))),
         *(DeltaNetwork(epochs=5), RbfNetwork(), FuzzySvm(), MidLevelNetwork(epochs=20)),
         *(NamedClassifier(), Oja(steps=50), OnlineKMeans(steps=50), SelfOrganisingMap(4, steps=50)),
     ]

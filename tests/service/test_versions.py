@@ -7,22 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 from paretofuse import load_model
-from paretofuse.cli.commands import app
 from paretofuse.errors import InputError, StorageError
-from tests.support import edit_table, table_experiment, write
+from tests.support import edit_table, say, table_experiment, write
 
 NAME = "Ärger [bold]@lab/1"
-
-
-def say(*arguments):
-    done = CliRunner().invoke(
-        app, [*map(str, arguments)], env={"COLUMNS": "250"}, catch_exceptions=False
-    )
-    assert done.exit_code == 0, done.output
-    return " ".join(done.stdout.split())
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from paretofuse.cli import artifacts, models
+from paretofuse.cli import artifacts, models, scoring
 from paretofuse.cli.options import (
     Cluster,
     Experiment,
@@ -28,6 +28,8 @@ from paretofuse.errors import ServiceError
 app = group(
     "Multimodal classification with Pareto search, and a score that holds on unseen speakers."
 )
+app.command()(scoring.evaluate)
+app.command()(scoring.compare)
 app.add_typer(artifacts.app, name="artifacts")
 app.add_typer(models.app, name="models")
 

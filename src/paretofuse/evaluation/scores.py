@@ -34,10 +34,14 @@ def pooled_by_unit(answers: Profiles, units: Ints | None) -> tuple[Profiles, Int
     if units is None:
         return answers, np.arange(answers.votes.shape[1])
     _, first, unit = np.unique(units, return_index=True, return_inverse=True)
-    sums = np.zeros((len(first), answers.n_classes))
-    np.add.at(sums, unit, np.nan_to_num(answers.proba[0]))
-    with np.errstate(invalid="ignore"):  # a unit with no answer has no decision
-        return Profiles.of((sums / sums.sum(axis=1, keepdims=True))[None, unit]), first
+
+    def pool(scores: Floats) -> Floats:
+        sums = np.zeros((len(first), answers.n_classes))
+        np.add.at(sums, unit, np.nan_to_num(scores[0]))
+        with np.errstate(invalid="ignore"):  # a unit with no answer has no decision
+            return (sums / sums.sum(axis=1, keepdims=True))[None, unit]
+
+    return Profiles(pool(answers.proba), Profiles.of(pool(answers.decisive)).votes), first
 
 
 def summarise(truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int) -> dict[str, Any]:
@@ -49,14 +53,12 @@ def summarise(truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int)
     summary: dict[str, Any] = {
         "macro_f1": np.mean(2 * confusion.diagonal()[seen] / (sizes + called)[seen]),
         "confusion": confusion[:, :-1],
+        "precision": _shares(confusion.diagonal(), called),
+        "recall": _shares(confusion.diagonal(), sizes),
         "undecided": np.sum(predicted == NO_LABEL),
     }
 
-    units = np.arange(len(truth)) if groups is None else groups
-    names, units = np.unique(units, return_inverse=True)
-    hits, totals = np.zeros((2, len(names), n_classes))
-    np.add.at(hits, (units, truth), predicted == truth)
-    np.add.at(totals, (units, truth), 1)
+    names, hits, totals = _counts(truth, predicted, groups, n_classes)
     resampled = _resample(hits, totals)
     by_group = {metric: from_counts(hits, totals, metric) for metric in METRICS}
     for metric in METRICS:
@@ -70,9 +72,50 @@ def summarise(truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int)
     return summary
 
 
+def paired_difference(
+    truth: Ints, first: Ints, second: Ints, groups: Ints | None, metric: str
+) -> tuple[float, list[float] | None]:
+    """The second's score less the first's, and its 95% interval over groups.
+
+    With few groups the bootstrap is too narrow, so the interval is at least that of a t test.
+    """
+    _, before, totals = _counts(truth, first, groups, truth.max() + 1)
+    gains = _counts(truth, second, groups, truth.max() + 1)[1] - before
+    whole = float(from_counts(gains.sum(axis=0), totals.sum(axis=0), metric))
+    if len(gains) < 2:
+        return whole, None
+    low, high = np.percentile(from_counts(*_resample(gains, totals), metric), [2.5, 97.5])
+    half = _half_width(from_counts(gains, totals, metric)) if len(gains) < FEW_GROUPS else 0
+    return whole, [min(low, whole - half), max(high, whole + half)]
+
+
+def _counts(
+    truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int
+) -> tuple[Ints, Floats, Floats]:
+    """The groups, and their right answers and samples by class. With none, each sample is one."""
+    names, units = np.unique(
+        np.arange(len(truth)) if groups is None else groups, return_inverse=True
+    )
+    hits, totals = np.zeros((2, len(names), n_classes))
+    np.add.at(hits, (units, truth), predicted == truth)
+    np.add.at(totals, (units, truth), 1)
+    return names, hits, totals
+
+
+def _shares(parts: Ints, wholes: Ints) -> list[float | None]:
+    return [
+        part / whole if whole else None
+        for part, whole in zip(parts.tolist(), wholes.tolist(), strict=True)
+    ]
+
+
+def _half_width(scores: Floats) -> float:
+    return stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / np.sqrt(len(scores))
+
+
 def t_interval(scores: Floats) -> list[float]:
     """The 95% interval of the mean of a few groups' scores, kept within 0 and 1."""
-    half = stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / np.sqrt(len(scores))
+    half = _half_width(scores)
     return np.clip([scores.mean() - half, scores.mean() + half], 0, 1).tolist()
 
 

@@ -15,7 +15,7 @@ class SearchSettings(Component):
     """The `[search]` table: the algorithm, its budget, and the wrapper that scores a subset."""
 
     shared_keys = frozenset(
-        {"algorithm", "generations", "learner", "params", "hidden", "epochs", "rate"}
+        {"algorithm", "generations", "learner", "params", "hidden", "epochs", "rate", "max_share"}
     )
 
     algorithm: str
@@ -26,6 +26,7 @@ class SearchSettings(Component):
     hidden: int = Field(16, ge=1, le=4096)
     epochs: int = Field(100, ge=1, le=100_000)
     rate: float = Field(0.01, gt=0)
+    max_share: float = Field(0.1, gt=0, le=1, description="Of the features, when distilling.")
 
     def budget(self) -> dict[str, Any]:
         """What a stage needs to run it."""

@@ -1,5 +1,6 @@
 """Bit strings as a pymoo problem, and the operators that every algorithm shares."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,20 @@ from paretofuse.values import Bools
 
 
 class BitStrings(Problem):
-    """Two objectives, both minimised. Masks start at varied densities and are never empty."""
+    """Two objectives, both minimised. Masks are never empty, and start at varied densities unless
+    `first` gives as many as it is asked for."""
 
-    def __init__(self, n_bits: int, are_masks: bool) -> None:
+    def __init__(
+        self, n_bits: int, are_masks: bool, first: Callable[[int], Bools] | None = None
+    ) -> None:
         super().__init__(n_var=n_bits, n_obj=2, xl=0, xu=1, vtype=bool)
-        self.are_masks = are_masks
+        self.are_masks, self.first = are_masks, first
 
 
 class RandomBits(Sampling):
     def _do(self, problem: BitStrings, n: int, *, random_state: Generator, **_: Any) -> Bools:
+        if problem.first:
+            return problem.first(n)
         density = random_state.uniform(0.05, 0.95, (n, 1)) if problem.are_masks else 0.5
         return random_state.random((n, problem.n_var)) < density
 

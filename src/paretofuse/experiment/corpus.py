@@ -10,6 +10,7 @@ from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.errors import InputError, some, suggest
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.experiment.raters import Votes
+from paretofuse.model.groups import FEWEST_SAMPLES
 from paretofuse.store import files
 
 THE_REST = "*"
@@ -80,6 +81,7 @@ class Corpus:
             *self._class_problems(),
             *self._group_problems(evaluation.outer_folds),
             *(self._unit_problems() if evaluation.unit == "group" else ()),
+            *(self._normalising_problems() if self.settings.normalise else ()),
             *self._part_problems(),
         ]
         yield from (f"{self.manifest.url}: {problem}" for problem in found)
@@ -95,6 +97,11 @@ class Corpus:
         notices = []
         if self.n_dropped:
             notices.append(f"corpus.drop leaves out {self.n_dropped} samples.")
+        if self.settings.normalise:
+            notices.append(
+                f"Each {self.settings.group} is normalised by their own samples, in testing too. "
+                "The score holds only where a new one brings as many, with a like mix of classes."
+            )
         if self.left_out:
             notices.append(f"Left out for a bad file: {some(sorted(self.left_out))}.")
         if lone := self._lone_classes():
@@ -130,6 +137,13 @@ class Corpus:
                 f"{self.settings.group} {some(mixed)} has more than one class, so it cannot be "
                 'scored as one. Name other groups, or set evaluation.unit = "sample".'
             )
+
+    def _normalising_problems(self) -> Iterator[str]:
+        groups, advice = self.groups or [], "Remove corpus.normalise."
+        if not _spread(groups, self.labels, lone=False):
+            yield f"each group has one class, which normalising would erase. {advice}"
+        elif small := sorted(name for name, n in Counter(groups).items() if n < FEWEST_SAMPLES):
+            yield f"{some(small)} has under {FEWEST_SAMPLES} samples to normalise by. {advice}"
 
     def _group_problems(self, outer_folds: int | None) -> Iterator[str]:
         what = "samples" if self.groups is None else f"groups in {self.settings.group}"

@@ -81,6 +81,8 @@ def conflicts(experiment: "Experiment") -> Iterator[tuple[tuple[int | str, ...],
             yield ("corpus", key), "annotations give the labels. Map them in events.classes."
     unwanted: dict[tuple[int | str, ...], bool] = {
         ("evaluation", "unit"): experiment.evaluation.unit != "sample",
+        ("corpus", "normalise"): corpus.normalise,
+        ("fusion", "cost"): fusion.cost != "members",
         ("fusion", "overlap"): fusion.overlap is not None,
         ("fusion", "architecture"): fusion.architecture == "cdt",
         **{("members", name, "hop"): m.hop != 1 for name, m in experiment.team.items()},

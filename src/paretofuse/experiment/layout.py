@@ -35,7 +35,7 @@ class Layout:
     corpus: Corpus
     samples: Key
     datasets: dict[str, Key]
-    inputs: dict[str, Key]  # what the members read: the datasets, or those cut into frames
+    inputs: dict[str, Key]  # what the members read: the datasets, perhaps normalised or in frames
     tested: list[PlannedFold]
     final: PlannedFold
     question: str  # equal where the samples, their labels and the outer folds are
@@ -112,6 +112,14 @@ class Layouts:
         encode = call("stages.folds:encode_samples", given=columns, identity=columns)
         samples = self._graph.add(encode, "Read labels")
         inputs = datasets
+        if experiment.corpus.normalise:
+            inputs = {
+                name: self._graph.add(
+                    call("model.groups:normalise", {"samples": samples, "dataset": key}),
+                    f"Normalise {name}",
+                )
+                for name, key in datasets.items()
+            }
         if isinstance(corpus, Recordings):
             samples, inputs = corpus.in_frames(self._graph, samples, lengths, datasets)
         tested, final = self._folds(experiment, corpus, samples)

@@ -32,6 +32,10 @@ def read_document(url: str, overrides: Iterable[str] = ()) -> Document:
     """The file's tables after each KEY=VALUE override in turn, not yet validated."""
     document = read_toml(url, "experiment file")
     document.setdefault("name", files.file_name(url).removesuffix(".toml"))
+    return apply_overrides(document, overrides)
+
+
+def apply_overrides(document: Document, overrides: Iterable[str]) -> Document:
     for override in overrides:
         key, equals, value = override.partition("=")
         if not equals:

@@ -20,6 +20,7 @@ class PlannedMember(NamedTuple):
     searches: dict[str, Key]  # "selection" and "design", if it has them
     refits: Call
     refit_seconds: float
+    modalities: list[str]
 
     def cross_fitted(self, graph: Graph) -> Key:
         """Its out-of-fold profiles, which join the graph only if something needs them."""
@@ -73,7 +74,9 @@ class MemberSpec:
             "reductions": [self._reduce(graph, fold, place) for place in reduced],
         }
         searches = {}
-        if member.select:
+        if member.select == "distil":
+            searches["selection"] = self._distil(graph, fold, data)
+        elif member.select:
             searches["selection"] = self._select(graph, fold, data)
         if isinstance(member, EnsembleSettings):
             searches["design"] = self._design(graph, fold, member, data | searches)
@@ -82,7 +85,9 @@ class MemberSpec:
         refits = call("stages.members:out_of_fold_profiles", data, self._settings, uses=member)
         seconds = member.seconds(self.n_samples, self._width)
         fitted = graph.add(fit, f"Train {self.name}", fold.name, seconds=seconds)
-        return PlannedMember(self.name, fold.name, fitted, searches, refits, seconds * self._refits)
+        return PlannedMember(
+            self.name, fold.name, fitted, searches, refits, seconds * self._refits, member.inputs
+        )
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
@@ -138,6 +143,21 @@ class MemberSpec:
             fold.name,
             seconds=1e-7 * rows * (self._width / 3 + 25),
             fitness=fitness,
+        )
+
+    def _distil(self, graph: Graph, fold: PlannedFold, data: dict[str, Any]) -> Key:
+        search = self.search
+        assert search
+        settings = search.budget() | {"max_share": search.max_share, "seed": self.seed}
+        kept = min(search.max_share * self._width, self.n_samples)
+        return graph.add(
+            call("stages.distillation:select", dict(data), settings, uses=search),
+            f"Select features for {self.name}",
+            fold.name,
+            seconds=(1 + self.inner_folds)
+            * search.population
+            * search.generations
+            * (2e-4 + 1e-8 * kept**2),
         )
 
     def _design(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from paretofuse.experiment import alternatives
 from paretofuse.experiment.graph import Key, call, keys_in
 from paretofuse.experiment.layout import Layout, Layouts, PlannedFold
 from paretofuse.experiment.levels import Team
@@ -65,6 +66,7 @@ class Planner:
             "absent": self._absent(compared.datasets, shortest),
             "gaps": experiment.events and self._absent(compared.inputs, {}),
             "too_short": self._too_short(experiment),
+            **({} if by_fold else self._alternatives(experiment, tested, final)),
             "model": self._bundle(experiment, final),
         }
         return Plan(experiment, layout, results, self.notices(experiment))
@@ -119,6 +121,18 @@ class Planner:
             "majority": self.graph.add(majority, "Score"),
         }
 
+    def _alternatives(
+        self, experiment: Experiment, tested: list[PlannedTeam], final: PlannedTeam
+    ) -> dict[str, Any]:
+        return {
+            "without": alternatives.without_each(self.graph, experiment, tested),
+            "front": alternatives.along_the_front(self.graph, tested, final),
+            "smaller": {
+                share: self.score([each] * len(tested))
+                for share, each in alternatives.smaller(experiment).items()
+            },
+        }
+
     def _each_alone(self, teams: list[PlannedTeam]) -> dict[str, Key]:
         return {
             folds[0].name: self._evaluate(teams[0].layout, [*map(PlannedTeam.alone, teams, folds)])
@@ -155,12 +169,21 @@ class Planner:
             "modalities": {name: _portable(each) for name, each in experiment.used.items()},
             "inputs": {name: member.inputs for name, member in experiment.team.items()},
             "timing": timing_of(experiment.fusion),
+            "grouping": _grouping(experiment),
         }
         return self.graph.add(call("stages.bundle:bundle", inputs, settings), "Bundle the model")
 
 
 def _scored_on(layout: Layout) -> dict[str, Any]:
     return {"samples": layout.samples, "folds": [fold.key for fold in layout.tested]}
+
+
+def _grouping(experiment: Experiment) -> dict[str, Any] | None:
+    uses = {
+        "normalised": experiment.corpus.normalise,
+        "pooled": experiment.evaluation.unit == "group",
+    }
+    return {"column": experiment.corpus.group, **uses} if any(uses.values()) else None
 
 
 def _portable(modality: ExtractorSettings) -> dict[str, Any]:

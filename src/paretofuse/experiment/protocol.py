@@ -28,6 +28,7 @@ class CorpusSettings(Settings):
     split: str | None = None
     classes: dict[str, Labels] = Field({}, description="New classes, and the labels in each.")
     drop: Labels = Field([], description="Labels whose samples are left out.")
+    normalise: bool = Field(False, description="Standardise each group by its own samples.")
 
     @property
     def group_column(self) -> str | None:

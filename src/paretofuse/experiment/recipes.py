@@ -14,6 +14,17 @@ class Recipe(NamedTuple):
     metric: str
 
 
+def _auto(kinds: dict[str, Kind]) -> Tables:
+    """A kernel machine sees only a sequence's mean, so an echo state network reads its course."""
+    members: Tables = {name: {"inputs": [name], "learner": "kernel"} for name in kinds}
+    sequences = [name for name, kind in kinds.items() if kind == "sequences"]
+    return {f"{name}-esn": {"inputs": [name], "learner": "esn"} for name in sequences} | members
+
+
+def _compact(kinds: dict[str, Kind]) -> Tables:
+    return {name: {"inputs": [name], "learner": "kernel", "select": "distil"} for name in kinds}
+
+
 def _baseline(kinds: dict[str, Kind]) -> Tables:
     return {name: {"inputs": [name], "learner": "logistic"} for name in kinds}
 
@@ -42,7 +53,16 @@ def _detector(kinds: dict[str, Kind]) -> Tables:
 
 
 RECIPES = {
+    "auto": Recipe(_auto, rule="weighted", metric="uar"),
+    "compact": Recipe(_compact, rule="weighted", metric="uar"),
     "baseline": Recipe(_baseline, rule="product", metric="uar"),
     "paper": Recipe(_paper, rule="svm", metric="accuracy"),
     "detector": Recipe(_detector, rule="average", metric="uar"),
 }
+
+
+def default_recipe(document: dict[str, Any]) -> str:
+    """Members of one's own get the product rule, which needs no refits of them."""
+    return (
+        "detector" if document.get("events") else "baseline" if document.get("members") else "auto"
+    )

@@ -20,15 +20,13 @@ from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS, SearchSettings
 from paretofuse.experiment.events import EventSettings, conflicts
 from paretofuse.experiment.levels import at_level
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
-from paretofuse.experiment.recipes import RECIPES, Recipe
+from paretofuse.experiment.recipes import RECIPES, Recipe, default_recipe
 from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings
 from paretofuse.learners.names import ADDRESSES, problems_with
 
 __all__ = ["CorpusSettings", "EvaluationSettings", "Experiment"]
-
-DEFAULT_RECIPE = "baseline"
 
 
 def _check_name(name: str) -> str:
@@ -51,7 +49,7 @@ Member = Annotated[SerializeAsAny[LearnerSettings], BeforeValidator(LEARNERS.par
 
 class Experiment(Settings):
     name: str = Field(min_length=1, max_length=200)
-    recipe: str = DEFAULT_RECIPE
+    recipe: str
     seed: int = Field(0, ge=0, lt=2**32)
     use: list[str] | None = Field(None, min_length=1)
     corpus: CorpusSettings = Field(description="Add a [corpus] table.")
@@ -90,7 +88,8 @@ class Experiment(Settings):
     @model_validator(mode="before")
     @classmethod
     def _fill_in_defaults(cls, data: Any) -> Any:
-        recipe: Recipe = RECIPES.get(str(data.get("recipe")), RECIPES[DEFAULT_RECIPE])
+        data = {"recipe": default_recipe(data)} | data
+        recipe: Recipe = RECIPES.get(str(data["recipe"]), RECIPES["baseline"])
         defaults = {
             "search": {"algorithm": "nsga2"},
             "fusion": {"rule": recipe.rule},
@@ -154,6 +153,8 @@ class Experiment(Settings):
             problems["evaluation", "outer_folds"] = "the corpus gives its own folds. Remove this."
         if self.evaluation.unit == "group" and not self.corpus.group_column:
             problems["evaluation", "unit"] = "there are no groups. Name them in corpus.group."
+        if self.corpus.normalise and not self.corpus.group_column:
+            problems["corpus", "normalise"] = "there are no groups. Name them in corpus.group."
         if problems:
             raise invalid(problems)
         return self

@@ -10,6 +10,8 @@ from paretofuse.experiment.members import PlannedMember
 from paretofuse.experiment.schema import Experiment
 from paretofuse.fusion.catalog import MOST_MEMBERS_ENUMERATED, RULES, RuleSettings
 
+CLIPS_TIMED = 5
+
 
 class PlannedTeam:
     """A fold's members and their rule. A stage joins the graph only once it is asked for."""
@@ -41,6 +43,7 @@ class PlannedTeam:
         """The settings of its rule, or of another in its place, as the stages take them."""
         rule = rule or self.rule
         arguments = rule.arguments() | ({"random_state": self._seed} if rule.seeded else {})
+        arguments |= {"metric": self._experiment.evaluation.metric} if rule.takes_metric else {}
         scheme = {"rule": rule.rule, "arguments": arguments, "timing": timing_of(self.rule)}
         if events := self._experiment.events:
             scheme["events"] = events.detection(rule.rule, self._experiment.evaluation.metric)
@@ -57,18 +60,24 @@ class PlannedTeam:
 
     @cached_property
     def selection(self) -> Key | None:
-        if not self.rule.select:
+        if not self.rule.selects:
             return None
         experiment, search = self._experiment, self._experiment.search
         rule = RULES.parse({"rule": self.rule.select_by}) if self.rule.select_by else self.rule
         scoring = {"metric": experiment.evaluation.metric, "unit": self.layout.unit}
-        settings = self.scheme(rule) | scoring | {"search": None}
+        settings = self.scheme(rule) | scoring | {"search": None, "budget": self.rule.budget}
         n_subsets, searcher = 2 ** len(self.members), None
         if len(self.members) > MOST_MEMBERS_ENUMERATED:
             settings["search"] = search.budget() | {"seed": self._seed}
             n_subsets = search.population * search.generations
             searcher = identify((search.implementation,), search.libraries)
-        inputs = {"fold": self.fold.key, "out_of_fold": self.out_of_fold()}
+        inputs: dict[str, Any] = {"fold": self.fold.key, "out_of_fold": self.out_of_fold()}
+        if self.rule.cost == "milliseconds":
+            inputs["member_times"] = [*map(self._time_member, self.members)]
+            inputs["extraction_times"] = {
+                name: self._time_extraction(name) for name in experiment.used
+            }
+            settings["inputs"] = [member.modalities for member in self.members]
         fits = experiment.evaluation.inner_folds if rule.trained else 1
         return self._graph.add(
             call("stages.rehearsal:select_members", inputs, settings, uses=rule, identity=searcher),
@@ -91,6 +100,35 @@ class PlannedTeam:
             "Detect events" if detects else f"Fuse by {rule.rule}",
             self.fold.name,
             seconds=rule.seconds(self.layout.corpus.n_rows),
+        )
+
+    def _time_member(self, member: PlannedMember) -> Key:
+        datasets = [self.layout.inputs[name] for name in member.modalities]
+        inputs = {"fold": self.fold.key, "member": member.fitted, "datasets": datasets}
+        return self._graph.add(
+            call("stages.costs:time_member", inputs), f"Time {member.name}", self.fold.name
+        )
+
+    def _time_extraction(self, name: str) -> Key | None:
+        """On the clips with the lowest digests, which more clips seldom change. A table is free."""
+        *_, own = behind = self._graph.behind([self.layout.datasets[name]])
+        listed = next((stage.call.given for stage in behind if stage.extractor), None)
+        if not listed:
+            return None
+        modality = self._experiment.modalities[name]
+        urls = {
+            clip: url for clip, url in zip(listed["clips"], listed["urls"], strict=True) if clip
+        }
+        clips = sorted(urls)[:CLIPS_TIMED]
+        timing = call(
+            "stages.costs:time_extraction",
+            settings=(own.extractor or own.call).settings,
+            uses=modality,
+            given={"urls": [urls[clip] for clip in clips]},
+            identity=clips,
+        )
+        return self._graph.add(
+            timing, f"Time extracting {name}", seconds=6 * modality.seconds_per_clip
         )
 
 

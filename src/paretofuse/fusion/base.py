@@ -82,6 +82,12 @@ class Rule(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Profiles | ArrayLike) -> Floats:
+        return self._scores(X, "proba")
+
+    def predict(self, X: Profiles | ArrayLike) -> NDArray[Any]:
+        return self.classes_[self._scores(X, "decisive").argmax(axis=1)]
+
+    def _scores(self, X: Profiles | ArrayLike, kind: str) -> Floats:
         check_is_fitted(self)
         profiles = _as_profiles(X, self.n_columns_)
         if len(profiles.proba) != self.n_classifiers_:
@@ -89,11 +95,8 @@ class Rule(ClassifierMixin, BaseEstimator):
                 f"X has {len(profiles.proba)} classifiers, but fit had {self.n_classifiers_}. "
                 "Keep an absent one's place, with NaN in it."
             )
-        return normalise(np.nan_to_num(self.fuse(profiles).proba[0][:, self.seen(profiles)]))
-
-    def predict(self, X: Profiles | ArrayLike) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        fused = getattr(self.fuse(profiles), kind)
+        return normalise(np.nan_to_num(fused[0][:, self.seen(profiles)]))
 
     def seen(self, profiles: Profiles) -> Ints:
         """The column of each of `classes_`."""

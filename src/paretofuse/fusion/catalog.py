@@ -16,10 +16,21 @@ class RuleSettings(Component):
     """The `[fusion]` table: the rule, and how the members come before it."""
 
     shared_keys = frozenset(
-        {"rule", "level", "architecture", "over_time", "overlap", "select", "select_by"}
+        {
+            "rule",
+            "level",
+            "architecture",
+            "over_time",
+            "overlap",
+            "select",
+            "select_by",
+            "cost",
+            "budget",
+        }
     )
     trained: ClassVar[bool] = False  # whether it learns from the members' out-of-fold profiles
     seeded: ClassVar[bool] = False  # whether it takes a `random_state`
+    takes_metric: ClassVar[bool] = False  # whether it is told `evaluation.metric`
 
     rule: str
     level: Literal["early", "mid", "late", "multi"] = "late"
@@ -28,6 +39,12 @@ class RuleSettings(Component):
     overlap: float | None = Field(None, ge=0, le=1, description="Of the two training sets.")
     select: bool = Field(False, description="Keep the members that fuse best on inner folds.")
     select_by: FixedRule | None = Field(None, description="A quicker rule to score subsets by.")
+    cost: Literal["members", "milliseconds"] = "members"
+    budget: float | None = Field(None, gt=0, description="The highest cost to accept.")
+
+    @property
+    def selects(self) -> bool:
+        return self.select or self.cost != "members" or self.budget is not None
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -75,6 +92,11 @@ class ProbabilisticSettings(RuleSettings):
 
 class TrainedSettings(RuleSettings):
     trained = True
+
+
+class WeightedSettings(TrainedSettings):
+    implementation = "paretofuse.fusion.weighted:WeightedProduct"
+    takes_metric = True
 
 
 class TemplateSettings(TrainedSettings):
@@ -155,6 +177,7 @@ RULES: Catalog[RuleSettings] = Catalog(
         "vote": VoteSettings,
         "average": AverageSettings,
         "product": ProductSettings,
+        "weighted": WeightedSettings,
         "probabilistic": ProbabilisticSettings,
         "median": MedianSettings,
         "min": MinimumSettings,

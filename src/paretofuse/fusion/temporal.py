@@ -34,7 +34,11 @@ def apply(rule: "Rule", series: Series, timing: Timing) -> Profiles:
     fused = rule.fuse(series.profiles)
     if not timing.per_window:
         return fused
-    return over_time(Series(fused, series.lengths), timing.over_time)
+    pooled = over_time(Series(fused, series.lengths), timing.over_time)
+    if fused.merit is None:
+        return pooled
+    decided = over_time(Series(Profiles.of(fused.merit), series.lengths), timing.over_time)
+    return Profiles(pooled.proba, decided.votes, merit=decided.proba)
 
 
 def over_time(series: Series, rule: str) -> Profiles:

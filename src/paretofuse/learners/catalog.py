@@ -17,6 +17,15 @@ class LogisticSettings(LearnerSettings):
     c: float = Field(0.1, gt=0, description="The inverse strength of the L2 penalty.")
 
 
+class KernelSettings(LearnerSettings):
+    implementation = "paretofuse.learners.kernel:KernelMachine"
+    fuzzy = takes_layers = True
+
+    def seconds(self, n_samples: int, width: int) -> float:
+        landmarks = min(n_samples, 1500)
+        return 0.05 + n_samples * landmarks * (3e-7 + 1e-10 * width)
+
+
 class NetworkSettings(LearnerSettings):
     implementation = "paretofuse.learners.network:Network"
     seeded = True
@@ -188,6 +197,7 @@ LEARNERS: Catalog[LearnerSettings] = Catalog(
     "learner",
     {
         "logistic": LogisticSettings,
+        "kernel": KernelSettings,
         "mlp": NetworkSettings,
         "pareto-ensemble": EnsembleSettings,
         "cnn": CnnSettings,

@@ -20,19 +20,20 @@ class LearnerSettings(Component):
     fuzzy: ClassVar[bool] = False  # whether its `fit` takes `memberships` and `groups`
     stepwise: ClassVar[bool] = False  # whether it can be told `stepwise`, to label every step
     takes_blocks: ClassVar[bool] = False  # whether it is told each input's width, as `blocks`
+    takes_layers: ClassVar[bool] = False  # whether it is told an embedding's number of `layers`
 
     learner: str
     inputs: list[str] = Field(min_length=1, description="It lists the modalities to read.")
     components: int | None = Field(None, ge=1, description="Reduce each input to this many.")
     reducer: Literal["pca", "oja", "kmeans", "som"] = "pca"
-    select: bool = Field(False, description="Search for a subset of the joined features.")
+    select: bool | Literal["distil"] = Field(False, description="Search for a subset of features.")
     window: int | None = Field(None, ge=1, description="Classify sequences by this many steps.")
     hop: int = Field(1, ge=1)
     summary: Literal["steps", "moments"] = "steps"
 
     @property
     def searched(self) -> bool:
-        return self.select
+        return bool(self.select)
 
     @property
     def shortest(self) -> int:
@@ -78,6 +79,8 @@ class LearnerSettings(Component):
             )
         if self.reducer != "pca" and not self.components:
             return f"the reducer {self.reducer} needs a size. Add `components`."
+        if self.select == "distil" and self.learner == "pareto-ensemble":
+            return "its networks are designed for one subset. Set select = true."
         if self.select and self.reducer in ("kmeans", "som"):
             return f"{self.reducer} gives other prototypes in each fold, so `select` cannot choose."
         return None

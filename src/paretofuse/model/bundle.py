@@ -23,16 +23,15 @@ def bundle_files(bundle: Bundle, card: dict[str, Any]) -> dict[str, bytes]:
     return contents | {CARD: text.encode()}
 
 
-def read_folder(folder: str) -> tuple[Bundle, dict[str, Any]]:
+def folder_reader(folder: str) -> Callable[[str], bytes]:
+    """A file that is not there reads as empty."""
     names = files.names_in(folder)
     if CARD not in names:
         raise InputError(
             f"{folder} holds no model. Name the folder `model` of a run's output, "
             "or a version such as NAME@latest."
         )
-    return read_bundle(
-        folder, lambda name: files.read(f"{folder}/{name}") if name in names else b""
-    )
+    return lambda name: files.read(f"{folder}/{name}") if name in names else b""
 
 
 def read_bundle(where: str, read: Callable[[str], bytes]) -> tuple[Bundle, dict[str, Any]]:

@@ -25,6 +25,7 @@ class Inputs:
     clips: dict[str, dict[str, Source]] = field(default_factory=dict)  # by id, each modality's file
     tables: dict[str, list[Source]] = field(default_factory=dict)  # by modality
     listing: str | None = None  # the table whose rows are the samples, if one is
+    groups: dict[str, str] = field(default_factory=dict)  # by id, if the model has a use for them
 
     def add(self, sample: str, sources: Mapping[str, Source]) -> None:
         if sample in self.clips:
@@ -38,6 +39,7 @@ class InputSorter:
         self._clips = {name: s for name, s in settings.items() if isinstance(s, ClipSettings)}
         self._tables = {name: s for name, s in settings.items() if isinstance(s, TableSettings)}
         self._features = {name: set(bundle.modalities[name].names) for name in self._tables}
+        self._group = [bundle.grouping.column] if bundle.grouping else []
         self._file_columns = [column_key(modality.column) for modality in self._clips.values()]
 
     def sort(self, paths: list[str]) -> Inputs:
@@ -93,19 +95,22 @@ class InputSorter:
 
     def _listing(self, url: str) -> Manifest:
         features = set().union(*self._features.values())
-        manifest = read_manifest(url, [], self._file_columns or ["file"], features)
+        manifest = read_manifest(url, self._group, self._file_columns or ["file"], features)
         Problems(manifest.id_problems()).raise_any()
         return manifest
 
     def _add_table_rows(self, inputs: Inputs) -> None:
         """With no manifest and no clips, the samples are the rows of all the tables."""
         readers = {str(url): self._tables[n] for n, each in inputs.tables.items() for url in each}
-        inputs.clips = {sample: {} for pair in readers.items() for sample in self._row_ids(*pair)}
+        inputs.clips = {
+            sample: {} for pair in readers.items() for sample in self._row_ids(inputs, *pair)
+        }
         inputs.listing = next(iter(readers)) if len(readers) == 1 else None
 
-    def _row_ids(self, url: str, table: TableSettings) -> list[str]:
+    def _row_ids(self, inputs: Inputs, url: str, table: TableSettings) -> list[str]:
         if not isinstance(table, SequenceTableSettings):
-            return self._listing(url).ids
+            self._add_groups(inputs, rows := self._listing(url))
+            return rows.ids
         steps = read_manifest(url, [table.id_column], [])
         Problems(steps.absent_columns({"id_column": table.id_column})).raise_any()
         return steps.column(table.id_column)
@@ -118,10 +123,16 @@ class InputSorter:
         for row, sample in enumerate(manifest.ids):
             inputs.add(sample, {name: clip for name in columns if (clip := columns[name][row])})
         inputs.listing = url
+        self._add_groups(inputs, manifest)
         beside = files.names_in(url.rpartition("/")[0]) if self._tables else []
         for name, table in self._tables.items():
             if table.path in beside:
                 inputs.tables.setdefault(name, [files.locate(table.path, url)])
+
+    def _add_groups(self, inputs: Inputs, manifest: Manifest) -> None:
+        for column in filter(manifest.has, self._group):
+            Problems(manifest.empty_cells(column)).raise_any()
+            inputs.groups.update(zip(manifest.ids, manifest.column(column), strict=True))
 
     def _add_loose(self, inputs: Inputs, paths: list[str]) -> None:
         """Files with one name and different suffixes are one sample: clip.mp4 and clip.csv."""

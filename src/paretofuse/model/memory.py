@@ -43,6 +43,8 @@ def from_rows(bundle: Bundle, rows: pd.DataFrame) -> Inputs:
             ids = rows.get(_id_column(table), rows.index).astype(str)
             inputs.tables[name] = [_table("the DataFrame", rows, table, list(ids))]
             inputs.clips |= {sample: {} for sample in ids}
+            if bundle.grouping and (column := column_key(bundle.grouping.column)) in rows:
+                inputs.groups.update(zip(ids, rows[column].astype(str), strict=True))
     if not inputs.tables:
         wanted = [column for name in tables for column in bundle.modalities[name].names]
         advice = f"Name them {some(wanted)}." if wanted else "Give it files, or a manifest's path."

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.errors import InputError, Problems, some
+from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
 from paretofuse.features.datasets import derive, extract_file, merge, read_table, stack
-from paretofuse.model.bundle import CARD, read_bundle, read_folder
+from paretofuse.model.bundle import CARD, folder_reader, read_bundle
 from paretofuse.model.events import find_events
+from paretofuse.model.groups import by_group, groups_of
 from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.member import as_read, decide, decision_columns
 from paretofuse.store import files
@@ -21,7 +23,7 @@ from paretofuse.store.artifacts import Store
 from paretofuse.store.history import Version
 from paretofuse.store.registry import Registry
 from paretofuse.tracking import Tracker, untracked
-from paretofuse.values import Bundle, Dataset
+from paretofuse.values import Dataset
 
 PathLike = str | os.PathLike[str]
 
@@ -39,27 +41,39 @@ def load_model(model: PathLike, store: PathLike | None = None) -> "Model":
     text = os.fspath(model)
     if "@" in files.file_name(text) and not files.names_in(files.locate(text)):
         return Model.published(Registry(Store.at(store)).resolve(text))
-    return Model(*read_folder(files.locate(text).rstrip("/")))
+    folder = files.locate(text).rstrip("/")
+    return Model(folder, folder_reader(folder))
 
 
 class Model:
     """A fused classifier. `card` holds its held-out scores, library versions and licences."""
 
-    def __init__(self, bundle: Bundle, card: dict[str, Any], version: str | None = None) -> None:
-        self.bundle, self.card, self.version = bundle, card, version
-        self.classes = bundle.classes
-        if changed := list(_changed(card.get("versions", {}))):
+    def __init__(
+        self, where: str, read: Callable[[str], bytes], version: str | None = None
+    ) -> None:
+        self.bundle, self.card = read_bundle(where, read)
+        self.classes, self.where, self.read, self.version = (
+            self.bundle.classes,
+            where,
+            read,
+            version,
+        )
+        if changed := list(_changed(self.card.get("versions", {}))):
             warnings.warn(
                 f"The model was trained with {', '.join(changed)}. Its output may differ a little.",
                 LibraryVersionWarning,
                 stacklevel=3,
             )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A loaded model can be sent to another process; its files stay behind."""
+        return {name: value for name, value in vars(self).items() if name != "read"}
+
     @classmethod
     def published(cls, version: Version) -> "Model":
         if CARD not in version.files:
             raise InputError(f"{version} is not a model. `paretofuse models list` shows those.")
-        return cls(*read_bundle(str(version), version.read), str(version))
+        return cls(str(version), version.read, str(version))
 
     def predict(self, inputs: Any, *, track: Tracker = untracked) -> pd.DataFrame:
         """Label media files, the rows of a manifest, or bytes, arrays and tables in memory.
@@ -109,8 +123,9 @@ class Model:
                     )
                 datasets[name] = dataset
         problems.raise_any()
-        tabulate = self._events if self.bundle.detector else self._table
-        return tabulate(list(found.clips), datasets)
+        if self.bundle.detector:
+            return self._events(list(found.clips), datasets)
+        return self._table(list(found.clips), datasets, found.groups)
 
     def _extract(
         self, name: str, found: Inputs, track: Tracker, shared: dict[Hashable, Dataset]
@@ -132,10 +147,20 @@ class Model:
         _report_gaps(ids, datasets, any(each.present.any() for each in datasets.values()))
         return find_events(self.bundle, ids, datasets)
 
-    def _table(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
-        rows = np.arange(len(ids))
-        datasets = as_read(self.bundle, datasets)
+    def _table(
+        self, ids: list[str], datasets: dict[str, Dataset], named: dict[str, str]
+    ) -> pd.DataFrame:
+        rows, datasets, grouping = (
+            np.arange(len(ids)),
+            as_read(self.bundle, datasets),
+            self.bundle.grouping,
+        )
+        groups = groups_of(ids, named, grouping) if grouping else rows
+        if grouping and grouping.normalised:
+            datasets = {name: by_group(dataset, groups) for name, dataset in datasets.items()}
         fused = decide(self.bundle, datasets, rows)
+        if grouping and grouping.pooled:
+            fused = pooled_by_unit(fused, groups)[0]
         _report_gaps(ids, datasets, bool(fused.present.any()))
         return pd.DataFrame(
             {

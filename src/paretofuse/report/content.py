@@ -28,8 +28,8 @@ class Publication:
     text: list[str] = field(default_factory=list)
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.1f}"
+def percent(share: float | None) -> str:
+    return "none" if share is None else f"{100 * share:.1f}"
 
 
 def interval(bounds: list[float] | None) -> str:

@@ -44,7 +44,7 @@ def search_figure(search: Search) -> str:
     history = pd.DataFrame(search.final.history, range(1, len(search.final.history) + 1))
     with canvas(9, 3) as figure:
         fronts, volumes, *rest = figure.subplots(1, 2 + ("islands" in history))
-        fronts.set(xlabel=search.cost, ylabel="Inner score %")
+        fronts.set(xlabel=search.cost, ylabel=f"{search.measure} %")
         volumes.set(xlabel="Generation", ylabel="Hypervolume")
         for front in (*search.others, search.final):
             final = front is search.final

@@ -6,7 +6,6 @@ from typing import Any
 
 import jinja2
 
-from paretofuse.model.bundle import bundle_files
 from paretofuse.report.content import Section
 from paretofuse.report.markdown import slug
 from paretofuse.report.result import SCORE_FIELDS, Result
@@ -50,12 +49,8 @@ def model_card(result: Result) -> dict[str, Any]:
     return {field: value for field, value in result.summary.items() if field in CARD_FIELDS}
 
 
-def model_files(result: Result) -> dict[str, bytes]:
-    return bundle_files(result.bundle, model_card(result))
-
-
-def write_results(result: Result, sections: list[Section]) -> None:
-    for name, data in model_files(result).items():
+def write_results(result: Result, sections: list[Section], model: dict[str, bytes]) -> None:
+    for name, data in model.items():
         files.write(f"{result.out}/model/{name}", data)
     texts = {
         "predictions.csv": to_csv(result.predictions),

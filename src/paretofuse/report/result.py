@@ -22,6 +22,7 @@ from paretofuse.values import Bundle, Evaluation, Front, Ints, Samples
 SCORE_FIELDS = (
     *("uar", "uar_interval", "uar_t_interval"),
     *("accuracy", "accuracy_interval", "accuracy_t_interval", "macro_f1"),
+    *("auc", "calibration_error"),
 )
 SEARCH_NAMES = {
     "selection": ("Feature selection", "Features kept"),
@@ -57,6 +58,7 @@ class Search(NamedTuple):
     cost: str  # what the front's sizes count
     final: Front  # the deployable model's
     others: list[Front]  # the outer folds'
+    measure: str = "Inner score"
 
 
 class Result:
@@ -82,9 +84,10 @@ class Result:
         team = "own members" if experiment.members else f"{experiment.recipe} recipe"
         fusion = experiment.fusion
         how = [team, f"{fusion.rule} rule"]
+        how += [f"normalised by {experiment.corpus.group}"] * experiment.corpus.normalise
         how += [f"{fusion.level} level"] * (fusion.level != "late")
         how += [fusion.architecture.upper()] * any(m.window for m in experiment.team.values())
-        return ", ".join(how + ["selected members"] * fusion.select)
+        return ", ".join(how + ["selected members"] * fusion.selects)
 
     @property
     def protocol(self) -> str:
@@ -156,13 +159,16 @@ class Result:
                 SEARCH_NAMES[kind][1],
                 front,
                 [fold[member][kind] for fold in tested if kind in fold.get(member, ())],
+                *["Full model explained"] * (self.plan.experiment.team[member].select == "distil"),
             )
             for member, fronts in final.items()
             for kind, front in fronts.items()
         ]
         teams = dict(self._values["selections"])
         if kept := teams.pop(self.plan.layout.final.name, None):
-            searches.append(Search("Member selection", "Members kept", kept, [*teams.values()]))
+            timed = self.plan.experiment.fusion.cost == "milliseconds"
+            cost = "Milliseconds a sample" if timed else "Members kept"
+            searches.append(Search("Member selection", cost, kept, [*teams.values()]))
         return searches
 
     @cached_property
@@ -188,6 +194,27 @@ class Result:
         team = self.plan.experiment.team
         return [list(compress(team, mask)) for mask in front.solutions] if front else []
 
+    @property
+    def alternatives(self) -> dict[str, list[dict[str, Any]]]:
+        """The held-out scores without each modality, and at each lower budget."""
+        values, search = self._values, self.plan.experiment.search
+        smaller = {share: each.scores for share, each in values.get("smaller", {}).items()}
+        smaller = smaller and {f"{search.max_share:g}": self.headline.scores} | smaller
+        front = self._values["selections"].get(self.plan.layout.final.name)
+        teams = zip(
+            front.sizes.tolist() if front else (),
+            self.members_kept,
+            values.get("front") or (),
+            strict=False,
+        )
+        return {
+            "without": [
+                {"modality": n} | fields(s) for n, s in (values.get("without") or {}).items()
+            ],
+            "shares": [{"max_share": float(share)} | fields(s) for share, s in smaller.items()],
+            "budgets": [{"budget": cost, "members": team} | fields(s) for cost, team, s in teams],
+        }
+
     @cached_property
     def overlap(self) -> float | None:
         """The overlap that whole groups allowed, as a mean over the outer folds."""
@@ -210,6 +237,7 @@ class Result:
             "name": self.name,
             "method": self.method,
             "protocol": self.protocol,
+            "unit": self.plan.layout.unit,
             "speaker_dependent": self.plan.layout.corpus.groups is None,
             **score_fields(self.headline),
             **asdict(self.work),
@@ -217,6 +245,8 @@ class Result:
             "features_total": total,
             "classes": self.samples.classes,
             "confusion": self.confusion.to_numpy().tolist(),
+            "by_class": by_class(self.samples.classes, self.headline.scores),
+            **self.alternatives,
             "groups": self.by_group.to_dict("records"),
             "comparisons": {
                 name: score_fields(each) for name, each in list(self.systems.items())[1:]
@@ -236,9 +266,16 @@ class Result:
 
 
 def score_fields(system: Evaluation) -> dict[str, Any]:
-    return {
-        name: system.scores[name] for name in (*SCORE_FIELDS, "events") if name in system.scores
-    }
+    return fields(system.scores)
+
+
+def fields(scores: dict[str, Any]) -> dict[str, Any]:
+    return {name: scores[name] for name in (*SCORE_FIELDS, "events") if name in scores}
+
+
+def by_class(classes: list[str], scores: dict[str, Any]) -> dict[str, dict[str, float | None]]:
+    rows = zip(classes, scores["precision"], scores["recall"], scores["auc_by_class"], strict=True)
+    return {name: {"precision": p, "recall": r, "auc": auc} for name, p, r, auc in rows}
 
 
 def _describe(front: Front) -> dict[str, Any]:

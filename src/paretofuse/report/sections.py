@@ -1,11 +1,16 @@
 """A report's content, which the page, the Prefect artifacts and the terminal all draw on."""
 
+from collections.abc import Iterable, Iterator
+from typing import Any
+
 from paretofuse.report.content import Section, Table, interval, percent
 from paretofuse.report.events import event_sections
 from paretofuse.report.figures import search_figure
-from paretofuse.report.result import Result, Search
+from paretofuse.report.result import Result, Search, by_class
 from paretofuse.report.sweep_result import SweepResult
 from paretofuse.report.sweep_sections import sweep_sections
+
+MOST_POINTS = 30  # of a front in its table; the figure and summary.json have all
 
 
 def sections(result: Result) -> list[Section]:
@@ -18,7 +23,9 @@ def sections(result: Result) -> list[Section]:
         *event_sections(result),
         *(sweep_sections(result) if isinstance(result, SweepResult) else ()),
         *left_out_sections(result.plan.layout.corpus.left_out),
+        class_section(result.samples.classes, result.headline.scores),
         _confusion(result),
+        *_alternatives(result),
         *([_groups(result)] if len(result.by_group) else ()),
         *map(_search, result.searches),
         Section("Published", "versions", result.publication.text),
@@ -27,11 +34,50 @@ def sections(result: Result) -> list[Section]:
 
 
 def score_table(result: Result) -> Table:
+    return scores_in_rows("", [(name, system.scores) for name, system in result.systems.items()])
+
+
+def scores_in_rows(title: str, systems: Iterable[tuple[str, dict[str, Any]]]) -> Table:
     rows = [
         [name, percent(s["uar"]), interval(s["uar_interval"]), percent(s["accuracy"])]
-        for name, s in ((name, system.scores) for name, system in result.systems.items())
+        for name, s in systems
     ]
-    return Table(["", "UAR %", "95% interval", "Accuracy %"], rows)
+    return Table([title, "UAR %", "95% interval", "Accuracy %"], rows)
+
+
+def class_section(classes: list[str], scores: dict[str, Any]) -> Section:
+    rows = [[name, *map(percent, own.values())] for name, own in by_class(classes, scores).items()]
+    text = (
+        f"The mean AUC is {percent(scores['auc'])}%. The calibration error is "
+        f"{percent(scores['calibration_error'])} points: the highest probability is that far, on "
+        "average, from how often it is right."
+    )
+    table = Table(["Class", "Precision %", "Recall %", "AUC %"], rows)
+    return Section("Scores by class", "scores", [text], table=table)
+
+
+def _alternatives(result: Result) -> Iterator[Section]:
+    found = result.alternatives
+    if found["without"]:
+        text = "The same models, if no held-out sample had this modality."
+        table = scores_in_rows("Absent", [(each["modality"], each) for each in found["without"]])
+        yield Section("With a modality missing", "scores", [text], table=table)
+    if found["shares"]:
+        text = "Held-out scores with fewer features. To deploy one, set search.max_share."
+        rows = [(f"{each['max_share']:g}", each) for each in found["shares"]]
+        yield Section(
+            "Along the front", "pareto-front", [text], table=scores_in_rows("Share", rows)
+        )
+    if found["budgets"]:
+        text = (
+            "Held-out scores of choosing the members within each budget, and those that the final "
+            "model would have. To deploy one, set fusion.budget."
+        )
+        rows = [
+            (f"{each['budget']}: {', '.join(each['members'])}", each) for each in found["budgets"]
+        ]
+        table = scores_in_rows(result.searches[-1].cost, rows)
+        yield Section("At each budget", "pareto-front", [text], table=table)
 
 
 def left_out_sections(problems: dict[str, str]) -> list[Section]:
@@ -56,11 +102,12 @@ def _groups(result: Result) -> Section:
 
 
 def _search(search: Search) -> Section:
-    points = zip(search.final.sizes, search.final.scores, strict=True)
-    table = Table([search.cost, "Inner score %"], [[str(n), percent(s)] for n, s in points])
+    points = list(zip(search.final.sizes, search.final.scores, strict=True))
+    shown = points[:: -1 - len(points) // MOST_POINTS][::-1]
+    table = Table([search.cost, f"{search.measure} %"], [[str(n), percent(s)] for n, s in shown])
     text = (
-        "The Pareto front, and how the search came to it. A search chooses by its inner scores, "
-        "so they are higher than new speakers will give."
+        "The Pareto front, and how the search came to it. Its measure is the one that steered it, "
+        "and is higher than the score that new speakers will give."
     )
     return Section(search.title, "pareto-front", [text], search_figure(search), table)
 

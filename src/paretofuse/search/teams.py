@@ -1,17 +1,22 @@
-"""Choosing which members to fuse: the best score for the fewest of them."""
+"""Choosing which members to fuse: the best score for the lowest cost."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from paretofuse.values import Bools, Floats, Front
+from paretofuse.errors import InputError
+from paretofuse.values import Bools, Floats, Front, Ints
 
 MASKS_PER_PASS = 256
 
 
 def select_team(
-    scores_of: Callable[[Bools], Floats], n_members: int, search: dict[str, Any] | None
+    scores_of: Callable[[Bools], Floats],
+    n_members: int,
+    search: dict[str, Any] | None,
+    costs_of: Callable[[Bools], Ints] = lambda masks: masks.sum(axis=1),
+    budget: float | None = None,
 ) -> Front:
     """`scores_of` gives (masks, 1 + parts): the score, then the score without each inner part.
 
@@ -28,16 +33,22 @@ def select_team(
     if search is None:
         every = (np.arange(1, 2**n_members)[:, None] >> np.arange(n_members) & 1).astype(bool)
         fan_out(np.array_split(every, -(-len(every) // MASKS_PER_PASS)))
+    elif budget is not None:  # the cheapest team is a single member, which evolution may miss
+        fan_out([np.eye(n_members, dtype=bool)])
     history = _evolve(fan_out, n_members, **search) if search else []
 
     masks, scores = np.vstack(tried), np.vstack(found)
-    ranked = np.lexsort((-scores[:, 0], masks.sum(axis=1)))  # a tie goes to the smaller team
-    masks, scores = masks[ranked], scores[ranked]
+    costs = costs_of(masks)
+    if budget is not None and costs.min() > budget:
+        raise InputError(f"the cheapest member costs {costs.min()}. Raise fusion.budget.")
+    ranked = np.lexsort((-scores[:, 0], costs))  # a tie goes to the cheaper team
+    ranked = ranked[costs[ranked] <= (budget or np.inf)]
+    masks, scores, costs = masks[ranked], scores[ranked], costs[ranked]
     front = np.diff(np.maximum.accumulate(scores[:, 0]), prepend=-1) > 0
-    # Among equals of one size the order above has seen every part, so it must not decide here.
-    blind = np.lexsort((ranked, masks.sum(axis=1)))
+    # Among equals of one cost the order above has seen every part, so it must not decide here.
+    blind = np.lexsort((ranked, costs))
     rehearsed = masks[blind][scores[blind, 1:].argmax(axis=0)]
-    return Front(masks[front], masks[front].sum(axis=1), scores[front, 0], history, rehearsed)
+    return Front(masks[front], costs[front], scores[front, 0], history, rehearsed)
 
 
 def _evolve(

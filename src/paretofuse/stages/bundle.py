@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 
 from paretofuse.model.framing import long_enough
-from paretofuse.values import Bundle, Dataset, Front, Ints, Modality, Samples, Tested, Timing
+from paretofuse.values import (
+    Bundle,
+    Dataset,
+    Front,
+    Grouping,
+    Ints,
+    Modality,
+    Samples,
+    Tested,
+    Timing,
+)
 
 
 def bundle(
@@ -18,6 +28,7 @@ def bundle(
     modalities: dict[str, dict[str, Any]],
     inputs: dict[str, list[str]],
     timing: dict[str, Any],
+    grouping: dict[str, Any] | None,
 ) -> Bundle:
     """A member that was not selected is left out, with any modality that only it reads."""
     kept = list(compress(members, selection.solutions[-1]) if selection else members)
@@ -30,6 +41,7 @@ def bundle(
         fusion.model,
         Timing(**timing),
         fusion.detector,
+        Grouping(**grouping) if grouping else None,
     )
 
 

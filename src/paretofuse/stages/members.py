@@ -35,7 +35,7 @@ def out_of_fold_profiles(fold: Fold, reductions: list[Reduction], **member: Any)
     """
     blueprint = _Blueprint(fold, **member)
     tested = [
-        blueprint.fit(split, [each.inner[number] for each in reductions])
+        blueprint.fit(split, [each.inner[number] for each in reductions], number)
         for number, split in enumerate(fold.inner)
     ]
     lessons = [each.lesson for each in tested if each.lesson]
@@ -57,16 +57,19 @@ class _Blueprint:
         self._fold, self._learner, self._arguments = fold, learner, dict(arguments)
         self._framing = Framing(**framing) if framing else None
         self._datasets = as_framed(datasets, self._framing)
-        self._columns = chosen_columns(selection)
+        self._selection = selection
         if design:
             bar = min(min_score, design.scores[-1])  # the best network always stays
             self._arguments["designs"] = design.solutions[design.scores >= bar].tolist()
 
-    def fit(self, split: Split, reducers: list[Reducer]) -> Tested:
-        fold, columns, framing = self._fold, self._columns, self._framing
+    def fit(self, split: Split, reducers: list[Reducer], inner: int | None = None) -> Tested:
+        fold, columns, framing = self._fold, chosen_columns(self._selection, inner), self._framing
         train, arguments = training_rows(fold, split, self._datasets), dict(self._arguments)
         if LEARNERS[self._learner].takes_blocks:
             arguments["blocks"] = block_widths(reducers, columns, framing)
+        if LEARNERS[self._learner].takes_layers and len(reducers) == 1:
+            whole = columns is None and not framing and not reducers[0].reduces
+            arguments["layers"] = self._datasets[0].n_layers if whole else 1
         x, counts = examples(self._datasets, reducers, columns, framing, train)
         rows = np.repeat(train, counts)  # a window inherits its sample's label and group
         learner = LEARNERS.build(self._learner, arguments)

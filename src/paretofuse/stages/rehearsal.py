@@ -72,9 +72,16 @@ def select_members(
     metric: str,
     unit: str,
     search: dict[str, Any] | None,
+    budget: float | None = None,
+    inputs: list[list[str]] | None = None,
+    member_times: list[float] | None = None,
+    extraction_times: dict[str, float | None] | None = None,
     **scheme: Any,
 ) -> Front:
-    """The best subset of each size. Without a `search`, every subset is tried."""
+    """The best subset at each cost: its members or, given the times, its milliseconds a sample.
+
+    Without a `search`, every subset is tried.
+    """
     rehearsal = Rehearsal(fold, out_of_fold, unit, Scheme(**scheme))
     truth, parts = rehearsal.truth, rehearsal.parts
     # A choice among very few groups may leave none; it then rests on them all.
@@ -88,7 +95,14 @@ def select_members(
                 row[:] = rehearsal.votes(mask)
         return np.column_stack([score(truth[view], votes[:, view], metric) for view in views])
 
-    return select_team(scores_of, len(out_of_fold), search)
+    def costs_of(masks: Bools) -> Ints:
+        if not (inputs and member_times and extraction_times):
+            return masks.sum(axis=1)
+        reads = np.array([[name in own for name in extraction_times] for own in inputs])
+        extraction = (masks @ reads) @ np.array([each or 0 for each in extraction_times.values()])
+        return np.ceil(extraction + masks @ np.array(member_times)).astype(int)
+
+    return select_team(scores_of, len(out_of_fold), search, costs_of, budget)
 
 
 def _parts(fold: Fold) -> Ints:

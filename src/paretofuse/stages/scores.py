@@ -3,6 +3,7 @@
 import numpy as np
 
 from paretofuse.evaluation.events import event_scores
+from paretofuse.evaluation.probabilities import judge
 from paretofuse.evaluation.scores import METRICS, pooled_by_unit, score, summarise
 from paretofuse.values import Evaluation, Fold, Profiles, Samples, Tested
 from paretofuse.values.frames import breaks
@@ -41,6 +42,7 @@ def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: st
     # Without groups, the repeats of one sample are resampled together.
     groups = scored if samples.groups is None else samples.groups[scored]
     scores = summarise(truth, votes, groups, n_classes)
+    scores |= judge(truth, np.vstack([each.proba[0, counted] for each, counted in decided]))
     if samples.groups is None:
         del scores["groups"]
     if samples.times is not None:

@@ -19,8 +19,13 @@ def training_rows(fold: Fold, split: Split, datasets: list[Dataset]) -> Ints:
     return rows
 
 
-def chosen_columns(selection: Front | None) -> Ints | None:
-    return None if selection is None else np.flatnonzero(selection.solutions[-1])
+def chosen_columns(selection: Front | None, inner: int | None = None) -> Ints | None:
+    """An inner split has its own, if the search was repeated without that split's test groups."""
+    if selection is None:
+        return None
+    if inner is None or selection.rehearsed is None:
+        return np.flatnonzero(selection.solutions[-1])
+    return np.flatnonzero(selection.rehearsed[inner])
 
 
 def inner_holdouts(

@@ -30,10 +30,10 @@ def fingerprints(
     unread = [url for url, stamp in stamps.items() if known.get(url, [None])[0] != stamp]
     if unread:
         starts = range(0, len(unread), FILES_IN_A_BATCH)
-        batches = [partial(_digests, unread[at : at + FILES_IN_A_BATCH]) for at in starts]
+        batches = [partial(read_digests, unread[at : at + FILES_IN_A_BATCH]) for at in starts]
         read = {url: digest for found in read_all([*batches]) for url, digest in found.items()}
         # Read here what a worker could not find: it is either gone, or out of that worker's sight.
-        read |= _digests([url for url in unread if url not in read])
+        read |= read_digests([url for url in unread if url not in read])
         for url in unread:
             known.pop(url, None)
         known |= {url: [stamps[url], digest] for url, digest in read.items()}
@@ -57,7 +57,9 @@ def _stamps(urls: list[str]) -> dict[str, str]:
     return {url: found[url] for url in urls if url in found}
 
 
-def _digests(urls: list[str]) -> dict[str, str]:
+def read_digests(urls: list[str]) -> dict[str, str]:
+    """Of those that exist."""
+
     def digest(url: str) -> str | None:
         with suppress(FileNotFoundError), files.opened(url) as file:
             return digests.of_file(file)

@@ -9,6 +9,7 @@ from paretofuse.values.models import (
     Fitted,
     Framing,
     Front,
+    Grouping,
     Member,
     Modality,
     Reducer,
@@ -31,6 +32,7 @@ __all__ = [
     "Fold",
     "Framing",
     "Front",
+    "Grouping",
     "Ints",
     "Member",
     "Modality",
@@ -48,6 +50,7 @@ STORABLE: dict[str, type] = {
     kind.__name__: kind
     for kind in (
         *(Samples, Split, Fold, Dataset, Profiles, Series, Reducer, Reduction, Front),
-        *(Fitted, Framing, Member, Tested, Timing, Detector, Modality, Bundle, Evaluation),
+        *(Fitted, Framing, Member, Tested, Timing, Detector),
+        *(Modality, Grouping, Bundle, Evaluation),
     )
 }

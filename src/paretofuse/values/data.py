@@ -1,6 +1,8 @@
 """A corpus as arrays: its labels, its folds and its modalities."""
 
+import re
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -72,6 +74,16 @@ class Dataset:
     def lengths(self) -> Ints:
         assert self.offsets is not None
         return np.diff(self.offsets)
+
+    @property
+    def n_layers(self) -> int:
+        """Of an embedding: layer00_…, layer01_… and so on, side by side and equally wide."""
+        layers = [name.partition("_")[0] for name in self.names]
+        widths = {len(list(run)) for _, run in groupby(layers)}
+        is_embedding = len(widths) == 1 and all(
+            re.fullmatch(r"layer\d+", each) for each in set(layers)
+        )
+        return len(layers) // widths.pop() if is_embedding else 1
 
     def sequence(self, row: int) -> Floats:
         assert self.offsets is not None

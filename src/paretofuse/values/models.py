@@ -52,10 +52,10 @@ class Front:
     """A search's non-dominated solutions, cheapest first; the last one scores best."""
 
     solutions: NDArray[Any]  # masks of features or members, or (points, 2) hidden units and epochs
-    sizes: Ints  # features or members kept, or hidden units
+    sizes: Ints  # features or members kept, hidden units, or milliseconds
     scores: Floats  # on the inner splits that steered the search, so optimistic
     history: list[dict[str, Any]]  # an entry a generation
-    rehearsed: Bools | None = None  # (inner parts, members): the choice made without each part
+    rehearsed: Bools | None = None  # for each inner part, the mask that is chosen without it
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,15 @@ class Modality:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """What a model does with the samples of one speaker or patient, which a manifest names."""
+
+    column: str
+    normalised: bool
+    pooled: bool
+
+
+@dataclass(frozen=True)
 class Bundle:
     """All that prediction needs."""
 
@@ -144,6 +153,7 @@ class Bundle:
     fuser: Fitted
     timing: Timing = field(default_factory=Timing)
     detector: Detector | None = None
+    grouping: Grouping | None = None
 
 
 @dataclass(frozen=True)

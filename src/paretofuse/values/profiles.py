@@ -17,6 +17,7 @@ class Profiles:
     votes: Ints  # (classifiers, samples); not always the most probable class
     logs: Floats | None = None  # of `proba`, where it is known far below the floor
     windows: "Series | None" = None  # one member's answers window by window, before their mean
+    merit: Floats | None = None  # what the votes went by, if that was not `proba`
 
     @classmethod
     def of(cls, proba: Floats, logs: Floats | None = None) -> "Profiles":
@@ -26,13 +27,19 @@ class Profiles:
     def join(cls, parts: "list[Profiles]", axis: int = 0) -> "Profiles":
         """More classifiers (axis 0), or more samples (axis 1). Only the latter keeps windows."""
         exact = any(part.logs is not None for part in parts)
+        weighed = any(part.merit is not None for part in parts)
         windows = [part.windows for part in parts if part.windows]
         return cls(
             np.concatenate([part.proba for part in parts], axis),
             np.concatenate([part.votes for part in parts], axis),
             np.concatenate([part.log_proba for part in parts], axis) if exact else None,
             Series.chain(windows) if axis == 1 and len(windows) == len(parts) else None,
+            np.concatenate([part.decisive for part in parts], axis) if weighed else None,
         )
+
+    @property
+    def decisive(self) -> Floats:
+        return self.proba if self.merit is None else self.merit
 
     @property
     def log_proba(self) -> Floats:
@@ -54,7 +61,8 @@ class Profiles:
     def take(self, rows: Ints | Bools) -> "Profiles":
         logs = None if self.logs is None else self.logs[:, rows]
         windows = self.windows and self.windows.take(rows)
-        return Profiles(self.proba[:, rows], self.votes[:, rows], logs, windows)
+        merit = None if self.merit is None else self.merit[:, rows]
+        return Profiles(self.proba[:, rows], self.votes[:, rows], logs, windows, merit)
 
     def only(self, classifiers: Ints | Bools) -> "Profiles":
         logs = None if self.logs is None else self.logs[classifiers]

@@ -1,21 +1,29 @@
-"""A frozen set: labelled samples that no model trains on, on which versions are compared."""
+"""A frozen set: labelled samples that no model trains on, on which finished models are scored."""
 
 import warnings
 from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from paretofuse.errors import InputError, Problems, some
-from paretofuse.evaluation.scores import METRICS, score
+from paretofuse.evaluation.probabilities import judge
+from paretofuse.evaluation.scores import summarise
 from paretofuse.experiment.corpus import BadClips, read_corpus, spelling
 from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.model.predictor import MissingModalityWarning, Model
 from paretofuse.store import files
-from paretofuse.versions.training import Training
+from paretofuse.versions.training import Training, mark
 
 Digests = Callable[[Iterable[str | None], str], dict[str, str]]
 Predict = Callable[[Model, str], pd.DataFrame]
+
+
+class Scored(NamedTuple):
+    predictions: pd.DataFrame  # as in a run's predictions.csv
+    classes: list[str]
+    scores: dict[str, Any]
 
 
 class FrozenSet:
@@ -33,9 +41,10 @@ class FrozenSet:
         )
         problems += [] if manifest.ids else [f"{self.url} has no sample that corpus.drop keeps."]
         problems.raise_any()
+        self.labels = self._corpus.labels
 
     def __len__(self) -> int:
-        return len(self._corpus.labels)
+        return len(self.labels)
 
     def require_unseen_by(self, training: Training, who: str) -> None:
         if training.detects_events:
@@ -48,28 +57,52 @@ class FrozenSet:
                 f"{who} reads other labels or groups from a manifest, so its score would answer "
                 "another question. Compare models with the same [corpus] settings."
             )
-        groups, clips = set(map(spelling, training.groups)), set(training.clips)
-        seen = sorted({group for group in self._corpus.groups or () if spelling(group) in groups})
-        seen += [files.file_name(url) for url, digest in self._clips.items() if digest in clips]
-        if not groups and not clips:
-            seen = sorted(set(self._corpus.manifest.ids).intersection(training.ids))
-        if seen:
+        if seen := [*self.groups_named_in(training), *self.samples_in(training)]:
             raise InputError(
                 f"{who} trains on {some(seen)}, which {self.url} holds too. "
                 "Keep a frozen set's speakers and files out of training."
             )
 
-    def scores(self, model: Model, predict: Predict = Model.predict) -> dict[str, float]:
-        with warnings.catch_warnings(action="ignore", category=MissingModalityWarning):
-            table = predict(model, self.url).set_index("id").loc[self._corpus.manifest.ids]
-        used = {name for names in table["modalities_used"] for name in names.split("+")}
-        if absent := sorted(model.bundle.modalities.keys() - used):
+    def groups_named_in(self, training: Training) -> list[str]:
+        known = set(training.groups)
+        return sorted(
+            name for name in set(self._corpus.groups or ()) if mark(spelling(name)) in known
+        )
+
+    def samples_in(self, training: Training) -> list[str]:
+        """By their files' content or, with neither files nor groups to go by, by their ids."""
+        if not training.groups and not training.clips:
+            known = set(training.ids)
+            return [name for name in self._corpus.manifest.ids if mark(name) in known]
+        known = set(training.clips)
+        return [files.file_name(url) for url, digest in self._clips.items() if digest in known]
+
+    def score(self, model: Model, predict: Predict = Model.predict, whole: bool = True) -> Scored:
+        """A class that the model lacks is an error. With `whole`, it needs every modality."""
+        corpus, ids = self._corpus, self._corpus.manifest.ids
+        with warnings.catch_warnings(
+            action="ignore" if whole else "always", category=MissingModalityWarning
+        ):
+            table = predict(model, self.url).set_index("id").loc[ids].reset_index()
+        used = {name for names in table.pop("modalities_used") for name in names.split("+")}
+        if whole and (absent := sorted(model.bundle.modalities.keys() - used)):
             raise InputError(
-                f"{self.url} has no {some(absent)}, which {model.version} reads. Give it the "
+                f"{self.url} has no {some(absent)}, which {model.where} reads. Give it the "
                 "columns of the training manifest, and put any feature tables beside it."
             )
-        classes = pd.Index(sorted(set(self._corpus.labels)))
+        known = {"id": ids, "group": corpus.groups or "", "fold": "test", "truth": corpus.labels}
+        table = pd.DataFrame(known).join(table.drop(columns="id"))
+        pooled = model.bundle.grouping and model.bundle.grouping.pooled and corpus.groups
+        counted = table.drop_duplicates(["group", "truth"]) if pooled else table
+        classes = sorted({*corpus.labels, *model.classes})
         truth, predicted = (
-            classes.get_indexer(each) for each in (self._corpus.labels, table.predicted)
+            pd.Index(classes).get_indexer(counted[c]) for c in ("truth", "predicted")
         )
-        return {metric: float(score(np.asarray(truth), predicted, metric)) for metric in METRICS}
+        groups = counted["group"].factorize(sort=True)[0] if corpus.groups else None
+        proba = counted.reindex(columns=[f"p_{name}" for name in classes], fill_value=0.0).to_numpy(
+            copy=True
+        )
+        proba[predicted < 0] = np.nan
+        return Scored(
+            table, classes, summarise(truth, predicted, groups, len(classes)) | judge(truth, proba)
+        )

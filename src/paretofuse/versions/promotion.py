@@ -21,8 +21,9 @@ def promote_if_no_worse(
     try:
         scores = []
         for version in filter(None, (new, old)):
-            frozen.require_unseen_by(Training.behind(version), str(version))
-            scores.append(frozen.scores(Model.published(version), predict)[metric])
+            model = Model.published(version)
+            frozen.require_unseen_by(Training.behind(model), str(version))
+            scores.append(frozen.score(model, predict).scores[metric])
         rival = f"{scores[1]:.1%} for {old}" if old else "nothing in production"
         name = metric.upper() if metric == "uar" else metric
         why = f"its {name} on {len(frozen)} frozen samples is {scores[0]:.1%}, against {rival}."

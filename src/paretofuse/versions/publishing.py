@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from paretofuse.experiment.graph import Graph, Key, keys_in
 from paretofuse.experiment.layout import Layout
-from paretofuse.report.files import model_card, model_files
+from paretofuse.model.bundle import bundle_files
+from paretofuse.report.files import model_card
 from paretofuse.report.result import Result
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
@@ -63,11 +64,16 @@ def of_result(graph: Graph, result: Result, also_keeps: list[Key]) -> Iterator[I
         f"{result.name}/model",
         key,
         list(keys_in(result.plan.results["headline"])),
-        lambda _: model_files(result) | Training.of(graph, layout).files(),
+        lambda _: model_folder(graph, result),
         {"kind": "model", "samples": n_samples, "card": model_card(result)},
         result.plan.targets,
         also_keeps,
     )
+
+
+def model_folder(graph: Graph, result: Result) -> dict[str, bytes]:
+    training = Training.of(graph, result.plan.layout).files()
+    return training | bundle_files(result.bundle, model_card(result))
 
 
 def _stage(name: str, key: Key, kind: str, n_samples: int, extras: dict[str, Any]) -> Item:

@@ -4,10 +4,13 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+from paretofuse.errors import InputError
+from paretofuse.experiment.corpus import spelling
 from paretofuse.experiment.graph import Graph
 from paretofuse.experiment.layout import Layout
 from paretofuse.experiment.recordings import Recordings
-from paretofuse.store.history import Version
+from paretofuse.model.predictor import Model
+from paretofuse.store import digests
 
 FILE = "training.json"
 
@@ -16,9 +19,10 @@ FILE = "training.json"
 class Training:
     corpus: dict[str, Any]  # the settings that turn a manifest into classes and groups
     file_columns: list[str]
+    # Digests, since the file travels with the model.
     ids: list[str]
     groups: list[str]
-    clips: list[str]  # content digests
+    clips: list[str]
     detects_events: bool = False
 
     @classmethod
@@ -34,15 +38,22 @@ class Training:
                 mode="json", include={"label", "raters", "group", "classes", "drop"}
             ),
             corpus.file_columns,
-            [corpus.manifest.ids[row] for row in rows],
-            sorted({corpus.groups[row] for row in rows}) if corpus.groups else [],
+            [mark(corpus.manifest.ids[row]) for row in rows],
+            sorted({mark(spelling(corpus.groups[row])) for row in rows}) if corpus.groups else [],
             sorted({clips[row] for clips in listed for row in rows} - {None}),
             isinstance(corpus, Recordings),
         )
 
     @classmethod
-    def behind(cls, model: Version) -> Self:
-        return cls(**json.loads(model.read(FILE)))
+    def behind(cls, model: Model) -> Self:
+        try:
+            return cls(**json.loads(model.read(FILE)))
+        except (ValueError, TypeError):
+            raise InputError(f"The model's {FILE} is missing or damaged. Copy it again.") from None
 
     def files(self) -> dict[str, bytes]:
         return {FILE: json.dumps(asdict(self)).encode()}
+
+
+def mark(name: str) -> str:
+    return digests.of_json(name)[:16]

@@ -1,0 +1,50 @@
+"""The commands that score finished models."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from paretofuse.cli.options import StoreUrl, warnings_as_notes
+
+Results = Annotated[str, Argument(metavar="DIR", help="The output of `run` or `evaluate`.")]
+
+
+def evaluate(
+    model: Annotated[str, Argument(metavar="MODEL", help="A `model` folder, or NAME@VERSION.")],
+    manifest: Annotated[str, Argument(metavar="MANIFEST", help="With labels and groups.")],
+    out: Annotated[str | None, Option(metavar="DIR", help="Also write the predictions.")] = None,
+    store: StoreUrl = None,
+    overrides: Annotated[
+        list[str] | None,
+        Option("--set", metavar="corpus.KEY=VALUE", help="If its columns or labels differ."),
+    ] = None,
+) -> None:
+    """Score a trained model on another corpus."""
+    from paretofuse.model.predictor import load_model
+    from paretofuse.report.sections import class_section, scores_in_rows
+    from paretofuse.report.tables import print_table
+    from paretofuse.store import files
+    from paretofuse.versions import transfer
+
+    with warnings_as_notes() as shown:
+        loaded = load_model(model, store)
+        scored, notes = transfer.evaluate(loaded, manifest, overrides or ())
+        shown += notes
+        rows = [(files.file_name(manifest), scored.scores), ("Held out in training", loaded.card)]
+        print_table(scores_in_rows("Corpus", rows), bold_first=True)
+        by_class = class_section(scored.classes, scored.scores)
+        assert by_class.table
+        print_table(by_class.table)
+        print(*by_class.text)
+        if out:
+            transfer.write_evaluation(files.folder(out), loaded, scored, notes)
+
+
+def compare(first: Results, second: Results) -> None:
+    """Whether one run beats another on the same samples, with a paired interval over speakers."""
+    from paretofuse.report.tables import print_table
+    from paretofuse.versions import transfer
+
+    verdict, table = transfer.compare(first, second)
+    print_table(table)
+    print(verdict)

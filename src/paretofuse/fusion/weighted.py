@@ -1,0 +1,81 @@
+"""The product rule with a weight for each member, which shuts out the weak and the redundant."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from paretofuse.fusion.base import Lesson, TrainedRule, normalise
+from paretofuse.values import Floats, Ints, Profiles
+
+LEAST_WEIGHT = 1e-3  # members that say nothing useful still break the tie
+LOWEST_LOG = -30  # or one member's certainty could outweigh any other evidence
+PENALTY = 1.0  # on the squared weights, against the summed log loss
+
+
+class WeightedProduct(TrainedRule):
+    """Its weights minimise the log loss, so its probabilities are calibrated.
+
+    They are for classes as frequent as in training. For the metric "uar" it decides as if all were
+    equally so, which with two classes is a threshold that the lesson sets.
+    """
+
+    def __init__(self, metric: str = "uar") -> None:
+        self.metric = metric
+
+    def learn(self, lesson: Lesson) -> None:
+        evidence, counts = (
+            self._evidence(lesson.profiles),
+            np.bincount(lesson.y, minlength=len(self.classes_)),
+        )
+        self.prior_ = np.maximum(counts, 1) / np.maximum(counts, 1).sum()
+        # A member counts for more when another that told the same is absent.
+        one = np.eye(len(evidence), dtype=bool)
+        teams = np.unique(np.vstack([one, ~one, one.any(axis=0)]), axis=0)
+        self.teams_ = teams[teams.any(axis=1)]
+        fits = [_fit(evidence * team[:, None, None], lesson.y) for team in self.teams_]
+        self.weights_ = np.array([fit[:-1] for fit in fits]) * self.teams_
+        self.shifts_ = np.array([fit[-1] for fit in fits])
+
+    def respond(self, profiles: Profiles) -> Floats:
+        """For equally frequent classes. A sample gets the smallest team that has its members."""
+        present = profiles.present.T
+        holds = present.astype(int) @ ~self.teams_.T == 0
+        idle = ~present @ (self.weights_.T + self.teams_.T)
+        team = np.where(holds, idle, np.inf).argmin(axis=1)
+        logits = np.einsum("nm,mnk->nk", self.weights_[team], self._evidence(profiles))
+        logits[:, -1] += self.shifts_[team]
+        return softmax(logits, axis=1)
+
+    def fuse(self, profiles: Profiles) -> Profiles:
+        balanced, prior = super().fuse(profiles), np.zeros(profiles.n_classes)
+        prior[self.seen(profiles)] = self.prior_
+        proba = normalise(balanced.proba[0] * prior)[None]
+        return (
+            Profiles(proba, balanced.votes, merit=balanced.proba)
+            if self.metric == "uar"
+            else Profiles.of(proba)
+        )
+
+    def _evidence(self, profiles: Profiles) -> Floats:
+        """(members, samples, classes_). An absent member's is zero for every class."""
+        return np.nan_to_num(profiles.log_proba[..., self.seen(profiles)].clip(min=LOWEST_LOG))
+
+
+def _fit(evidence: Floats, y: Ints) -> Floats:
+    """Each member's weight, then the shift of the last class, which is free only among two."""
+    n_members, _, n_classes = evidence.shape
+    shift = np.broadcast_to(np.eye(n_classes)[-1], (1, *evidence.shape[1:]))
+    terms, truth = np.concatenate([evidence, shift]), np.eye(n_classes)[y]
+    sample_weights = (len(y) / n_classes / np.bincount(y).clip(min=1))[y][:, None]
+    # A rare class's few samples, however heavily they are weighted, are all the evidence there is.
+    penalty = PENALTY * (sample_weights**2).mean()
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(np.tensordot(weights, terms, 1), axis=1)
+        slope = np.tensordot(terms, (np.exp(logs) - truth) * sample_weights, 2)
+        value = penalty * weights @ weights - (logs * truth * sample_weights).sum()
+        return value / len(y), (slope + 2 * penalty * weights) / len(y)
+
+    bounds = [*[(LEAST_WEIGHT, None)] * n_members, (None, None) if n_classes == 2 else (0, 0)]
+    start = np.append(np.full(n_members, 1 / n_members), 0)
+    return minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x

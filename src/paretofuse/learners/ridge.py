@@ -1,0 +1,103 @@
+"""Kernel ridge regression that knows what it would say about each group, had it not seen it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from paretofuse.values import Floats, Ints
+
+# For kernels whose diagonal is about 1.
+PENALTIES = [10 ** (step / 2) for step in range(-5, 4)]
+SHARPEST = 15  # the most that calibration may stretch scores, in logits a standard deviation
+
+
+class Task(NamedTuple):
+    """Classes that weigh the same, and the parts to hold out in turn."""
+
+    targets: Floats  # (samples, classes); each row sums to 1
+    weights: Floats  # (samples,), with a mean of 1
+    parts: list[Ints]
+
+    @classmethod
+    def of(cls, targets: Floats, parts: Ints) -> "Task":
+        weights = targets @ (1 / targets.sum(axis=0))
+        return cls(
+            targets,
+            weights / weights.mean(),
+            [*map(np.flatnonzero, parts == np.unique(parts)[:, None])],
+        )
+
+    def loss(self, logits: Floats) -> float:
+        return -np.average(
+            (log_softmax(logits, axis=1) * self.targets).sum(axis=1), weights=self.weights
+        )
+
+    def calibrate(self, scores: Floats) -> tuple[float, float]:
+        """The factor that makes scores into logits, and the log loss that they then have."""
+        unit = max(scores.std(), 1e-9)
+        best = minimize_scalar(
+            lambda factor: self.loss(factor / unit * scores),
+            bounds=(0, SHARPEST),
+            method="bounded",
+            options={"xatol": 1e-3},
+        )
+        return best.x / unit, best.fun
+
+
+class Solution(NamedTuple):
+    loss: float
+    held_out: Floats  # (samples, classes) logits, each from a fit without its own part
+    coefficients: Floats  # that give such logits
+
+
+def from_kernel(kernel: Floats, task: Task, penalties: Sequence[float] = PENALTIES) -> Solution:
+    """The coefficients apply to a sample's kernel with each training sample."""
+    roots = np.sqrt(task.weights)[:, None]
+    values, vectors = np.linalg.eigh(roots * kernel * roots.T)
+    projected, solutions = vectors.T @ (roots * _centred(task)), []
+    for penalty in penalties:
+        scaled = vectors / (values.clip(min=0) + penalty)
+        dual, held_out = scaled @ projected, _centred(task)
+        for part in task.parts:
+            held_out[part] -= (
+                np.linalg.solve(scaled[part] @ vectors[part].T, dual[part]) / roots[part]
+            )
+        solutions.append(_calibrated(task, held_out, roots * dual))
+    return min(solutions, key=lambda solution: solution.loss)
+
+
+def from_features(x: Floats, task: Task, penalties: Sequence[float] = PENALTIES) -> Solution:
+    """The same for the kernel x @ x.T, with coefficients that apply to x. It never forms that
+    kernel if there are fewer features than samples."""
+    if x.shape[1] >= len(x) / 2:
+        solution = from_kernel((x @ x.T).astype(float), task, penalties)
+        return solution._replace(coefficients=x.T @ solution.coefficients)
+    roots, targets = np.sqrt(task.weights)[:, None], _centred(task)
+
+    def moments(part: Ints) -> Floats:
+        weighted = roots[part] * x[part]
+        return weighted.T @ np.hstack([weighted, roots[part] * targets[part]])
+
+    def fits(of: Floats) -> list[Floats]:
+        values, vectors = np.linalg.eigh(of[:, : len(of)])
+        projected = vectors.T @ of[:, len(of) :]
+        return [vectors @ (projected / (values.clip(min=0) + p)[:, None]) for p in penalties]
+
+    whole = sum(map(moments, task.parts), np.zeros(1))
+    held_out = np.empty((len(penalties), *targets.shape))
+    for part in task.parts:
+        held_out[:, part] = [x[part] @ each for each in fits(whole - moments(part))]
+    solutions = (_calibrated(task, *pair) for pair in zip(held_out, fits(whole), strict=True))
+    return min(solutions, key=lambda solution: solution.loss)
+
+
+def _centred(task: Task) -> Floats:
+    return task.targets - 1 / task.targets.shape[1]
+
+
+def _calibrated(task: Task, held_out: Floats, coefficients: Floats) -> Solution:
+    factor, loss = task.calibrate(held_out)
+    return Solution(loss, factor * held_out, factor * coefficients)

@@ -1,0 +1,56 @@
+"""Treating the samples of one speaker or patient together, in training and prediction alike."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from paretofuse.errors import InputError, some
+from paretofuse.values import Dataset, Grouping, Ints, Samples
+
+FEWEST_SAMPLES = 5  # of a group; with fewer, its mean says more about the labels than the speaker
+
+
+def groups_of(ids: list[str], named: dict[str, str], grouping: Grouping) -> Ints:
+    """Each new sample's group, given the names that a manifest has for some of them."""
+    column = grouping.column
+    unnamed = [sample for sample in ids if sample not in named]
+    advice = f"Give it a manifest with the column {column}."
+    if unnamed and grouping.normalised:
+        raise InputError(
+            f"This model normalises each {column}, but has none for {some(unnamed)}. {advice}"
+        )
+    if unnamed:
+        text = f"{some(unnamed)} is decided alone, but the model's score is for a whole {column}."
+        warnings.warn(f"{text} {advice}", stacklevel=5)
+    # A name is never empty, so no id can pass for one.
+    keys = pd.Series([(named.get(sample, ""), "" if sample in named else sample) for sample in ids])
+    sizes = keys.value_counts()
+    if grouping.normalised and (small := [name for name, _ in sizes.index[sizes < FEWEST_SAMPLES]]):
+        raise InputError(
+            f"{some(small)} has under {FEWEST_SAMPLES} samples to normalise by. Add some."
+        )
+    return keys.factorize()[0]
+
+
+def normalise(samples: Samples, dataset: Dataset) -> Dataset:
+    assert samples.groups is not None
+    return by_group(dataset, samples.groups)
+
+
+def by_group(dataset: Dataset, groups: Ints) -> Dataset:
+    """Each feature gets a mean of 0 and a deviation of 1 in each group. Images stay as they are."""
+    if dataset.values.ndim != 2:
+        return dataset
+    owners = np.where(dataset.present, groups, -1)
+    owners = owners if dataset.offsets is None else np.repeat(owners, dataset.lengths)
+    values = dataset.values.astype(np.float32)
+    order = np.argsort(owners, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        with warnings.catch_warnings(action="ignore"):  # a feature that a group lacks stays NaN
+            mean, deviation = (
+                f(values[rows], axis=0, dtype=float) for f in (np.nanmean, np.nanstd)
+            )
+        values[rows] = (values[rows] - mean) / np.where(deviation > 0, deviation, 1)
+    return replace(dataset, values=values)
