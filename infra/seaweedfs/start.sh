@@ -30,9 +30,6 @@ END
 test -r "$GRPC_PEM" || { echo "Cannot read the certificate $GRPC_PEM." >&2; exit 1; }
 export WEED_GRPC_CA="$GRPC_PEM" WEED_GRPC_S3_CERT="$GRPC_PEM" WEED_GRPC_S3_KEY="$GRPC_PEM"
 
-# One new volume at a time. Seven, the default, hold up a new server's writes for ten seconds.
-export WEED_MASTER_VOLUME_GROWTH_COPY_1=1
-
 # The master, volume and filer ports need no credentials, so they stay on the container's loopback.
 exec weed -logtostderr=true server -ip=127.0.0.1 -ip.bind=127.0.0.1 \
     -master.peers=none -master.telemetry=false -master.volumeSizeLimitMB=1024 \
