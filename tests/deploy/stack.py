@@ -18,6 +18,8 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import s3fs
+
 from tests.deploy.files import DEPLOY, variables
 from tests.deploy.processes import Process, free_port
 from tests.support import program, write
@@ -30,8 +32,21 @@ QUIET = [
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY",
     "PREFECT_SERVER_ANALYTICS_ENABLED",
 ]
-# Prefect's loops would have a test wait ten seconds for each run.
-BRISK = {"PREFECT_WORKER_QUERY_SECONDS": "1"}
+# Prefect's own pace would have a test wait up to a minute for each run.
+BRISK = {
+    "PREFECT_WORKER_QUERY_SECONDS": "1",
+    "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "1",
+    "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "2",
+}
+
+
+def filesystem(environment):
+    return s3fs.S3FileSystem(
+        endpoint_url=environment["AWS_ENDPOINT_URL"],
+        key=environment["AWS_ACCESS_KEY_ID"],
+        secret=environment["AWS_SECRET_ACCESS_KEY"],
+        use_listings_cache=False,
+    )
 
 
 class Stack(ExitStack):

@@ -6,24 +6,14 @@ import ssl
 import uuid
 
 import pytest
-import s3fs
 from botocore import UNSIGNED
 from botocore.config import Config
 from botocore.exceptions import ClientError
 from botocore.session import Session
 
 from tests.deploy.files import INFRA, Refused, output_of
-from tests.deploy.stack import Stack
+from tests.deploy.stack import Stack, filesystem
 from tests.support import cli, table_experiment
-
-
-def filesystem(environment):
-    return s3fs.S3FileSystem(
-        endpoint_url=environment["AWS_ENDPOINT_URL"],
-        key=environment["AWS_ACCESS_KEY_ID"],
-        secret=environment["AWS_SECRET_ACCESS_KEY"],
-        use_listings_cache=False,
-    )
 
 
 @pytest.fixture(scope="module")
