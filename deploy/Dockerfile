@@ -3,16 +3,17 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
-# A CUDA build of torch, such as cu130, for GPU workers.
+# A CUDA build of torch, such as cu130, for GPU workers. If empty, torch comes from the usual index.
 ARG TORCH_BACKEND=cpu
 # Extras of paretofuse, separated by commas.
 ARG EXTRAS=kubernetes
-ENV UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_TORCH_BACKEND=${TORCH_BACKEND} VIRTUAL_ENV=/opt/venv
+ENV UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 VIRTUAL_ENV=/opt/venv
 RUN pip install --no-cache-dir "uv>=0.8" && python -m venv /opt/venv
 WORKDIR /source
 # The libraries first, so that a change of code keeps their versions, and so the store's keys.
 COPY pyproject.toml ./
-RUN uv pip install --requirements pyproject.toml --extra "${EXTRAS}"
+RUN uv pip install --requirements pyproject.toml \
+    ${EXTRAS:+--extra=$EXTRAS} ${TORCH_BACKEND:+--torch-backend=$TORCH_BACKEND}
 COPY README.md LICENSE ./
 COPY src src
 COPY flows flows
