@@ -73,7 +73,7 @@ def test_git_ignores_the_secrets(name):
 
 def test_only_prefect_and_s3_are_published_and_only_on_loopback(services):
     published = {
-        (name, port["host_ip"], port["target"])
+        (name, port.get("host_ip"), port["target"])
         for name, service in services.items()
         for port in service.get("ports", [])
     }
