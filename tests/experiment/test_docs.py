@@ -47,6 +47,6 @@ def test_every_component_and_key_is_in_the_reference():
 def test_the_pages_toml_is_valid_within_an_experiment(example):
     block, whole = tomllib.loads(EXAMPLES[example]), tomllib.loads(CLIP_EXPERIMENT)
     added = {key: whole[key] | block.get(key, {}) for key in ("corpus", "modalities")}
-    validate(whole | block | added, example)
+    validate({"name": example} | block if "events" in block else whole | block | added, example)
     if "sweep" in block:
         read_space(block["sweep"], example)

@@ -49,18 +49,31 @@ def test_dates_in_place_of_times_are_refused():
         durations([stack([stream], [""])])
 
 
-def test_sound_that_starts_late_keeps_its_place():
+def delayed(seconds, after=-1.0):
+    """Two seconds of video, and 0.6 s of sound whose part after some time comes late."""
     late = io.BytesIO()
     with av.open(io.BytesIO(face_clip(20, 0))) as clip, av.open(late, "w", "matroska") as output:
         copies = {stream: output.add_stream_from_template(stream) for stream in clip.streams}
         for packet in filter(lambda packet: packet.size, clip.demux()):
-            shift = int(1 / packet.time_base) * (packet.stream.type == "audio")
-            packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+            if packet.stream.type == "audio" and packet.pts * packet.time_base > after:
+                packet.pts = packet.dts = packet.pts + int(seconds / packet.time_base)
             packet.stream = copies[packet.stream]
             output.mux(packet)
-    assert extract(late.getvalue(), "modulation").times[0] == pytest.approx(1.1, abs=0.07)
-    assert extract(late.getvalue(), "motion").times[0] == pytest.approx(0.05)
-    assert extract(late.getvalue(), "duration").values == pytest.approx([2])
+    return late.getvalue()
+
+
+def test_sound_that_starts_late_keeps_its_place():
+    clip = delayed(1)
+    assert extract(clip, "modulation").times[0] == pytest.approx(1.1, abs=0.07)
+    assert extract(clip, "motion").times[0] == pytest.approx(0.05)
+    assert extract(clip, "duration").values == pytest.approx([2])
+
+
+def test_sound_after_a_dropout_keeps_its_place():
+    ends = [extract(delayed(lost, after=0.3), "modulation").times[-1] for lost in (0, 1)]
+    assert ends[1] - ends[0] == pytest.approx(1, abs=0.021)
+    with pytest.raises(InputError, match="its sound jumps from 0 to 9000 s"):
+        extract(delayed(9000, after=0.3), "modulation")
 
 
 def test_a_biosignals_duration():

@@ -17,6 +17,7 @@ Track = Literal["audio", "video"]
 Sound = NDArray[np.float32]
 
 FORMATS_OF_KNOWN_LENGTH = ("mov,", "flac")  # the headers of others may hold a mere estimate
+TIMESTAMP_JITTER, LONGEST_DROPOUT = 0.1, 600  # seconds
 TIMESTAMP_ROUNDING = 1e-3  # seconds, in Matroska
 NO_FRAMES = "its video has no frames. Replace the file."
 
@@ -150,11 +151,25 @@ def _origin(stream: Any) -> float:
     return float((stream.container.start_time or 0) / av.time_base)
 
 
+def _with_dropouts(stream: Any) -> Iterator[tuple[float, av.AudioFrame]]:
+    """Each frame of sound, after the seconds that the recorder lost before it."""
+    due = None
+    for frame in _frames(stream):
+        lost = 0 if due is None or frame.time is None else frame.time - due
+        if lost > LONGEST_DROPOUT:
+            raise ContentError(f"its sound jumps from {due:.0f} to {frame.time:.0f} s. Split it.")
+        lost = lost if lost > TIMESTAMP_JITTER else 0
+        due = (frame.time or 0 if due is None else due + lost) + frame.samples / frame.sample_rate
+        yield lost, frame
+
+
 def _sound_chunks(file: IO[bytes], rate: int) -> Iterator[Sound]:
     with stream_of(file, "audio") as stream:
         # FFmpeg's own downmix is 3 dB louder than the mean, which would tell stereo from mono.
         resampler = av.AudioResampler("flt", rate=rate)
-        for frame in chain(_frames(stream), [None]):
+        for lost, frame in chain(_with_dropouts(stream), [(0, None)]):
+            if lost:  # silence, so that the sound keeps time with the pictures
+                yield np.zeros(round(lost * rate), np.float32)
             try:
                 parts = resampler.resample(frame)
             except av.FFmpegError:
