@@ -4,15 +4,17 @@ Fuse, smooth, threshold, close short gaps, drop short events.
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from paretofuse.evaluation.scores import from_counts
-from paretofuse.fusion.base import Rule
 from paretofuse.values import Bools, Floats, Ints, Profiles
 from paretofuse.values.frames import BACKGROUND, Detector, stretches
+
+if TYPE_CHECKING:  # planning loads this module, and must not load scikit-learn
+    from paretofuse.fusion.base import Rule
 
 SHARES = np.linspace(0, 1, 11)  # of the vote, tried for each classifier
 QUANTILES = np.linspace(0, 1, 21)  # of the scores within events and outside, tried as thresholds
@@ -22,7 +24,7 @@ LEAST_WEIGHT = 1e-6  # a classifier with no weight still answers where the other
 class Frames(NamedTuple):
     """What the members say about the frames of whole recordings, and the rule that fuses it."""
 
-    rule: Rule
+    rule: "Rule"
     members: Profiles
     broken: Bools  # the frames that start a recording: nothing reaches across them
 
