@@ -15,6 +15,7 @@ from paretofuse.launch import make_request
 from paretofuse.model.predictor import MissingModalityWarning
 from paretofuse.store import codec
 from paretofuse.tasks.job import TrainJob
+from tests.features.recordings import clock, edf_file
 from tests.support import edit_table, sound_file, write
 
 EXPERIMENT = """
@@ -210,3 +211,24 @@ def test_times_in_milliseconds_are_noticed(trained, tmp_path, launch):
         ParetofuseError, match=r"b lasts 14\.0 s, but has an event that starts at 1500"
     ):
         launch(experiment, trained[1])
+
+
+def test_biosignal_windows_with_selected_members_and_repeats(tmp_path, launch, rng):
+    experiment, time = corpus(tmp_path), clock(SECONDS)
+    for name in "abc":
+        spans = np.loadtxt(tmp_path / f"{name}.txt", usecols=(0, 1))[:4]
+        tense = np.searchsorted(spans.ravel(), time) % 2
+        write(tmp_path / f"{name}.edf", edf_file(EMG=rng.normal(0, 1 + 4 * tense)))
+    edit_table(tmp_path / "manifest.csv", lambda table: table.assign(emg=table.id + ".edf"))
+    emg = {"extractor": "biosignal-windows", "signal": "emg", "column": "emg"}
+    overrides = {
+        "recipe": "baseline",
+        "use": ["emg", "sensor"],
+        "modalities.emg": emg | {"window": 0.4, "hop": 0.2},
+        "fusion.select": True,
+        "evaluation.repeats": 2,
+    }
+    result = launch(experiment, overrides=overrides)
+    assert "emg" in result.bundle.members
+    assert [result.summary["events"][key] for key in ("true", "matched")] == [24, 24]
+    assert result.uar > 0.9
