@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import TypeVar
 from uuid import UUID
 
@@ -30,10 +31,19 @@ def handed_to_flow(job: Job) -> Iterator[None]:
 @contextmanager
 def job_for(request: Request, kind: type[J]) -> Iterator[J]:
     """The job that the launcher has planned, or a new one if Prefect started the flow."""
-    planned = _planned.get()
-    with closing(planned if isinstance(planned, kind) else kind(request, is_deployed=True)) as job:
+    job = _planned.get()
+    if not isinstance(job, kind):
+        _name_the_run(
+            Path(getattr(request, "experiment", "predict")).stem
+        )  # in case planning fails
+        job = kind(request, is_deployed=True)
+    with closing(job):
         job.flow_run = flow_run.id
-        if job is not planned:
-            with get_client(sync_client=True) as client:
-                client.set_flow_run_name(UUID(flow_run.id), job.name)
+        if job is not _planned.get():
+            _name_the_run(job.name)
         yield job
+
+
+def _name_the_run(name: str) -> None:
+    with get_client(sync_client=True) as client:
+        client.set_flow_run_name(UUID(flow_run.id), name)

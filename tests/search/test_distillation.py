@@ -4,7 +4,7 @@ from sklearn.linear_model import Ridge
 
 from paretofuse.evolution.catalog import ALGORITHMS
 from paretofuse.learners.kernel import squash
-from paretofuse.search.distillation import STUDENT_PENALTY, TEACHER_PENALTY, Student, distil
+from paretofuse.search.distillation import BLUR, PENALTY_A_FEATURE, TEACHER_PENALTY, Student, distil
 from tests.support import classification
 
 
@@ -15,15 +15,15 @@ def test_the_loss_is_that_of_a_ridge_student_of_a_ridge_teacher(rng, n_features)
     mask, centred = np.arange(n_features) % 2 == 0, squash(x) - squash(x).mean(axis=0)
     teacher = Ridge(TEACHER_PENALTY * (centred**2).sum() / 90).fit(centred, np.eye(3)[y] - 1 / 3)
     taught = teacher.predict(centred)
-    student = Ridge(STUDENT_PENALTY * 90).fit(centred[:, mask], taught)
+    student = Ridge(BLUR * 90 + PENALTY_A_FEATURE * 5).fit(centred[:, mask], taught)
     left = ((taught - student.predict(centred[:, mask])) ** 2).sum() + student.alpha * (
         student.coef_**2
     ).sum()
-    assert Student(x, y).loss(mask) == pytest.approx(left / (taught**2).sum(), abs=1e-4)
+    assert Student(x, y, 5).loss(mask) == pytest.approx(left / (taught**2).sum(), abs=1e-4)
 
 
 def test_each_greedy_step_is_the_best_single_addition():
-    student, mask = Student(*classification(n_features=15)), np.zeros(15, bool)
+    student, mask = Student(*classification(n_features=15), 6), np.zeros(15, bool)
     for chosen in student.greedy(6):
         losses = [2 if mask[n] else student.loss(mask | (np.arange(15) == n)) for n in range(15)]
         assert chosen == np.argmin(losses)
@@ -35,7 +35,7 @@ def test_every_algorithm_keeps_to_the_budget_and_loses_nothing_of_the_greedy_sta
     x, y = classification(n_samples=300, n_features=59)
     algorithm = ALGORITHMS.build(name, ALGORITHMS.parse({"algorithm": name}).arguments())
     front = distil(x, y, algorithm, max_share=0.1, generations=4, seed=0)
-    student = Student(x, y)
+    student = Student(x, y, 5)
     assert front.sizes.max() <= 5
     assert front.scores[-1] >= 1 - student.loss(np.isin(np.arange(59), student.greedy(5))) - 1e-6
     assert front.solutions[-1, :4].sum() >= 3  # the informative ones

@@ -15,14 +15,18 @@ from paretofuse.values import Bools
 
 
 class BitStrings(Problem):
-    """Two objectives, both minimised. Masks are never empty, and start at varied densities unless
-    `first` gives as many as it is asked for."""
+    """Two objectives, both minimised. Masks are never empty, nor have over `most` bits set. They
+    start at varied densities, unless `first` gives as many as it is asked for."""
 
     def __init__(
-        self, n_bits: int, are_masks: bool, first: Callable[[int], Bools] | None = None
+        self,
+        n_bits: int,
+        are_masks: bool,
+        first: Callable[[int], Bools] | None = None,
+        most: int | None = None,
     ) -> None:
         super().__init__(n_var=n_bits, n_obj=2, xl=0, xu=1, vtype=bool)
-        self.are_masks, self.first = are_masks, first
+        self.are_masks, self.first, self.most = are_masks, first, most or n_bits
 
 
 class RandomBits(Sampling):
@@ -33,11 +37,13 @@ class RandomBits(Sampling):
         return random_state.random((n, problem.n_var)) < density
 
 
-class FillEmptyMasks(Repair):
+class KeepWithinBounds(Repair):
     def _do(self, problem: BitStrings, bits: Bools, *, random_state: Generator, **_: Any) -> Bools:
         if problem.are_masks:
             empty = np.flatnonzero(~bits.any(axis=1))
             bits[empty, random_state.integers(problem.n_var, size=len(empty))] = True
+        for row in np.flatnonzero(bits.sum(axis=1) > problem.most):
+            bits[row, random_state.permutation(np.flatnonzero(bits[row]))[problem.most :]] = False
         return bits
 
 
@@ -47,7 +53,7 @@ def binary_operators(crossover: float) -> dict[str, Any]:
         "sampling": RandomBits(),
         "crossover": UniformCrossover(prob=crossover),
         "mutation": BitflipMutation(),
-        "repair": FillEmptyMasks(),
+        "repair": KeepWithinBounds(),
         # A repeat costs no fit but counts against the budget, so a small space cannot stall.
         "eliminate_duplicates": False,
     }

@@ -15,18 +15,23 @@ from paretofuse.learners.ridge import Task
 from paretofuse.values import Bools, Floats, Front, Ints
 
 TEACHER_PENALTY = 3.0  # for a kernel whose diagonal is about 1
-STUDENT_PENALTY = 0.3  # for each sample; as if every feature were blurred by noise of this variance
+# The student's penalty: for each sample, as if every feature were blurred by noise; and for each
+# feature allowed, as the teacher's is, or a wide student would match the samples by any features.
+BLUR, PENALTY_A_FEATURE = 0.3, 2.0
 
 
 class Student:
-    def __init__(self, x: Floats, y: Ints) -> None:
-        """x is standardised."""
+    def __init__(self, x: Floats, y: Ints, most: int) -> None:
+        """x is standardised, and `most` of its features may be kept."""
         task = Task.of(np.eye(y.max() + 1)[y][:, np.unique(y)], y)
         roots, x = np.sqrt(task.weights, dtype=np.float32)[:, None], squash(x)
         x = roots * (x - np.average(x, axis=0, weights=task.weights).astype(np.float32))
         centred = roots * (task.targets - 1 / task.targets.shape[1])
         targets = x @ _ridge(x, centred, TEACHER_PENALTY * (x**2).sum() / len(x) + 1e-9)
-        self._penalty, self._total = STUDENT_PENALTY * len(x), (targets**2).sum() or 1.0
+        self._penalty, self._total = (
+            BLUR * len(x) + PENALTY_A_FEATURE * most,
+            (targets**2).sum() or 1.0,
+        )
         if len(x) > x.shape[1]:  # only the products matter, and a square matrix has the same
             basis, x = np.linalg.qr(x)
             targets = basis.T @ targets
@@ -58,25 +63,23 @@ def distil(
     x: Floats, y: Ints, algorithm: Algorithm, *, max_share: float, generations: int, seed: int
 ) -> Front:
     """Evolve the greedy subsets further. The scores are the shares of variance explained."""
-    student, n_features = Student(x, y), x.shape[1]
+    n_features = x.shape[1]
     most = max(1, int(max_share * n_features + 1e-9))
-    ranks = np.full(n_features, n_features)
+    student, ranks = Student(x, y, most), np.full(n_features, n_features)
     ranks[student.greedy(most)] = np.arange(most)
     known: dict[bytes, float] = {}
 
     def objectives_of(masks: Bools) -> Floats:
-        objectives = np.ones((len(masks), 2))  # what is over the budget is the worst
-        for row, mask in zip(objectives, masks, strict=True):
-            if (size := mask.sum()) <= most:
-                if (name := np.packbits(mask).tobytes()) not in known:
-                    known[name] = round(student.loss(mask), 6)
-                row[:] = known[name], size / most
-        return objectives
+        names = [np.packbits(mask).tobytes() for mask in masks]
+        for name, mask in zip(names, masks, strict=True):
+            if name not in known:
+                known[name] = round(student.loss(mask), 6)
+        return np.column_stack([[known[name] for name in names], masks.sum(axis=1) / most])
 
     def first(count: int) -> Bools:
         return ranks < np.linspace(most, 1, count).round()[:, None]
 
-    problem = BitStrings(n_features, are_masks=True, first=first)
+    problem = BitStrings(n_features, are_masks=True, first=first, most=most)
     outcome = evolve(algorithm, problem, objectives_of, generations=generations, seed=seed)
     front = distinct_front(outcome.objectives)
     masks = outcome.genomes[front]

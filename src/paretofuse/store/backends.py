@@ -43,7 +43,7 @@ def reach(url: str) -> Iterator[tuple[Any, str]]:
         if isinstance(error, FileNotFoundError) and s3_code(error) != "NoSuchBucket":
             raise
         advice = (
-            "Check the bucket, AWS_ENDPOINT_URL and the credentials."
+            "Check the bucket, AWS_ENDPOINT_URL, the credentials and their rights."
             if is_remote(url)
             else "Check the path, its permissions and the free space."
         )
