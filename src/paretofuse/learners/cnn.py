@@ -6,10 +6,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from paretofuse.device import device, one_thread
 from paretofuse.fusion.fixed import vote_shares
 from paretofuse.learners.base import Learner
 from paretofuse.learners.coevolution import Coevolution, load, random_weights
-from paretofuse.learners.device import device, one_thread
 from paretofuse.values import Ints, Profiles
 
 FRAMES_PER_PASS = 256

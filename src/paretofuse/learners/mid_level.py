@@ -34,7 +34,7 @@ class MidLevelNetwork(Learner):
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
         import torch  # predicting needs none
 
-        from paretofuse.learners.device import device, one_thread
+        from paretofuse.device import device, one_thread
 
         widths = [width for width in self.blocks or [x.shape[1]] if width]
         if sum(widths) != x.shape[1]:

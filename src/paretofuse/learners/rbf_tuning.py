@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from paretofuse.learners.device import device, one_thread
+from paretofuse.device import device, one_thread
 from paretofuse.values import Floats
 
 Parameters = tuple[Floats, Floats, Floats]  # centres, widths, and weights with the bias last

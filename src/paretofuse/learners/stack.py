@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from paretofuse.learners.device import device, one_thread
+from paretofuse.device import device, one_thread
 from paretofuse.learners.holdout import Holdout
 from paretofuse.values import Floats, Ints
 

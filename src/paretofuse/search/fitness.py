@@ -56,7 +56,7 @@ def design_fitness(
 
     A network is seeded by its width alone, so one long run scores every shorter one on the way.
     """
-    from paretofuse.learners.device import one_thread  # the other fitness may need no torch
+    from paretofuse.device import one_thread  # the other fitness may need no torch
     from paretofuse.learners.stack import Candidate, Trainer
 
     trainer = Trainer(splits, seed)

@@ -186,7 +186,7 @@ def _fan_out(
     fitness = subset_fitness(splits, learner, metric, seed, classes=np.unique(y))
     torch_limit: Any = nullcontext()
     if learner == "mlp":
-        from paretofuse.learners.device import one_thread
+        from paretofuse.device import one_thread
 
         torch_limit = one_thread()  # held throughout, so that no thread lifts it under another
     # Our wrappers spend their time outside the interpreter lock; other estimators may not.
