@@ -14,6 +14,7 @@ from paretofuse.errors import ContentError, NoTrackError
 
 Image = NDArray[np.uint8]
 Sound = NDArray[np.float32]
+Pixels = Literal["gray", "rgb24"]
 
 FORMATS_OF_KNOWN_LENGTH = ("mov,", "flac")  # the headers of others may hold a mere estimate
 TIMESTAMP_ROUNDING = 1e-3  # seconds, in Matroska
@@ -79,8 +80,10 @@ def sound_blocks(file: IO[bytes], rate: int, hop: int, overlap: int) -> Iterator
     yield np.concatenate(held)
 
 
-def timed_frames(file: IO[bytes], rate: float | None) -> Iterator[tuple[float, Image]]:
-    """Upright grey images with their times: all, or the first in each 1/`rate` of a second."""
+def timed_frames(
+    file: IO[bytes], rate: float | None, pixels: Pixels = "gray"
+) -> Iterator[tuple[float, Image]]:
+    """Upright images with their times: all, or the first in each 1/`rate` of a second."""
     last = -np.inf
     with stream_of(file, "video") as stream:
         stream.codec_context.thread_count = 1
@@ -90,20 +93,22 @@ def timed_frames(file: IO[bytes], rate: float | None) -> Iterator[tuple[float, I
             slot = floor((time + TIMESTAMP_ROUNDING) * rate) if rate else time
             if slot > last:
                 last = slot
-                yield time, _upright(frame)
+                yield time, _upright(frame, pixels)
     if last == -np.inf:
         raise ContentError(NO_FRAMES)
 
 
-def read_frames(file: IO[bytes], choose: Callable[[int], list[int]]) -> list[Image]:
-    """Upright grey images at the positions that `choose` picks, given the number of frames."""
+def read_frames(
+    file: IO[bytes], choose: Callable[[int], list[int]], pixels: Pixels = "gray"
+) -> list[Image]:
+    """Upright images at the positions that `choose` picks, given the number of frames."""
     with stream_of(file, "video") as stream:
         expected = sum(packet.size > 0 for packet in stream.container.demux(stream))
-    images, total = _decode(file, set(choose(expected)))
+    images, total = _decode(file, set(choose(expected)), pixels)
     if total == 0:
         raise ContentError(NO_FRAMES)
     if total != expected:  # an edit list or a damaged packet can hide frames
-        images, total = _decode(file, set(choose(total)))
+        images, total = _decode(file, set(choose(total)), pixels)
     return [images[position] for position in choose(total)]
 
 
@@ -120,18 +125,18 @@ def _frames(stream: Any) -> Iterator[Any]:
             raise ContentError(f"it breaks off after {found:.1f} of {stated:.1f} s. Copy it again.")
 
 
-def _decode(file: IO[bytes], wanted: set[int]) -> tuple[dict[int, Image], int]:
+def _decode(file: IO[bytes], wanted: set[int], pixels: Pixels) -> tuple[dict[int, Image], int]:
     images, total = {}, 0
     with stream_of(file, "video") as stream:
         stream.codec_context.thread_count = 1
         for total, frame in enumerate(_frames(stream), start=1):
             if total - 1 in wanted:
-                images[total - 1] = _upright(frame)
+                images[total - 1] = _upright(frame, pixels)
     return images, total
 
 
-def _upright(frame: av.VideoFrame) -> Image:
-    return np.rot90(frame.to_ndarray(format="gray"), round(frame.rotation / 90)).astype(
+def _upright(frame: av.VideoFrame, pixels: Pixels) -> Image:
+    return np.rot90(frame.to_ndarray(format=pixels), round(frame.rotation / 90)).astype(
         np.uint8, "C"
     )
 
