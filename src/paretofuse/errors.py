@@ -48,6 +48,10 @@ class NoTrackError(ContentError):
     """A media file is sound, but has no track of this kind: the modality is absent."""
 
 
+class WeightsError(ParetofuseError):
+    """A pretrained model cannot be had or used here. No clip is to blame."""
+
+
 class StageError(ParetofuseError):
     """Some stages could not be computed, while the store and the cluster are sound."""
 
