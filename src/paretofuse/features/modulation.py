@@ -55,13 +55,13 @@ def modulation_power(sound: Sound) -> Floats:
     return np.abs(np.fft.rfft(swings, MODULATION_FFT)[..., 1 : len(MODULATION_HZ) + 1]) ** 2
 
 
-def mel_edges() -> Floats:
+def mel_edges(bands: int = BANDS) -> Floats:
     """Evenly spaced in mel, which is the logarithm of 700 Hz plus the frequency."""
-    return np.geomspace(700 + LOWEST_HZ, 700 + RATE / 2, BANDS + 2) - 700
+    return np.geomspace(700 + LOWEST_HZ, 700 + RATE / 2, bands + 2) - 700
 
 
-def mel_filters() -> Floats:
+def mel_filters(bands: int = BANDS) -> Floats:
     """(bands, frequencies): triangles of peak 1."""
     frequencies = np.fft.rfftfreq(FRAME_FFT, 1 / RATE)
-    corners = sliding_window_view(mel_edges(), 3)
+    corners = sliding_window_view(mel_edges(bands), 3)
     return np.array([np.interp(frequencies, triangle, [0, 1, 0]) for triangle in corners])
