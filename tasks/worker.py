@@ -1,6 +1,7 @@
 """What runs on a Dask worker. It gets keys, loads their values, calls the library and saves."""
 
 import json
+import socket
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -21,6 +22,7 @@ from paretofuse.errors import (
     Problems,
     ServiceError,
     StorageError,
+    WeightsError,
 )
 from paretofuse.experiment.graph import Call, Key, Stage, resolve
 from paretofuse.features import shards
@@ -93,9 +95,16 @@ def score_candidates(store: Store, fitness: Call, candidates: Any) -> Any:
 def extract_clips(context: Context, stage: Stage, urls: dict[str, str]) -> Problems:
     assert stage.extractor
     require_same_code(stage.extractor)
-    extractor = _extractor(json.dumps(stage.extractor.settings), get_ident())
+    extractor = _extractor(
+        json.dumps([stage.extractor.settings, stage.extractor.given]), get_ident()
+    )
     lineage = context.lineage(replace(stage, call=stage.extractor, extractor=None))
-    problems = shards.extract_shard(context.store, stage.extractor.key, extractor, urls, lineage)
+    try:
+        problems = shards.extract_shard(
+            context.store, stage.extractor.key, extractor, urls, lineage
+        )
+    except WeightsError as error:
+        raise ServiceError(f"On a Dask worker on {socket.gethostname()}, {error}") from None
     if unseen := [problem for problem in problems if not isinstance(problem, ClipProblem)]:
         raise ServiceError(
             f"On a Dask worker, {unseen[0]} Put the corpus on S3, or in a folder that all share."
@@ -122,7 +131,7 @@ def _fitness_function(store: Store, fitness: Call) -> Callable[[Any], Any]:
 
 
 @lru_cache(8)
-def _extractor(settings: str, thread: int) -> Any:
+def _extractor(description: str, thread: int) -> Any:
     """One for each thread: they are slow to build, and not safe to share."""
-    named = json.loads(settings)
-    return EXTRACTORS.build(named["extractor"], named["arguments"])
+    named, given = json.loads(description)
+    return EXTRACTORS.build(named["extractor"], named["arguments"] | given)

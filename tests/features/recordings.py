@@ -8,8 +8,10 @@ import numpy as np
 from skimage.data import astronaut
 
 from paretofuse.corpus.synthetic import encode_clip
+from paretofuse.experiment.sources import Sources
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.datasets import InMemory, extract_file
+from paretofuse.store.artifacts import Store
 from tests.support import tone
 
 PORTRAIT = cv2.cvtColor(astronaut(), cv2.COLOR_RGB2GRAY)
@@ -17,9 +19,15 @@ HEAD_AND_BODY = PORTRAIT[40:280, 144:304]
 SIGNAL_RATE = 250
 
 
-def extract(data, extractor, **settings):
+def built(extractor, **settings):
+    """The settings as a plan completes them, and their extractor."""
     parsed = EXTRACTORS.parse({"extractor": extractor, **settings})
-    return extract_file(EXTRACTORS.build(extractor, parsed.arguments()), InMemory("clip", data))
+    parsed = Sources(Store.at(None), "experiment.toml").pinned(parsed)
+    return parsed, EXTRACTORS.build(extractor, parsed.arguments())
+
+
+def extract(data, extractor, **settings):
+    return extract_file(built(extractor, **settings)[1], InMemory("clip", data))
 
 
 def moving(image, n_frames, speed):

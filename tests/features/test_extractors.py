@@ -12,10 +12,11 @@ from paretofuse.features.catalog import EXTRACTORS, ClipSettings
 from paretofuse.features.datasets import extract_file, inspect_file, stack, unstack
 from paretofuse.store.artifacts import Store
 from paretofuse.store.digests import of_bytes
-from tests.features.recordings import edf_file, face_clip, heartbeats
+from tests.features.recordings import built, edf_file, face_clip, heartbeats
 from tests.support import write
 
 REQUIRED = {"biosignal": {"signal": "ecg"}, "biosignal-windows": {"signal": "ecg"}}
+MODELS = {"audio-embedding": "whisper", "face-embedding": "dinov2", "landmarks": "mesh"}
 
 
 @pytest.fixture(scope="module")
@@ -26,17 +27,19 @@ def special_files(tmp_path_factory):
     faces = [write(folder / f"{n}.mp4", face_clip(3 + n, speed=n + 1)) for n in range(3)]
     hearts = [write(folder / f"{n}.edf", edf_file(ECG=heartbeats(60 + n, 6)[0])) for n in range(3)]
     songs = sorted(folder.glob("wav/*"))
-    return {"face": faces, "motion": faces, "pulses": songs} | dict.fromkeys(REQUIRED, hearts)
+    of_faces = dict.fromkeys(["face", "motion", "face-embedding", "landmarks"], faces)
+    return of_faces | {"pulses": songs} | dict.fromkeys(REQUIRED, hearts)
 
 
 @pytest.fixture(params=[n for n in EXTRACTORS.names() if issubclass(EXTRACTORS[n], ClipSettings)])
-def case(request, clips, special_files):
+def case(request, clips, special_files, tiny_model):
     """An extractor with its default settings, and some files that it says it can read."""
     name = request.param
-    settings = EXTRACTORS.parse({"extractor": name} | REQUIRED.get(name, {}))
+    required = {"model": tiny_model(MODELS[name])} if name in MODELS else REQUIRED.get(name, {})
+    settings, extractor = built(name, **required)
     offered = special_files.get(name) or sorted(clips.glob("*/*"))
     paths = [str(path) for path in offered if path.suffix in settings.suffixes]
-    return settings, EXTRACTORS.build(name, settings.arguments()), paths[:3]
+    return settings, extractor, paths[:3]
 
 
 def test_clips_stack_into_a_dataset_of_the_declared_kind(case):

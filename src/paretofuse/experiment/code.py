@@ -4,7 +4,7 @@ import ast
 import gc
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
@@ -71,7 +71,10 @@ class _Source(NamedTuple):
 @cache
 def _version(distribution: str) -> str:
     """Without the build, so that a driver on torch+cpu can use workers on torch+cu130."""
-    return version(distribution).partition("+")[0]
+    try:
+        return version(distribution).partition("+")[0]
+    except PackageNotFoundError:  # an extra that this worker lacks
+        return "none"
 
 
 @cache

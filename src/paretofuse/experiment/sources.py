@@ -1,15 +1,17 @@
 """Planning each modality's dataset, and looking at its files before any work starts."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar, cast
 
-from paretofuse.errors import ClipProblem, InputError, Problems
+from paretofuse.errors import ClipProblem, InputError, Problems, WeightsError
 from paretofuse.experiment.corpus import BadClips, Corpus, read_corpus
 from paretofuse.experiment.graph import Call, Graph, Key, call
 from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings, TableSettings
 from paretofuse.features.datasets import inspect_file, read_table
+from paretofuse.features.pretrained import PretrainedSettings
 from paretofuse.model.inputs import Inputs
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
@@ -17,6 +19,8 @@ from paretofuse.store.backends import is_remote
 from paretofuse.store.fingerprints import ReadAll, fingerprints, read_here
 from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Bundle
+
+S = TypeVar("S", bound=ExtractorSettings)
 
 
 class Listing(NamedTuple):
@@ -50,6 +54,7 @@ class Sources:
         self._store, self._beside, self._track, self._bad = store, beside, track, bad or BadClips()
         self._read_all, self._inspect_remote = read_all, inspect_remote
         self._found: dict[object, dict[str, str]] = {}  # modalities often share their files
+        self._pinned: dict[str, PretrainedSettings] = {}  # so that all of a plan has one revision
 
     def corpus(self, settings: CorpusSettings, file_columns: list[str]) -> Corpus:
         return read_corpus(settings, file_columns, self._beside, self._bad)
@@ -63,9 +68,18 @@ class Sources:
         urls = manifest.urls(modality.column)
         if not any(urls):
             raise InputError(f"{manifest.url}: {modality.column} names no file. Fill it in.")
-        return self._clips(
-            name, modality, Listing(manifest.url, manifest.ids, urls, manifest.rows.index)
-        )
+        listing = Listing(manifest.url, manifest.ids, urls, manifest.rows.index)
+        with _blaming_model_of(name):
+            return self._clips(name, self.pinned(modality), listing)
+
+    def pinned(self, modality: S) -> S:
+        """The same settings, with a pretrained model fetched and its content in `revision`."""
+        if not isinstance(modality, PretrainedSettings):
+            return modality
+        if (known := repr(modality)) not in self._pinned:
+            for _ in self._track([modality], f"Fetch {files.file_name(modality.model)}"):
+                self._pinned[known] = modality.pinned(self._beside, self.digests)
+        return cast(S, self._pinned[known])
 
     def for_prediction(self, bundle: Bundle, inputs: Inputs, listed_in: str) -> dict[str, Key]:
         """A dataset for each of a model's modalities that has files among these inputs."""
@@ -74,8 +88,9 @@ class Sources:
             urls = [sample.get(name) for sample in inputs.clips.values()]
             if any(urls):
                 listing = Listing(listed_in, list(inputs.clips), cast(list[str | None], urls))
-                with problems.gathered():
-                    datasets[name] = self._clips(name, EXTRACTORS.parse(modality.settings), listing)
+                with problems.gathered(), _blaming_model_of(name):
+                    settings = self.pinned(EXTRACTORS.parse(modality.settings))
+                    datasets[name] = self._clips(name, settings, listing)
         problems.raise_any()
         return datasets
 
@@ -88,7 +103,7 @@ class Sources:
             derived = call("features.datasets:derive", inputs, _built(modality), uses=modality)
             seconds = 0.01 * len(listing.ids)
             return self.graph.add(
-                derived, f"Derive {name}", seconds=seconds, licence=modality.licence
+                derived, f"Derive {name}", seconds=seconds, licence=modality.licence_note()
             )
         memory = f"{listing.url} {modality.column}"
         if (known := (memory, tuple(listing.urls))) not in self._found:
@@ -100,7 +115,13 @@ class Sources:
             if url and url not in found
         )
         clips = [found.get(url or "") for url in listing.urls]
-        extractor = call("features.shards:extract_shard", None, _built(modality), uses=modality)
+        extractor = call(
+            "features.shards:extract_shard",
+            None,
+            _built(modality),
+            uses=modality,
+            given=modality.locations(),
+        )
         dataset = call(
             "features.shards:assemble",
             settings={"required": listing.lines is not None},
@@ -119,7 +140,7 @@ class Sources:
             dataset,
             f"Extract {name}",
             seconds=0.05 + len(new) * modality.seconds_per_clip,
-            licence=modality.licence,
+            licence=modality.licence_note(),
             extractor=extractor,
             ids=listing.ids,
         )
@@ -145,7 +166,7 @@ class Sources:
             and not read_table(**settings, **given).present.any()
         ):
             raise InputError(f"{url}: it has no values for these samples. Fill it in.")
-        return self.graph.add(dataset, f"Read {name}", seconds=0.2, licence=modality.licence)
+        return self.graph.add(dataset, f"Read {name}", seconds=0.2, licence=modality.licence_note())
 
     def _unextracted(self, extractor: Call, found: dict[str, str]) -> list[str]:
         cached = shards.index(self._store, extractor.key)
@@ -153,4 +174,13 @@ class Sources:
 
 
 def _built(modality: ExtractorSettings) -> dict[str, Any]:
-    return {"extractor": modality.extractor, "arguments": modality.arguments()}
+    keyed = {k: v for k, v in modality.arguments().items() if k not in modality.locations()}
+    return {"extractor": modality.extractor, "arguments": keyed}
+
+
+@contextmanager
+def _blaming_model_of(name: str) -> Iterator[None]:
+    try:
+        yield
+    except WeightsError as error:
+        raise InputError(f"modalities.{name}.model: {error}") from None

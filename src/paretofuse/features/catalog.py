@@ -1,13 +1,34 @@
 """The extractors and their settings."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
-from paretofuse.components import Catalog, Component
+from paretofuse.components import Catalog
 from paretofuse.errors import suggest
+from paretofuse.features.pretrained import (
+    AudioEmbeddingSettings,
+    FaceEmbeddingSettings,
+    LandmarkSettings,
+)
+from paretofuse.features.settings import (
+    AUDIO_SUFFIXES,
+    TABLE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    ClipSettings,
+    ExtractorSettings,
+    Kind,
+)
 
-Kind = Literal["vectors", "images", "sequences"]
+__all__ = [
+    "AUDIO_SUFFIXES",
+    "EXTRACTORS",
+    "TABLE_SUFFIXES",
+    "VIDEO_SUFFIXES",
+    "ClipSettings",
+    "ExtractorSettings",
+    "Kind",
+]
 
 OPENSMILE_WIDTHS = {
     "ComParE_2016": 6373,
@@ -23,9 +44,6 @@ OPENSMILE_WIDTHS = {
     "IS12": 6125,
     "IS13": 6373,
 }
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv")
-AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".wma")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def _rising(band: tuple[float, float]) -> tuple[float, float]:
@@ -36,32 +54,6 @@ def _rising(band: tuple[float, float]) -> tuple[float, float]:
 
 Band = Annotated[tuple[float, float], AfterValidator(_rising)]
 Channels = Annotated[list[str], Field(min_length=1)]
-
-
-class ExtractorSettings(Component):
-    """A `[modalities.NAME]` table."""
-
-    shared_keys = frozenset({"extractor", "column", "path"})
-    kind: ClassVar[Kind] = "vectors"
-    suffixes: ClassVar[tuple[str, ...]] = ()  # which loose files `predict` hands to it
-    licence: ClassVar[str | None] = None  # a note that follows the features into every model
-    seconds_per_clip: ClassVar[float] = 0.05
-
-    extractor: str
-
-    def typical_width(self) -> int:
-        """Features a sample or a step, for estimates of time only."""
-        return 200
-
-
-class ClipSettings(ExtractorSettings):
-    """An extractor that reads one file a sample."""
-
-    column: str = Field("file", description="The manifest column that names each sample's file.")
-
-    def source(self) -> "ClipSettings | None":
-        """A costly extraction that several modalities share, from which this one is derived."""
-        return None
 
 
 class SoundSequenceSettings(ClipSettings):
@@ -101,6 +93,14 @@ class DescriptorSettings(OpenSmileSettings):
 
     def typical_width(self) -> int:
         return 30
+
+
+class AcousticSettings(ClipSettings):
+    implementation = "paretofuse.features.acoustic:Acoustic"
+    suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
+
+    def typical_width(self) -> int:
+        return 600
 
 
 class ModulationSettings(SoundSequenceSettings):
@@ -221,9 +221,13 @@ EXTRACTORS: Catalog[Any] = Catalog(
     {
         "opensmile": OpenSmileSettings,
         "opensmile-descriptors": DescriptorSettings,
+        "acoustic": AcousticSettings,
+        "audio-embedding": AudioEmbeddingSettings,
         "modulation": ModulationSettings,
         "pulses": PulseSettings,
         "markers": MarkerSettings,
+        "landmarks": LandmarkSettings,
+        "face-embedding": FaceEmbeddingSettings,
         "frames": FrameSettings,
         "face": FaceSettings,
         "motion": MotionSettings,

@@ -21,6 +21,8 @@ class FaceFinder:
 
     def all(self, image: Image) -> list[Box]:
         """From the smallest to the largest; position settles ties."""
+        if image.ndim == 3:
+            image = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
         scale = min(1.0, DETECTION_SIDE / min(image.shape))
         small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         found = self._detector.detectMultiScale(small, 1.1, 5, minSize=(self.smallest,) * 2)

@@ -34,6 +34,6 @@ def frame_positions(total: int, count: int) -> list[int]:
 
 
 def centre_square(image: Image) -> Box:
-    height, width = image.shape
+    height, width = image.shape[:2]
     side = min(height, width)
     return (width - side) // 2, (height - side) // 2, side, side

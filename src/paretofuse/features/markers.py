@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from typing import IO
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from paretofuse.corpus.tables import Header, find_header, numbers, read_rows
 from paretofuse.errors import ContentError, some
 from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.values import Floats
 
 _COORDINATE = re.compile(r"([xyz])_?(\d+)")
 
@@ -26,17 +28,8 @@ class Markers(ClipExtractor):
         header = _header(file)
         axes, points, columns = self._layout(header)
         positions = numbers(read_rows(header, as_text=())[columns]).astype(float)
-        positions = positions.reshape(len(positions), len(axes), len(points))
-        with warnings.catch_warnings(action="ignore"):  # a marker that is never seen stays NaN
-            if self.origin is None:
-                positions -= np.nanmean(positions, axis=2, keepdims=True)
-            else:
-                positions -= positions[:, :, [points.index(self.origin)]]
-            values = np.array([np.nanmean(positions, axis=0), np.nanstd(positions, axis=0)])
-        if np.isnan(values).all():
-            return None
-        names = [f"{axis}_{p}_{what}" for what in ("mean", "std") for axis in axes for p in points]
-        return Features(values.ravel().astype(np.float32), names)
+        shape = len(positions), len(axes), len(points)
+        return functionals(positions.reshape(shape), axes, points, self.origin)
 
     def _layout(self, header: Header) -> tuple[list[str], list[int], list[str]]:
         """The axes, the point numbers, and their columns, axis by axis."""
@@ -56,6 +49,22 @@ class Markers(ClipExtractor):
                 f"Set origin to one from {points[0]} to {points[-1]}."
             )
         return axes, points, [found[axis, point] for axis in axes for point in points]
+
+
+def functionals(
+    positions: Floats, axes: Sequence[str], points: Sequence[int], origin: int | None
+) -> Features | None:
+    """Of (frames, axes, points), once each frame is centred on the point `origin` or its mean."""
+    with warnings.catch_warnings(action="ignore"):  # a marker that is never seen stays NaN
+        if origin is None:
+            centred = positions - np.nanmean(positions, axis=2, keepdims=True)
+        else:
+            centred = positions - positions[:, :, [points.index(origin)]]
+        values = np.array([np.nanmean(centred, axis=0), np.nanstd(centred, axis=0)])
+    if np.isnan(values).all():
+        return None
+    names = [f"{axis}_{p}_{what}" for what in ("mean", "std") for axis in axes for p in points]
+    return Features(values.ravel().astype(np.float32), names)
 
 
 def _header(file: IO[bytes]) -> Header:

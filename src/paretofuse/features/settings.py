@@ -1,0 +1,46 @@
+"""What the settings of all extractors have in common."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from paretofuse.components import Component
+
+Kind = Literal["vectors", "images", "sequences"]
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv")
+AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".wma")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+class ExtractorSettings(Component):
+    """A `[modalities.NAME]` table."""
+
+    shared_keys = frozenset({"extractor", "column", "path"})
+    kind: ClassVar[Kind] = "vectors"
+    suffixes: ClassVar[tuple[str, ...]] = ()  # which loose files `predict` hands to it
+    licence: ClassVar[str | None] = None  # a note that follows the features into every model
+    seconds_per_clip: ClassVar[float] = 0.05
+
+    extractor: str
+
+    def typical_width(self) -> int:
+        """Features a sample or a step, for estimates of time only."""
+        return 200
+
+    def licence_note(self) -> str | None:
+        return self.licence
+
+    def locations(self) -> dict[str, str]:
+        """The arguments that only say where something lies, and so are no part of a key."""
+        return {}
+
+
+class ClipSettings(ExtractorSettings):
+    """An extractor that reads one file a sample."""
+
+    column: str = Field("file", description="The manifest column that names each sample's file.")
+
+    def source(self) -> "ClipSettings | None":
+        """A costly extraction that several modalities share, from which this one is derived."""
+        return None
