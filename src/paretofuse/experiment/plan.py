@@ -37,6 +37,7 @@ class Planner:
     def __init__(self, sources: Sources) -> None:
         self._layouts = Layouts(sources)
         self.graph, self.layout = sources.graph, self._layouts.of
+        self._pinned = sources.pinned
         self._members: dict[str, dict[PlannedFold, Any]] = {}
 
     def plan(
@@ -150,7 +151,9 @@ class Planner:
             "selection": final.selection,
         }
         settings = {
-            "modalities": {name: _portable(each) for name, each in experiment.used.items()},
+            "modalities": {
+                name: _portable(self._pinned(each)) for name, each in experiment.used.items()
+            },
             "inputs": {name: member.inputs for name, member in experiment.team.items()},
             "timing": timing_of(experiment.fusion),
         }
