@@ -140,7 +140,7 @@ def pickled(folder):
 
 FAULTS = {
     "other formats can run code": pickled,
-    "own code is never run": configured(model_type="mine", auto_map={"AutoModel": "mine.Model"}),
+    "no code of their own": configured(model_type="mine", auto_map={"AutoModel": "mine.Model"}),
     "is of the type 'vit'": configured(model_type="vit"),
     "sets attn_implementation": configured(attn_implementation="someone/kernel"),
     "sets transformers_weights": configured(transformers_weights="adapter_model.bin"),

@@ -67,9 +67,10 @@ def _explain(error: Exception, repository: str, revision: str | None, cache: str
     cause = error.__cause__ or error
     responses = (getattr(each, "response", None) for each in (error, cause))
     if any(getattr(response, "status_code", 0) in (401, 403, 404) for response in responses):
+        asked = f"{repository} at the revision {revision}" if revision else repository
         return (
-            f"there is no folder {repository}, and the hub does not give out a model of that name. "
-            "Check the name. If the model is private or gated, get access and run `hf auth login`."
+            f"{asked} is no folder, and the hub does not give it out. Check the name. "
+            "If the model is private or gated, get access and run `hf auth login`."
         )
     pin = f" --revision {revision}" if revision else ""
     return (

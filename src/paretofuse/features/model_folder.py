@@ -44,8 +44,8 @@ def configured_type(folder: Path, among: tuple[str, ...], name: str) -> str:
     config = _table(folder / "config.json", name)
     if (kind := config.get("model_type")) not in among:
         raise WeightsError(
-            f"{name} is of the type {kind!r}, and a model's own code is never run. "
-            f"Choose one of: {', '.join(among)}."
+            f"{name} is of the type {kind!r}. Choose a model of one of these types, which need no "
+            f"code of their own: {', '.join(among)}."
         )
     for key, value in _items(config):
         if value and (key in LOADING_KEYS or ("implementation" in key and "/" in str(value))):
