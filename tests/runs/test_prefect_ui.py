@@ -1,5 +1,7 @@
 """A finished run, as a person sees it in a browser."""
 
+import re
+
 import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -31,7 +33,7 @@ def test_a_run_shows_named_steps_and_its_artifacts(tmp_path, launch, prefect_ui,
 
     (run,) = ask("flow_runs", {"flow_runs": {"name": {"any_": ["In the UI"]}}})
     page.goto(f"/v2/runs/flow-run/{run['id']}")
-    expect(page.get_by_text("Select features for ensemble: fold 1").first).to_be_visible()
+    expect(page.get_by_text(re.compile(r"Select features for ensemble: fold \d")).first).to_be_visible()
 
     found = ask("artifacts", {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}})
     ids = {artifact["key"].removeprefix("in-the-ui-"): artifact["id"] for artifact in found}

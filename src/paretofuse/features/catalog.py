@@ -6,6 +6,11 @@ from pydantic import AfterValidator, Field, field_validator
 
 from paretofuse.components import Catalog
 from paretofuse.errors import suggest
+from paretofuse.features.pretrained import (
+    AudioEmbeddingSettings,
+    FaceEmbeddingSettings,
+    LandmarkSettings,
+)
 from paretofuse.features.settings import (
     AUDIO_SUFFIXES,
     TABLE_SUFFIXES,
@@ -89,6 +94,14 @@ class DescriptorSettings(OpenSmileSettings):
 
     def typical_width(self) -> int:
         return 30
+
+
+class AcousticSettings(ClipSettings):
+    implementation = "paretofuse.features.acoustic:Acoustic"
+    suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
+
+    def typical_width(self) -> int:
+        return 600
 
 
 class ModulationSettings(SoundSequenceSettings):
@@ -216,9 +229,13 @@ EXTRACTORS: Catalog[Any] = Catalog(
     {
         "opensmile": OpenSmileSettings,
         "opensmile-descriptors": DescriptorSettings,
+        "acoustic": AcousticSettings,
+        "audio-embedding": AudioEmbeddingSettings,
         "modulation": ModulationSettings,
         "pulses": PulseSettings,
         "markers": MarkerSettings,
+        "landmarks": LandmarkSettings,
+        "face-embedding": FaceEmbeddingSettings,
         "frames": FrameSettings,
         "face": FaceSettings,
         "motion": MotionSettings,

@@ -28,6 +28,13 @@ class ExtractorSettings(Component):
         """Features a sample or a step, for estimates of time only."""
         return 200
 
+    def licence_note(self) -> str | None:
+        return self.licence
+
+    def locations(self) -> dict[str, str]:
+        """The arguments that only say where something lies, and so are no part of a key."""
+        return {}
+
 
 class ClipSettings(ExtractorSettings):
     """An extractor that reads one file a sample."""
