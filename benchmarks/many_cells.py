@@ -20,6 +20,7 @@ from paretofuse.launch import make_request
 from paretofuse.tasks.job import SweepJob
 
 EXPERIMENT = """
+recipe = "baseline"
 name = "many-cells"
 corpus = { manifest = "table.csv", label = "label", group = "speaker" }
 modalities.left = { extractor = "table", path = "table.csv", columns = ["f0", "f1", "f2"] }

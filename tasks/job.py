@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from functools import cached_property
 
 from paretofuse.errors import ClipProblem, InputError, StorageError
-from paretofuse.experiment.corpus import BadClips
+from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.graph import Key
 from paretofuse.experiment.loading import validate
 from paretofuse.experiment.plan import Planner

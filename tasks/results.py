@@ -7,8 +7,9 @@ from paretofuse.experiment.graph import Key, resolve
 from paretofuse.report.content import Section
 from paretofuse.report.files import write_results
 from paretofuse.report.markdown import artifacts
-from paretofuse.report.result import Result, Work
+from paretofuse.report.result import Result
 from paretofuse.report.sections import sections
+from paretofuse.report.work import Work
 from paretofuse.tasks.job import Job, TrainJob
 from paretofuse.tasks.schedule import build
 from paretofuse.tasks.steps import visible

@@ -5,7 +5,7 @@ from functools import partial
 
 from prefect import get_run_logger
 
-from paretofuse.errors import CannotPublishError
+from paretofuse.errors import CannotPublishError, some
 from paretofuse.report.content import Publication, Section
 from paretofuse.report.result import Result
 from paretofuse.report.sections import left_out_sections
@@ -60,7 +60,9 @@ def _publish(job: Job, items: Callable[[], list[Item]]) -> Publication:
         return Publication(text=[f"Nothing is published. {error}"])
     new = [str(version) for version, is_new in done if is_new]
     text = (
-        f"Published {', '.join(new)}." if new else f"No new version: {done[-1][0]} is the latest."
+        f"Published {some(new[::-1], most=6)}."
+        if new
+        else f"No new version: {done[-1][0]} is the latest."
     )
     get_run_logger().info(text)
     return Publication({version.name: version.number for version, _ in done}, text=[text])

@@ -12,6 +12,7 @@ from tests.support import edit_table, table_experiment
 
 EXPERIMENT = """
 name = "kinds"
+recipe = "baseline"
 corpus = { manifest = "manifest.csv", label = "label", group = "speaker" }
 modalities.a = { extractor = "table", path = "a.csv" }
 modalities.b = { extractor = "table", path = "b.csv" }
@@ -134,3 +135,12 @@ def test_more_repeats_and_another_unit_keep_what_is_trained(tmp_path):
         return {key for key, stage in stages.items() if stage.step.startswith("Train")}
 
     assert trained() == trained(unit="group") < trained(repeats=2)
+
+
+def test_early_fusion_of_auto_joins_each_of_its_learners():
+    team = load('recipe = "auto"\nuse = ["a", "steps"]\nfusion.level = "early"').team
+    assert {name: member.inputs for name, member in team.items()} == {
+        "early-esn": ["steps"],
+        "early-kernel": ["a", "steps"],
+        "early-logistic": ["a", "steps"],
+    }

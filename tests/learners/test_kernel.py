@@ -70,3 +70,16 @@ def test_it_keeps_the_layers_that_tell_the_classes_apart(rng):
     n_layers = Dataset(x.reshape(120, 60), np.ones(120, bool), names).n_layers
     assert set(KernelMachine(n_layers).fit(x.reshape(120, 60), y).columns_ // 10) == {2, 4}
     assert Dataset(x, np.ones(120, bool), ["x_1", "x_2", "y_1", "y_2"]).n_layers == 1
+
+
+def test_on_many_wide_samples_the_approximation_loses_little(monkeypatch, rng):
+    y, factors = np.arange(900) % 3, rng.normal(size=(900, 10))
+    x = (factors + 2 * np.eye(3, 10)[y]) @ rng.normal(0, 0.3, (10, 200)) + rng.normal(
+        size=(900, 200)
+    )
+    exact = KernelMachine().fit(x[:600], y[:600]).predict_proba(x[600:])
+    monkeypatch.setattr(kernel, "MOST_LANDMARKS", 100)
+    monkeypatch.setattr(kernel, "LANDMARKS_OF_MANY", 50)
+    approximate = KernelMachine().fit(x[:600], y[:600]).predict_proba(x[600:])
+    assert np.abs(approximate - exact).mean() < 0.04
+    assert (approximate.argmax(axis=1) == y[600:]).mean() > 0.7

@@ -11,6 +11,7 @@ from tests.support import edit_table, table_experiment, write
 
 SERIES_EXPERIMENT = """
 name = "series"
+recipe = "baseline"
 corpus = { manifest = "manifest.csv", label = "label", group = "animal", split = "part" }
 modalities.fast = { extractor = "sequence-table", path = "fast.csv" }
 modalities.slow = { extractor = "sequence-table", path = "slow.csv" }

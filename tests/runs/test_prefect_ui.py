@@ -33,7 +33,9 @@ def test_a_run_shows_named_steps_and_its_artifacts(tmp_path, launch, prefect_ui,
 
     (run,) = ask("flow_runs", {"flow_runs": {"name": {"any_": ["In the UI"]}}})
     page.goto(f"/v2/runs/flow-run/{run['id']}")
-    expect(page.get_by_text(re.compile(r"Select features for ensemble: fold \d")).first).to_be_visible()
+    expect(
+        page.get_by_text(re.compile(r"Select features for ensemble: fold \d")).first
+    ).to_be_visible()
 
     found = ask("artifacts", {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}})
     ids = {artifact["key"].removeprefix("in-the-ui-"): artifact["id"] for artifact in found}

@@ -1,13 +1,13 @@
 """The corpus as an experiment sees it, and all that can be wrong with its labels and groups."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from unicodedata import normalize
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from paretofuse.corpus.manifest import Manifest, read_manifest
+from paretofuse.corpus.spelling import spelling_problems
 from paretofuse.errors import InputError, some, suggest
+from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.experiment.raters import Votes
 from paretofuse.model.groups import FEWEST_SAMPLES
@@ -21,25 +21,6 @@ SPLIT_NAMES = {
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
-
-
-@dataclass(frozen=True)
-class BadClips:
-    """The files that a run has found it cannot use, and the share of samples that it may lose."""
-
-    max_share: float = 0
-    problems: dict[str, str] = field(default_factory=dict)  # by URL
-
-    def among(self, listed: Iterable[tuple[str, str | None]], n_samples: int) -> dict[str, str]:
-        """Given pairs of id and URL, the problem of each sample that has such a file."""
-        found = {name: self.problems[url] for name, url in listed if url in self.problems}
-        if len(found) > self.max_share * n_samples:
-            raise InputError(
-                f"{len(found)} of {n_samples} samples have a bad file, and only "
-                f"{100 * self.max_share:g}% may be left out. Mend them, or raise --max-bad.",
-                *map(str, found.values()),
-            )
-        return found
 
 
 @dataclass(frozen=True)
@@ -129,7 +110,7 @@ class Corpus:
                 "Name other groups, such as sessions, in corpus.group."
             )
         voted = self.votes.labels() if self.votes else ()
-        yield from _spelling_problems(column, [*self.labels, *voted])
+        yield from spelling_problems(column, [*self.labels, *voted])
 
     def _unit_problems(self) -> Iterator[str]:
         if self.groups and (mixed := _spread(self.groups, self.labels, lone=False)):
@@ -155,14 +136,14 @@ class Corpus:
             )
         elif outer_folds and outer_folds > self.n_groups:
             yield f"{self.n_groups} {what} cannot fill {outer_folds} outer_folds. Ask for fewer."
-        yield from _spelling_problems(self.settings.group, self.groups or [])
+        yield from spelling_problems(self.settings.group, self.groups or [])
 
     def _part_problems(self) -> Iterator[str]:
         if self.parts is None:
             return
         column, names = self.settings.fold or self.settings.split, set(self.parts) - {""}
         if self.settings.fold:
-            yield from _spelling_problems(self.settings.fold, self.parts)
+            yield from spelling_problems(self.settings.fold, self.parts)
             if len(names) < 2:
                 yield f"{column} holds fewer than two folds. Check corpus.fold."
         elif not {"train", "test"} <= names <= {"train", "dev", "test"}:
@@ -245,22 +226,3 @@ def _spread(names: list[str], over: list[str], lone: bool) -> list[str]:
         if name and value:
             seen[name].add(value)
     return sorted(name for name, values in seen.items() if (len(values) == 1) == lone)
-
-
-def spelling(value: str) -> str:
-    """The same for values that differ only in case, spacing or leading zeros."""
-    number = re.fullmatch(r"0*(\d+)(?:\.0+)?", value)
-    return number[1] if number else " ".join(normalize("NFKC", value).casefold().split())
-
-
-def _spelling_problems(column: str, values: list[str]) -> Iterator[str]:
-    """Anger and anger, or 03 and 3, may be one thing or two. One speaker taken for two leaks."""
-    spellings = defaultdict(list)
-    for value in sorted(set(values)):
-        spellings[spelling(value)].append(value)
-    for alike in spellings.values():
-        if len(alike) > 1:
-            yield (
-                f"{column} holds {' and '.join(map(repr, alike))}. "
-                "Spell them alike if they are the same, or further apart if they are not."
-            )

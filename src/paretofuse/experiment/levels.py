@@ -16,7 +16,7 @@ def at_level(team: Team, level: str, mid_level: dict[str, Any]) -> Team:
     inputs = sorted({modality for member in joined.values() for modality in member.inputs})
     added: Team = {}
     if level in ("early", "multi") and len(joined) > 1:
-        added["early-fusion"] = _merged(joined, inputs)
+        added |= _early(joined, inputs)
     if level in ("mid", "multi") and joined:
         added["mid-fusion"] = LEARNERS.parse(mid_level | {"learner": "mid-level", "inputs": inputs})
     kept = {n: m for n, m in team.items() if level == "multi" or not added or n not in joined}
@@ -27,12 +27,21 @@ def at_level(team: Team, level: str, mid_level: dict[str, Any]) -> Team:
     return dict(sorted((kept | added).items()))
 
 
-def _merged(members: Team, inputs: list[str]) -> LearnerSettings:
-    first, *others = (member.model_copy(update={"inputs": inputs}) for member in members.values())
-    if any(other != first for other in others):
+def _early(members: Team, inputs: list[str]) -> Team:
+    """One member for each learner, on all that it read. At least one has to read everything."""
+    merged: dict[str, list[LearnerSettings]] = {}
+    for member in members.values():
+        own = {name for m in members.values() if m.learner == member.learner for name in m.inputs}
+        merged.setdefault(member.learner, []).append(
+            member.model_copy(update={"inputs": sorted(own)})
+        )
+    alike = all(other == first for first, *others in merged.values() for other in others)
+    if not alike or all(first.inputs != inputs for first, *_ in merged.values()):
         text = (
             f"early fusion trains one learner, but the members {some(list(members))} have "
             "different settings. Make them alike, or list a member with several `inputs`."
         )
         raise invalid({("fusion",): text})
-    return first
+    return {
+        f"early-{name if len(merged) > 1 else 'fusion'}": each[0] for name, each in merged.items()
+    }

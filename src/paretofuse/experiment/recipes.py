@@ -15,10 +15,13 @@ class Recipe(NamedTuple):
 
 
 def _auto(kinds: dict[str, Kind]) -> Tables:
-    """A kernel machine sees only a sequence's mean, so an echo state network reads its course."""
-    members: Tables = {name: {"inputs": [name], "learner": "kernel"} for name in kinds}
-    sequences = [name for name, kind in kinds.items() if kind == "sequences"]
-    return {f"{name}-esn": {"inputs": [name], "learner": "esn"} for name in sequences} | members
+    """Learners that err differently, for the rule to weigh. Only `esn` sees a sequence's course."""
+    return {
+        f"{name}-{learner}": {"inputs": [name], "learner": learner}
+        for name, kind in kinds.items()
+        for learner in ("kernel", "logistic", "esn")
+        if learner != "esn" or kind == "sequences"
+    }
 
 
 def _compact(kinds: dict[str, Kind]) -> Tables:

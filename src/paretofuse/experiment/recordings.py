@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from paretofuse.corpus.annotations import Annotation, read_annotations
+from paretofuse.corpus.spelling import spelling
 from paretofuse.errors import ContentError, InputError, Problems, some, suggest
-from paretofuse.experiment.corpus import Corpus, spelling
+from paretofuse.experiment.corpus import Corpus
 from paretofuse.experiment.events import EventSettings
 from paretofuse.experiment.graph import Graph, Key, call
 from paretofuse.features.catalog import ClipSettings, ExtractorSettings, SequenceTableSettings

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar, cast
 
 from paretofuse.errors import ClipProblem, InputError, Problems, WeightsError
-from paretofuse.experiment.corpus import BadClips, Corpus, read_corpus
+from paretofuse.experiment.bad_clips import BadClips
+from paretofuse.experiment.corpus import Corpus, read_corpus
 from paretofuse.experiment.graph import Call, Graph, Key, call
 from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.features import shards

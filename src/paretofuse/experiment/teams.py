@@ -124,7 +124,10 @@ class PlannedTeam:
             "stages.costs:time_extraction",
             settings=(own.extractor or own.call).settings,
             uses=modality,
-            given={"urls": [urls[clip] for clip in clips]},
+            given={
+                "urls": [urls[clip] for clip in clips],
+                **(own.extractor.given if own.extractor else {}),
+            },
             identity=clips,
         )
         return self._graph.add(

@@ -10,6 +10,7 @@ from paretofuse.features import hub, model_folder
 from paretofuse.features.model_folder import SETTINGS, SPEECH, TENSORS, VISION
 from paretofuse.home import home
 from paretofuse.store import digests, files
+from paretofuse.store.fingerprints import read_digests
 
 NETWORK_SUFFIXES = (".tflite", ".onnx")  # such a model is one file, and any other is a folder
 HUB_NAME = re.compile(
@@ -61,7 +62,7 @@ class Weights(NamedTuple):
         """The location, once its content is known to be this revision."""
         path = self.location()
         if self.is_local:
-            self._replace(model=str(path))._expect(_content(path, _read_digests))
+            self._replace(model=str(path))._expect(_content(path, read_digests))
         return path
 
     def licence_note(self) -> str:
@@ -110,11 +111,3 @@ def _content(path: Path, digests_of: Callable[[list[str]], Mapping[str, str]]) -
         return DIGEST + digests_of([str(path)])[str(path)]
     found = digests_of([str(file) for each in SETTINGS + TENSORS for file in path.glob(each)])
     return DIGEST + digests.of_json({Path(url).name: found[url] for url in found})
-
-
-def _read_digests(urls: list[str]) -> dict[str, str]:
-    found = {}
-    for url in urls:
-        with files.opened(url) as file:
-            found[url] = digests.of_file(file)
-    return found

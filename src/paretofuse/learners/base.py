@@ -57,6 +57,8 @@ class Learner(ClassifierMixin, BaseEstimator):
 class FuzzyLearner(Learner):
     """A learner that can also fit fuzzy labels. A subclass writes `learn_targets` and `respond`."""
 
+    precision: type = np.float64
+
     def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
         """`targets` is (samples, classes), and each row sums to 1."""
         raise NotImplementedError
@@ -76,7 +78,11 @@ class FuzzyLearner(Learner):
             if given.shape != targets.shape or not given.sum(axis=1).all():
                 raise ValueError(f"memberships must be {targets.shape}, with no row of zeros.")
             targets = given / given.sum(axis=1, keepdims=True)
-        self.learn_targets(x.astype(float), targets, None if groups is None else np.asarray(groups))
+        self.learn_targets(
+            x.astype(self.precision, copy=False),
+            targets,
+            None if groups is None else np.asarray(groups),
+        )
         return self
 
 

@@ -6,7 +6,7 @@ from scipy.special import log_softmax
 from paretofuse.evaluation.folds import partition
 from paretofuse.learners import ridge
 from paretofuse.learners.base import FuzzyLearner
-from paretofuse.learners.ridge import Task
+from paretofuse.learners.ridge import Solution, Task
 from paretofuse.values import Floats, Ints, Profiles
 from paretofuse.values.arrays import squared_distances
 
@@ -29,6 +29,8 @@ class KernelMachine(FuzzyLearner):
     width side by side, it keeps the third of them that do best.
     """
 
+    precision = np.float32
+
     def __init__(self, layers: int = 1) -> None:
         self.layers = layers
 
@@ -43,17 +45,12 @@ class KernelMachine(FuzzyLearner):
         self.mean_, self.norm_ = _centre_and_norm(x)
         x = self._scaled(x)
 
-        linear = ridge.from_features(_with_bias(x), task)
         if len(x) <= MOST_LANDMARKS:
             self.landmarks_ = x
+            linear = ridge.from_features(_with_bias(x), task)
             radial = ridge.from_kernel(self._radial(x).astype(float), task)
-        else:  # Nyström's approximation, which keeps time and memory linear in the samples
-            self.landmarks_ = x[np.random.default_rng(0).permutation(len(x))[:LANDMARKS_OF_MANY]]
-            basis = _inverse_root(self._radial(self.landmarks_).astype(float))
-            radial = ridge.from_features(
-                np.vstack([self._radial(r) @ basis for r in _passes(x)]), task
-            )
-            radial = radial._replace(coefficients=basis @ radial.coefficients)
+        else:
+            linear, radial = self._approximate(x, task)
         decoder = _decoder(linear.held_out + radial.held_out, task)
         # In the order in which the store returns them, or a loaded model would round differently.
         self.linear_, self.radial_, self.decoder_, self.landmarks_ = map(
@@ -68,6 +65,20 @@ class KernelMachine(FuzzyLearner):
         ]
         logs = log_softmax(_with_bias(np.vstack(scores)) @ self.decoder_, axis=1)[None]
         return Profiles.of(np.exp(logs), logs)
+
+    def _approximate(self, x: Floats, task: Task) -> tuple[Solution, Solution]:
+        """From some of the samples, which keeps time and memory linear in their number."""
+        self.landmarks_ = x[np.random.default_rng(0).permutation(len(x))[:LANDMARKS_OF_MANY]]
+        if x.shape[1] <= LANDMARKS_OF_MANY:
+            linear = ridge.from_features(_with_bias(x), task)
+        else:  # one step of power iteration turns the landmarks toward the main axes
+            axes = np.linalg.qr(x.T @ (x @ self.landmarks_.T))[0]
+            linear = ridge.from_features(_with_bias(x @ axes), task)
+            slopes, bias = linear.coefficients[:-1], linear.coefficients[-1:]
+            linear = linear._replace(coefficients=np.vstack([axes @ slopes, bias]))
+        basis = _inverse_root(self._radial(self.landmarks_).astype(float))  # Nyström's method
+        radial = ridge.from_features(np.vstack([self._radial(r) @ basis for r in _passes(x)]), task)
+        return linear, radial._replace(coefficients=basis @ radial.coefficients)
 
     def _scaled(self, x: Floats) -> Floats:
         return (x - self.mean_) / np.float32(self.norm_)

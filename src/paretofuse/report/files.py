@@ -7,8 +7,9 @@ from typing import Any
 import jinja2
 
 from paretofuse.report.content import Section
+from paretofuse.report.fields import SCORE_FIELDS
 from paretofuse.report.markdown import slug
-from paretofuse.report.result import SCORE_FIELDS, Result
+from paretofuse.report.result import Result
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.report.sweep_result import SweepResult
 from paretofuse.store import files

@@ -1,56 +1,28 @@
 """A finished run: its scores, predictions and model, and what a reader should be told."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property
-from importlib.metadata import version
 from itertools import compress
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from paretofuse.evaluation.overlap import achieved_overlap
-from paretofuse.experiment.graph import Key, Stage
 from paretofuse.experiment.plan import Plan
 from paretofuse.model.bundle import feature_counts
 from paretofuse.model.member import decision_columns
 from paretofuse.report.content import Publication
 from paretofuse.report.events import event_summary, held_out_stretches
+from paretofuse.report.fields import by_class, describe_front, fields, score_fields
 from paretofuse.report.notices import run_notices
+from paretofuse.report.work import Work
 from paretofuse.values import Bundle, Evaluation, Front, Ints, Samples
 
-SCORE_FIELDS = (
-    *("uar", "uar_interval", "uar_t_interval"),
-    *("accuracy", "accuracy_interval", "accuracy_t_interval", "macro_f1"),
-    *("auc", "calibration_error"),
-)
 SEARCH_NAMES = {
     "selection": ("Feature selection", "Features kept"),
     "design": ("Ensemble design", "Hidden units"),
 }
-
-
-@dataclass(frozen=True)
-class Work:
-    """What went into a result."""
-
-    stages_computed: int
-    stages_cached: int
-    clips_extracted: int
-    licences: list[str]
-    versions: dict[str, str]
-
-    @classmethod
-    def of(cls, stages: list[Stage], computed: set[Key], clips_extracted: int) -> Self:
-        calls = (call for s in stages for call in (s.call, s.fitness, s.extractor) if call)
-        versions = {name: v for call in calls for name, v in call.code.versions.items()}
-        return cls(
-            len(computed),
-            sum(stage.key not in computed for stage in stages),
-            clips_extracted,
-            sorted({note for stage in stages for note in stage.licences}),
-            {"paretofuse": version("paretofuse"), **dict(sorted(versions.items()))},
-        )
 
 
 class Search(NamedTuple):
@@ -251,7 +223,7 @@ class Result:
             "comparisons": {
                 name: score_fields(each) for name, each in list(self.systems.items())[1:]
             },
-            "searches": {search.title: _describe(search.final) for search in self.searches},
+            "searches": {search.title: describe_front(search.final) for search in self.searches},
             **event_summary(self),
             "members_kept": self.members_kept,
             "overlap": self.overlap,
@@ -263,24 +235,3 @@ class Result:
             "published": self.publication.versions,
             "promoted": self.publication.promoted,
         }
-
-
-def score_fields(system: Evaluation) -> dict[str, Any]:
-    return fields(system.scores)
-
-
-def fields(scores: dict[str, Any]) -> dict[str, Any]:
-    return {name: scores[name] for name in (*SCORE_FIELDS, "events") if name in scores}
-
-
-def by_class(classes: list[str], scores: dict[str, Any]) -> dict[str, dict[str, float | None]]:
-    rows = zip(classes, scores["precision"], scores["recall"], scores["auc_by_class"], strict=True)
-    return {name: {"precision": p, "recall": r, "auc": auc} for name, p, r, auc in rows}
-
-
-def _describe(front: Front) -> dict[str, Any]:
-    return {
-        "sizes": front.sizes.tolist(),
-        "inner_scores": np.round(front.scores, 6).tolist(),
-        "history": front.history,
-    }

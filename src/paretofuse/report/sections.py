@@ -5,8 +5,9 @@ from typing import Any
 
 from paretofuse.report.content import Section, Table, interval, percent
 from paretofuse.report.events import event_sections
+from paretofuse.report.fields import by_class
 from paretofuse.report.figures import search_figure
-from paretofuse.report.result import Result, Search, by_class
+from paretofuse.report.result import Result, Search
 from paretofuse.report.sweep_result import SweepResult
 from paretofuse.report.sweep_sections import sweep_sections
 

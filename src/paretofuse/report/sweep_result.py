@@ -9,7 +9,9 @@ from paretofuse.experiment.graph import Key
 from paretofuse.experiment.plan import Plan
 from paretofuse.experiment.space import Values, describe
 from paretofuse.experiment.sweep import Cell, Sweep
-from paretofuse.report.result import Result, Work, score_fields
+from paretofuse.report.fields import score_fields
+from paretofuse.report.result import Result
+from paretofuse.report.work import Work
 from paretofuse.values import Evaluation
 
 SCORE_COLUMNS = ["inner_uar", "uar", "accuracy", "inner_accuracy"]

@@ -16,8 +16,10 @@ from paretofuse.values import Dataset, Fold, Tested
 SAMPLES_TIMED = 5
 
 
-def time_extraction(extractor: str, arguments: dict[str, Any], urls: list[str]) -> float:
-    reader = EXTRACTORS.build(extractor, arguments)
+def time_extraction(
+    extractor: str, arguments: dict[str, Any], urls: list[str], **locations: str
+) -> float:
+    reader = EXTRACTORS.build(extractor, arguments | locations)
     return _milliseconds([partial(extract_file, reader, url) for url in urls])
 
 

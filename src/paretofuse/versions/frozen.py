@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from paretofuse.corpus.spelling import spelling
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.evaluation.probabilities import judge
 from paretofuse.evaluation.scores import summarise
-from paretofuse.experiment.corpus import BadClips, read_corpus, spelling
+from paretofuse.experiment.bad_clips import BadClips
+from paretofuse.experiment.corpus import read_corpus
 from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.model.predictor import MissingModalityWarning, Model
 from paretofuse.store import files

@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+from paretofuse.corpus.spelling import spelling
 from paretofuse.errors import InputError
-from paretofuse.experiment.corpus import spelling
 from paretofuse.experiment.graph import Graph
 from paretofuse.experiment.layout import Layout
 from paretofuse.experiment.recordings import Recordings

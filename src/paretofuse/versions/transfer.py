@@ -15,7 +15,7 @@ from paretofuse.experiment.loading import apply_overrides, parse
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.model.predictor import Model
 from paretofuse.report.content import Table, interval, percent
-from paretofuse.report.result import by_class, fields
+from paretofuse.report.fields import by_class, fields
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.store import files
 from paretofuse.store.fingerprints import read_digests

@@ -1,0 +1,25 @@
+"""Names that may be one thing, typed in two ways."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from unicodedata import normalize
+
+
+def spelling(value: str) -> str:
+    """The same for values that differ only in case, spacing or leading zeros."""
+    number = re.fullmatch(r"0*(\d+)(?:\.0+)?", value)
+    return number[1] if number else " ".join(normalize("NFKC", value).casefold().split())
+
+
+def spelling_problems(column: str, values: list[str]) -> Iterator[str]:
+    """Anger and anger, or 03 and 3, may be one thing or two. One speaker taken for two leaks."""
+    spellings = defaultdict(list)
+    for value in sorted(set(values)):
+        spellings[spelling(value)].append(value)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            yield (
+                f"{column} holds {' and '.join(map(repr, alike))}. "
+                "Spell them alike if they are the same, or further apart if they are not."
+            )
