@@ -189,3 +189,20 @@ def test_compare_pairs_two_runs_by_speaker(copy, result, launch):
     edit_table(Path(half.out, "predictions.csv"), lambda rows: rows[1:])
     with pytest.raises(InputError, match="cannot be paired"):
         say("compare", half.out, result.out)
+
+
+def test_evaluate_knows_its_training_rows_by_id_and_speaker_or_else_by_content(
+    copy, result, launch, tmp_path
+):
+    with pytest.raises(InputError, match="was trained on 0000, 0001"):
+        say("evaluate", f"{result.out}/model", copy.parent / "manifest.csv")
+
+    for folder in copy.parent, copy.parent / "abroad":
+        labels = pd.read_csv(folder / "manifest.csv").label
+        edit_table(folder / "left.csv", lambda t, y=labels: t.drop(columns="id").assign(label=y))
+    unnamed = {"corpus.manifest": "left.csv", "corpus.group": "none", "use": ["left"]}
+    model = f"{launch(copy, overrides=unnamed | {'recipe': 'baseline'}).out}/model"
+    assert "left.csv" in say("evaluate", model, copy.parent / "abroad/left.csv")
+    edit_table(copy.parent / "left.csv", lambda rows: rows[[*rows.columns[::-1]]][50:52])
+    with pytest.raises(InputError, match="was trained on 1, 2"):
+        say("evaluate", model, copy.parent / "left.csv")

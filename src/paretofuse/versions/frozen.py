@@ -16,7 +16,7 @@ from paretofuse.experiment.corpus import read_corpus
 from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.model.predictor import MissingModalityWarning, Model
 from paretofuse.store import files
-from paretofuse.versions.training import Training, mark
+from paretofuse.versions.training import Training, mark, row_marks
 
 Digests = Callable[[Iterable[str | None], str], dict[str, str]]
 Predict = Callable[[Model, str], pd.DataFrame]
@@ -72,10 +72,10 @@ class FrozenSet:
         )
 
     def samples_in(self, training: Training) -> list[str]:
-        """By their files' content or, with neither files nor groups to go by, by their ids."""
-        if not training.groups and not training.clips:
-            known = set(training.ids)
-            return [name for name in self._corpus.manifest.ids if mark(name) in known]
+        """By their files' content or, in a corpus of tables alone, by their rows."""
+        if rows := set(training.rows):
+            marked = zip(self._corpus.manifest.ids, row_marks(self._corpus), strict=True)
+            return [name for name, own in marked if own in rows]
         known = set(training.clips)
         return [files.file_name(url) for url, digest in self._clips.items() if digest in known]
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from paretofuse.corpus.spelling import spelling
 from paretofuse.errors import InputError
+from paretofuse.experiment.corpus import Corpus
 from paretofuse.experiment.graph import Graph
 from paretofuse.experiment.layout import Layout
 from paretofuse.experiment.recordings import Recordings
@@ -20,7 +21,7 @@ class Training:
     corpus: dict[str, Any]  # the settings that turn a manifest into classes and groups
     file_columns: list[str]
     # Digests, since the file travels with the model.
-    ids: list[str]
+    rows: list[str]  # only where there are no clips to go by
     groups: list[str]
     clips: list[str]
     detects_events: bool = False
@@ -38,7 +39,7 @@ class Training:
                 mode="json", include={"label", "raters", "group", "classes", "drop"}
             ),
             corpus.file_columns,
-            [mark(corpus.manifest.ids[row]) for row in rows],
+            [] if listed else sorted(map(row_marks(corpus).__getitem__, rows)),
             sorted({mark(spelling(corpus.groups[row])) for row in rows}) if corpus.groups else [],
             sorted({clips[row] for clips in listed for row in rows} - {None}),
             isinstance(corpus, Recordings),
@@ -57,3 +58,12 @@ class Training:
 
 def mark(name: str) -> str:
     return digests.of_json(name)[:16]
+
+
+def row_marks(corpus: Corpus) -> list[str]:
+    """Of each sample's id and group or, where ids are only row numbers, of its cells."""
+    manifest = corpus.manifest
+    if not manifest.has("id"):
+        return [mark(repr(cells)) for cells in manifest.rows.sort_index(axis=1).to_numpy().tolist()]
+    groups = corpus.groups or [""] * len(manifest.ids)
+    return [mark(f"{name} {spelling(g)}") for name, g in zip(manifest.ids, groups, strict=True)]
