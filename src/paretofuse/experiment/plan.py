@@ -91,10 +91,13 @@ class Planner:
         for name, member in team.items():
             spec = MemberSpec.of(name, member, experiment, layout)
             known = self._members.setdefault(repr(spec), {})
+            timed = [layout.final] * (rule.cost == "milliseconds")
+            for fold in (*(each.fold for each in teams), *timed):
+                if fold not in known:
+                    known[fold] = spec.plan(self.graph, fold)
             for each in teams:
-                if each.fold not in known:
-                    known[each.fold] = spec.plan(self.graph, each.fold)
                 each.members.append(known[each.fold])
+                each.timed += [known[fold] for fold in timed]
         return teams
 
     def score(self, by_fold: list[Experiment]) -> Key:

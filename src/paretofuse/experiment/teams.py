@@ -27,6 +27,8 @@ class PlannedTeam:
         self._graph, self._experiment, self.layout, self.rule = graph, experiment, layout, rule
         self._seed = fold.seed(experiment.seed)
         self.members: list[PlannedMember] = []
+        # The final model's members, so that a team costs the same in every fold.
+        self.timed: list[PlannedMember] = []
         self.fold = fold
         if rule.overlap is not None:
             settings = {"overlap": rule.overlap, "seed": self._seed}
@@ -73,7 +75,7 @@ class PlannedTeam:
             searcher = identify((search.implementation,), search.libraries)
         inputs: dict[str, Any] = {"fold": self.fold.key, "out_of_fold": self.out_of_fold()}
         if self.rule.cost == "milliseconds":
-            inputs["member_times"] = [*map(self._time_member, self.members)]
+            inputs["member_times"] = [*map(self._time_member, self.timed)]
             inputs["extraction_times"] = {
                 name: self._time_extraction(name) for name in experiment.used
             }
@@ -104,10 +106,8 @@ class PlannedTeam:
 
     def _time_member(self, member: PlannedMember) -> Key:
         datasets = [self.layout.inputs[name] for name in member.modalities]
-        inputs = {"fold": self.fold.key, "member": member.fitted, "datasets": datasets}
-        return self._graph.add(
-            call("stages.costs:time_member", inputs), f"Time {member.name}", self.fold.name
-        )
+        inputs = {"fold": self.layout.final.key, "member": member.fitted, "datasets": datasets}
+        return self._graph.add(call("stages.costs:time_member", inputs), f"Time {member.name}")
 
     def _time_extraction(self, name: str) -> Key | None:
         """On the clips with the lowest digests, which more clips seldom change. A table is free."""
