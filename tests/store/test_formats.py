@@ -11,6 +11,7 @@ from paretofuse.store import codec, documents
 from paretofuse.store.artifacts import Store
 from paretofuse.store.audit import audit
 from paretofuse.store.registry import Registry
+from paretofuse.versions.training import Training
 from tests.support import cli, say
 
 FORMATS = Path(__file__).with_name("formats")
@@ -37,4 +38,5 @@ def test_its_versions_lineage_and_cache_entries_are_whole(saved):
     assert "Read left" in say("artifacts", "lineage", "kept", "--store", store.url)
     dataset = registry.resolve("kept/left")
     assert store.read(dataset.about["key"])[codec.ARRAYS] == dataset.read(codec.ARRAYS)
-    assert load_model(registry.resolve("kept").folder).classes == [*"abcd"]
+    model = load_model(registry.resolve("kept").folder)
+    assert (model.classes, len(Training.behind(model).rows)) == ([*"abcd"], 36)

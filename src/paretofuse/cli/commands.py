@@ -28,8 +28,6 @@ from paretofuse.errors import ServiceError
 app = group(
     "Multimodal classification with Pareto search, and a score that holds on unseen speakers."
 )
-app.command()(scoring.evaluate)
-app.command()(scoring.compare)
 app.add_typer(artifacts.app, name="artifacts")
 app.add_typer(models.app, name="models")
 
@@ -166,6 +164,10 @@ def predict(
                 files.write(files.locate(out), to_csv(table).encode())
     if not out:
         print(to_csv(table), end="")
+
+
+app.command()(scoring.evaluate)
+app.command()(scoring.compare)
 
 
 @app.command()

@@ -107,8 +107,8 @@ def _search(search: Search) -> Section:
     shown = points[:: -1 - len(points) // MOST_POINTS][::-1]
     table = Table([search.cost, f"{search.measure} %"], [[str(n), percent(s)] for n, s in shown])
     text = (
-        "The Pareto front, and how the search came to it. Its measure is the one that steered it, "
-        "and is higher than the score that new speakers will give."
+        "The Pareto front, and how the search came to it. It shows the measure that steered the "
+        "search, which is not the score that new speakers will give."
     )
     return Section(search.title, "pareto-front", [text], search_figure(search), table)
 
