@@ -126,8 +126,10 @@ def test_editing_a_helper_changes_the_stages_that_import_it(experiment, tmp_path
 def test_a_numeric_librarys_version_changes_the_stages_that_use_it(experiment, monkeypatch):
     from paretofuse.experiment import code
 
-    before, real = steps_by_key(experiment), code._version
-    monkeypatch.setattr(code, "_version", lambda name: "0" if name == "opensmile" else real(name))
+    before, real = steps_by_key(experiment), code.library_version
+    monkeypatch.setattr(
+        code, "library_version", lambda name: "0" if name == "opensmile" else real(name)
+    )
     code.identify.cache_clear()
     try:
         assert changed(before, steps_by_key(experiment)) & EXTRACTION == {"Extract audio"}

@@ -1,14 +1,13 @@
 """The identity of the code behind a stage, worked out without importing it."""
 
 import ast
-import gc
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
+from paretofuse.installed import library_version, parse_source
 from paretofuse.store import digests
 
 # Libraries whose version can change a number. Upgrading any other keeps the cache.
@@ -50,7 +49,7 @@ def identify(addresses: tuple[str, ...], libraries: tuple[str, ...] = ()) -> Cod
         elif package in packages and module not in sources and (source := _source(module)):
             sources[module] = source.digest
             waiting += source.imports
-    versions = {name: _version(name) for name in sorted(distributions)}
+    versions = {name: library_version(name) for name in sorted(distributions)}
     return Code(digests.of_json(sources), versions, addresses, libraries)
 
 
@@ -66,15 +65,6 @@ def package_digest() -> str:
 class _Source(NamedTuple):
     digest: str
     imports: list[str]
-
-
-@cache
-def _version(distribution: str) -> str:
-    """Without the build, so that a driver on torch+cpu can use workers on torch+cu130."""
-    try:
-        return version(distribution).partition("+")[0]
-    except PackageNotFoundError:  # an extra that this worker lacks
-        return "none"
 
 
 @cache
@@ -97,21 +87,10 @@ def _source(module: str) -> _Source | None:
 
 
 def _imports(text: str, parent: str) -> Iterator[str]:
-    for node in ast.walk(_parse(text)):
+    for node in ast.walk(parse_source(text)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             origin = resolve_name("." * node.level + (node.module or ""), parent)
             yield origin
             yield from (f"{origin}.{alias.name}" for alias in node.names)
-
-
-def _parse(text: str) -> ast.Module:
-    """In Python 3.11 this fails if a garbage collection lets another thread parse meanwhile."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return ast.parse(text)
-    finally:
-        if was_collecting:
-            gc.enable()

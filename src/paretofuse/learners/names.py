@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from paretofuse.errors import suggest
+from paretofuse.installed import parse_source
 
 _BY_PACKAGE = {
     "calibration": "CalibratedClassifierCV",
@@ -95,7 +96,7 @@ def _parameters(address: str) -> dict[str, bool]:
     home = Path(spec.origin if spec and spec.origin else "").with_name(module)
     for path in sorted(home.rglob("*.py")) or filter(Path.exists, [home.with_suffix(".py")]):
         if f"\nclass {name}(" in (text := path.read_text(encoding="utf-8")):
-            classes = {n.name: n for n in ast.parse(text).body if isinstance(n, ast.ClassDef)}
+            classes = {n.name: n for n in parse_source(text).body if isinstance(n, ast.ClassDef)}
             for method in classes[name].body:
                 if isinstance(method, ast.FunctionDef) and method.name == "__init__":
                     leading, named = method.args.args[1:], method.args.kwonlyargs

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from paretofuse.errors import InputError, Problems, some
 from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
 from paretofuse.features.datasets import derive, extract_file, merge, read_table, stack
+from paretofuse.installed import library_version
 from paretofuse.model.bundle import CARD, folder_reader, read_bundle
 from paretofuse.model.events import find_events
 from paretofuse.model.groups import by_group, groups_of
@@ -208,10 +208,7 @@ def _is_path(given: Any) -> bool:
 
 def _changed(versions: dict[str, str]) -> Iterable[str]:
     for library, then in versions.items():
-        try:
-            now = version(library).partition("+")[0]
-        except PackageNotFoundError:
-            now = "none"
+        now = library_version(library)
         if now != then.partition("+")[0]:
             yield f"{library} {then} (here: {now})"
 
