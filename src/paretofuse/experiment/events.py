@@ -26,14 +26,28 @@ class EventSettings(Settings):
     """Lengths are in seconds."""
 
     classes: Annotated[dict[str, Labels], BeforeValidator(_as_table)] = Field(
-        min_length=1, description='It names the annotations to detect, as in "laughter".'
+        min_length=1,
+        description='The annotations to detect, as in "laughter": a text, a list, or a table of'
+        " classes with their patterns. Case is ignored.",
     )
-    tiers: Labels = Field(["*"], min_length=1)
+    tiers: Labels = Field(["*"], min_length=1, description="Patterns for the ELAN tiers to read.")
     rate: float = Field(50, ge=0.001, le=1000, description="Frames a second.")
-    smoothing: float = Field(0.3, ge=0, le=86_400)
-    shortest_gap: float = Field(0.2, ge=0, le=86_400)
-    shortest_event: float = Field(0.2, ge=0, le=86_400)
-    threshold: float | None = Field(None, ge=0, le=1, description="Else tuned on inner folds.")
+    smoothing: float = Field(
+        0.3, ge=0, le=86_400, description="The seconds of the moving average over the fused scores."
+    )
+    shortest_gap: float = Field(
+        0.2, ge=0, le=86_400, description="Gaps within an event that last fewer seconds are closed."
+    )
+    shortest_event: float = Field(
+        0.2, ge=0, le=86_400, description="Events that then last fewer seconds are dropped."
+    )
+    threshold: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="The score above which a frame is in an event; by default tuned on inner "
+        "folds.",
+    )
     weigh: bool = Field(True, description="With the average rule, tune the members' weights.")
 
     @field_validator("classes")

@@ -18,14 +18,21 @@ Labels = Annotated[list[str], BeforeValidator(_as_labels)]
 
 
 class CorpusSettings(Settings):
-    manifest: str = Field(description="It names the table that lists the samples.")
-    label: str = Field(description="It names the manifest's column of classes.")
+    manifest: str = Field(description="The path or URL of the table that lists the samples.")
+    label: str = Field(
+        description="The manifest's column of classes. With `raters` it may be left out."
+    )
     raters: list[str] = Field([], description="Columns that each hold one rater's label.")
     group: str = Field(
-        description='It names the column of speakers. With "none" the score is speaker-dependent.'
+        description='The manifest\'s column of speakers. With "none" the score is speaker-'
+        "dependent."
     )
-    fold: str | None = None
-    split: str | None = None
+    fold: str | None = Field(None, description="A column of given folds, each held out in turn.")
+    split: str | None = Field(
+        None,
+        description="A column with an official split. The model is fitted on `train`, choices "
+        "use `dev` (or inner folds of `train`), and only `test` is scored.",
+    )
     classes: dict[str, Labels] = Field({}, description="New classes, and the labels in each.")
     drop: Labels = Field([], description="Labels whose samples are left out.")
     normalise: bool = Field(False, description="Standardise each group by its own samples.")
@@ -60,8 +67,31 @@ class CorpusSettings(Settings):
 
 
 class EvaluationSettings(Settings):
-    outer_folds: int | None = Field(None, ge=2, le=1000)
-    inner_folds: int = Field(3, ge=2, le=100)
-    repeats: int = Field(1, ge=1, le=100)
-    metric: Literal["uar", "accuracy"]
-    unit: Literal["sample", "group"] = "sample"
+    outer_folds: int | None = Field(
+        None,
+        ge=2,
+        le=1000,
+        description="By default each group is held out in turn, up to 10. Above that, folds "
+        "hold whole groups with the classes spread evenly.",
+    )
+    inner_folds: int = Field(
+        3,
+        ge=2,
+        le=100,
+        description="The folds for every choice within an outer fold; fewer if it has fewer "
+        "training groups.",
+    )
+    repeats: int = Field(
+        1,
+        ge=1,
+        le=100,
+        description="Run the cross-validation this many times, each with other folds and "
+        "another seed.",
+    )
+    metric: Literal["uar", "accuracy"] = Field(
+        description="What every choice optimises; by default the recipe's. `uar` is unweighted "
+        "average recall."
+    )
+    unit: Literal["sample", "group"] = Field(
+        "sample", description="What is scored. With `group`, each patient counts once."
+    )

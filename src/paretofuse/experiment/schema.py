@@ -48,21 +48,54 @@ Member = Annotated[SerializeAsAny[LearnerSettings], BeforeValidator(LEARNERS.par
 
 
 class Experiment(Settings):
-    name: str = Field(min_length=1, max_length=200)
-    recipe: str
-    seed: int = Field(0, ge=0, lt=2**32)
-    use: list[str] | None = Field(None, min_length=1)
+    name: str = Field(
+        min_length=1,
+        max_length=200,
+        description="Names the run, its report and its versions; by default the file's name.",
+    )
+    recipe: str = Field(
+        description="The members, rule and metric: `auto`, `compact`, `baseline`, `paper` or "
+        "`detector`. The default is `auto`, but `baseline` with `[members]` and "
+        "`detector` with `[events]`."
+    )
+    seed: int = Field(
+        0,
+        ge=0,
+        lt=2**32,
+        description="Seeds the searches and the networks. Folds do not depend on it.",
+    )
+    use: list[str] | None = Field(
+        None, min_length=1, description="The modalities to use; all by default."
+    )
     corpus: CorpusSettings = Field(description="Add a [corpus] table.")
-    events: EventSettings | None = None
+    events: EventSettings | None = Field(
+        None, description="With this table, the task is to find events in long recordings."
+    )
     modalities: dict[ModalityName, Modality] = Field(
         min_length=1, description="Add [modalities.NAME]."
     )
-    members: dict[Name, Member] = Field({})
-    learners: dict[str, dict[str, Any]] = Field({})
-    search: Annotated[SerializeAsAny[SearchSettings], BeforeValidator(ALGORITHMS.parse)]
-    fusion: Annotated[SerializeAsAny[RuleSettings], BeforeValidator(RULES.parse)]
-    evaluation: EvaluationSettings
-    sweep: dict[str, Any] = Field({})
+    members: dict[Name, Member] = Field(
+        {},
+        description="Members to train in place of the recipe's, which then gives only the "
+        "default rule and metric.",
+    )
+    learners: dict[str, dict[str, Any]] = Field(
+        {},
+        description="Settings for every member with that learner. A key in `[members.NAME]` "
+        "outranks them.",
+    )
+    search: Annotated[SerializeAsAny[SearchSettings], BeforeValidator(ALGORITHMS.parse)] = Field(
+        description="How subsets of features and ensembles are searched for."
+    )
+    fusion: Annotated[SerializeAsAny[RuleSettings], BeforeValidator(RULES.parse)] = Field(
+        description="How the members' decisions are fused."
+    )
+    evaluation: EvaluationSettings = Field(description="The folds and the metric.")
+    sweep: dict[str, Any] = Field(
+        {},
+        description="The dotted keys that `paretofuse sweep` varies, each with its values. "
+        "`run` leaves it aside.",
+    )
 
     @cached_property
     def used(self) -> dict[str, ExtractorSettings]:

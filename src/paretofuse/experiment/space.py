@@ -28,9 +28,11 @@ class Range(Settings):
     """Inclusive. It holds whole numbers if all its numbers are written as such."""
 
     low: Number = Field(description="A range is { low = 1, high = 9 }; other values go in a list.")
-    high: Number
-    step: Number | None = Field(None, gt=0)
-    log: bool = False
+    high: Number = Field(description="The highest value, which is included.")
+    step: Number | None = Field(
+        None, gt=0, description="The distance between values. A grid needs it for real numbers."
+    )
+    log: bool = Field(False, description="Draw values evenly on a logarithmic scale.")
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -67,8 +69,16 @@ Axis = list[Any] | Range
 
 
 class Strategy(Settings):
-    strategy: Literal["grid", "random", "optuna"]
-    trials: int | None = Field(None, ge=1, le=MOST_CELLS)
+    strategy: Literal["grid", "random", "optuna"] = Field(
+        description="Every combination, seeded draws, or Optuna's TPE. The default is `grid`, "
+        "or `random` if `trials` is given."
+    )
+    trials: int | None = Field(
+        None,
+        ge=1,
+        le=MOST_CELLS,
+        description="The cells to draw, or for `optuna` to propose in each outer fold.",
+    )
     batch: int = Field(default=8, ge=1, description="Trials that each study proposes at a time.")
 
     @model_validator(mode="after")

@@ -73,8 +73,14 @@ class OpenSmileSettings(ClipSettings):
         "may not be used in a product, free or paid, without a commercial licence from audEERING."
     )
 
-    feature_set: str = "eGeMAPSv02"
-    sample_rate: int = Field(16_000, ge=8_000, le=192_000)
+    feature_set: str = Field(
+        "eGeMAPSv02",
+        description="A stock set: `eGeMAPSv02`, `emobase`, `ComParE_2016`, `IS09` to `IS13`, or"
+        " an older GeMAPS.",
+    )
+    sample_rate: int = Field(
+        16_000, ge=8_000, le=192_000, description="The sound is resampled to this many Hz."
+    )
 
     @field_validator("feature_set")
     @classmethod
@@ -107,16 +113,27 @@ class AcousticSettings(ClipSettings):
 class ModulationSettings(SoundSequenceSettings):
     implementation = "paretofuse.features.modulation:Modulation"
 
-    bins: bool = False
+    bins: bool = Field(
+        False,
+        description="Keep each band's eight 2 Hz bins, for 64 features, in place of their sum.",
+    )
 
 
 class PulseSettings(SoundSequenceSettings):
     implementation = "paretofuse.features.pulses:Pulses"
 
-    feature: Literal["length", "distance", "contour", "all"] = "all"
-    window: int = Field(6, ge=2, le=1000)
-    smoothing: float = Field(0.002, gt=0, le=1)
-    high_pass: float | None = Field(None, gt=0)
+    feature: Literal["length", "distance", "contour", "all"] = Field(
+        "all",
+        description="The pulses' log lengths, the log times between their starts, their mean "
+        "envelope, or all three.",
+    )
+    window: int = Field(6, ge=2, le=1000, description="Pulses a step.")
+    smoothing: float = Field(
+        0.002, gt=0, le=1, description="Seconds of the moving RMS. Shorten it for faster songs."
+    )
+    high_pass: float | None = Field(
+        None, gt=0, description="First remove wind and traffic below this many Hz."
+    )
 
 
 class MarkerSettings(ClipSettings):
@@ -133,9 +150,13 @@ class FrameSettings(ClipSettings):
     suffixes = VIDEO_SUFFIXES
     seconds_per_clip = 0.08
 
-    size: int = Field(50, ge=8, le=512)
-    count: int = Field(5, ge=1, le=100)
-    crop: Literal["face", "centre"] = "face"
+    size: int = Field(50, ge=8, le=512, description="Pixels a side.")
+    count: int = Field(5, ge=1, le=100, description="Evenly spaced frames a clip.")
+    crop: Literal["face", "centre"] = Field(
+        "face",
+        description="Cut to the largest face, or to the middle square. A clip with no face "
+        "takes the latter.",
+    )
 
     def typical_width(self) -> int:
         return self.count * self.size**2
@@ -146,15 +167,26 @@ class FaceSequenceSettings(ClipSettings):
     suffixes = VIDEO_SUFFIXES
     seconds_per_clip = 1.0
 
-    frame_rate: float | None = Field(None, gt=0, le=1000)
-    smallest_face: int = Field(60, ge=24)
+    frame_rate: float | None = Field(
+        None, gt=0, le=1000, description="Take at most this many frames a second; by default all."
+    )
+    smallest_face: int = Field(
+        60, ge=24, description="In pixels, after a frame is shrunk to 540 on its shorter side."
+    )
 
 
 class FaceSettings(FaceSequenceSettings):
     implementation = "paretofuse.features.face:Face"
 
-    region: Literal["face", "mouth", "right-eye", "left-eye", "all"] = "face"
-    feature: Literal["pixels", "orientation", "flow"] = "orientation"
+    region: Literal["face", "mouth", "right-eye", "left-eye", "all"] = Field(
+        "face",
+        description="The part of the face to describe. Right and left are the subject's, and "
+        "`all` joins the four.",
+    )
+    feature: Literal["pixels", "orientation", "flow"] = Field(
+        "orientation",
+        description="Grey levels, histograms of edges, or histograms of optical flow.",
+    )
 
     def source(self) -> ClipSettings | None:
         crops = self.model_copy(update={"region": "all", "feature": "pixels"})
@@ -167,7 +199,9 @@ class FaceSettings(FaceSequenceSettings):
 class MotionSettings(FaceSequenceSettings):
     implementation = "paretofuse.features.motion:Motion"
 
-    detect_every: float = Field(0.5, ge=0, le=60)
+    detect_every: float = Field(
+        0.5, ge=0, le=60, description="The seconds between searches for faces."
+    )
 
     def typical_width(self) -> int:
         return 2
@@ -179,11 +213,22 @@ class BiosignalSettings(ClipSettings):
     suffixes = (".edf", ".bdf", *TABLE_SUFFIXES)
 
     signal: Literal["eeg", "emg", "ecg", "bvp", "eda", "respiration"] = Field(
-        description="It is eeg, emg, ecg, bvp, eda or respiration."
+        description="What was recorded: eeg, emg, ecg, bvp, eda or respiration."
     )
-    channels: Channels | dict[str, Channels] | None = Field(None, min_length=1)
-    bands: dict[str, Band] | None = Field(None, min_length=1)
-    sample_rate: float | None = Field(None, gt=0)
+    channels: Channels | dict[str, Channels] | None = Field(
+        None,
+        min_length=1,
+        description="A list, or a table of groups that each give their channels' mean; by "
+        "default those named as the signal. `*` stands for any text.",
+    )
+    bands: dict[str, Band] | None = Field(
+        None,
+        min_length=1,
+        description="Bands in Hz, as in `{ mu = [8, 12] }`; by default the signal's usual ones.",
+    )
+    sample_rate: float | None = Field(
+        None, gt=0, description="Samples a second, for a table; by default from its time column."
+    )
 
     def duration(self) -> ClipSettings:
         return (
@@ -198,8 +243,8 @@ class BiosignalWindowSettings(BiosignalSettings):
     kind = "sequences"
     seconds_per_clip = 0.3
 
-    window: float = Field(4, ge=0.05)
-    hop: float = Field(1, ge=0.001)
+    window: float = Field(4, ge=0.05, description="The seconds that a window lasts.")
+    hop: float = Field(1, ge=0.001, description="The seconds from one window to the next.")
 
 
 class TableSettings(ExtractorSettings):
@@ -207,9 +252,11 @@ class TableSettings(ExtractorSettings):
 
     implementation = "paretofuse.features.table:Table"
 
-    path: str = Field(description="It names the table's file.")
-    columns: list[str] | None = Field(None, min_length=1)
-    exclude: list[str] = Field([])
+    path: str = Field(description="The path or URL of the table.")
+    columns: list[str] | None = Field(
+        None, min_length=1, description="The columns to take; by default all that hold numbers."
+    )
+    exclude: list[str] = Field([], description="The columns to leave out.")
 
 
 class SequenceTableSettings(TableSettings):
@@ -217,7 +264,7 @@ class SequenceTableSettings(TableSettings):
     kind = "sequences"
 
     time: str | None = Field(None, description="The column that orders a sample's rows.")
-    id_column: str = "id"
+    id_column: str = Field("id", description="The column that names each row's sample.")
 
     def typical_width(self) -> int:
         return 20

@@ -27,8 +27,13 @@ Point = Annotated[int, Field(ge=0, lt=MESH_POINTS)]
 class PretrainedSettings(ClipSettings):
     """The implementation is given these settings once they are `pinned`."""
 
-    model: str = Field(min_length=1, description="It is a name on the Hugging Face hub, or a path.")
-    revision: str | None = Field(None, pattern=r"^\w[\w:./-]*$")
+    model: str = Field(min_length=1, description="A name on the Hugging Face hub, or a path.")
+    revision: str | None = Field(
+        None,
+        pattern=r"^\w[\w:./-]*$",
+        description="A commit, tag or branch on the hub; by default the cached one, else the "
+        "newest. For a path, the `sha256:` digest that its content must have.",
+    )
 
     def pinned(self, beside: str, digests: Digests) -> Self:
         weights = Weights.pin(self.model, self.revision, beside, digests)
@@ -74,8 +79,12 @@ class FaceEmbeddingSettings(EmbeddingSettings):
     seconds_per_clip = 1.0
     architectures = model_folder.VISION
 
-    count: int = Field(5, ge=1, le=100)
-    crop: Literal["face", "centre"] = "face"
+    count: int = Field(5, ge=1, le=100, description="Evenly spaced frames a clip.")
+    crop: Literal["face", "centre"] = Field(
+        "face",
+        description="With `face`, a clip that shows none lacks the modality. `centre` takes "
+        "each frame's middle square.",
+    )
 
 
 class LandmarkSettings(PretrainedSettings):
@@ -83,13 +92,24 @@ class LandmarkSettings(PretrainedSettings):
     suffixes = VIDEO_SUFFIXES
     seconds_per_clip = 0.5
 
-    model: str = Field(description="It names the file of MediaPipe's face_landmark.tflite.")
-    points: list[Point] = Field(
-        NOSE + BROWS + EYES + OUTER_LIPS + INNER_LIPS + CHEEKS + OUTLINE, min_length=2
+    model: str = Field(
+        description="MediaPipe's face_landmark.tflite: a path, or OWNER/NAME/FILE on the hub."
     )
-    origin: Point = NOSE[0]
-    frame_rate: float | None = Field(None, gt=0, le=1000)
-    smallest_face: int = Field(60, ge=24)
+    points: list[Point] = Field(
+        NOSE + BROWS + EYES + OUTER_LIPS + INNER_LIPS + CHEEKS + OUTLINE,
+        min_length=2,
+        description="The mesh's points to keep, from 0 to 467; by default 60 on the nose, "
+        "brows, eyes, lips, cheeks and outline.",
+    )
+    origin: Point = Field(
+        NOSE[0], description="The point to centre each frame on. Point 1 is the nose tip."
+    )
+    frame_rate: float | None = Field(
+        None, gt=0, le=1000, description="Take at most this many frames a second; by default all."
+    )
+    smallest_face: int = Field(
+        60, ge=24, description="In pixels, after a frame is shrunk to 540 on its shorter side."
+    )
 
     @field_validator("model")
     @classmethod

@@ -22,7 +22,7 @@ class ExtractorSettings(Component):
     licence: ClassVar[str | None] = None  # a note that follows the features into every model
     seconds_per_clip: ClassVar[float] = 0.05
 
-    extractor: str
+    extractor: str = Field(description="What turns the files into features.")
 
     def typical_width(self) -> int:
         """Features a sample or a step, for estimates of time only."""
@@ -55,5 +55,9 @@ class DurationSettings(ClipSettings):
     suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
     seconds_per_clip = 0.01
 
-    of: Literal["media", "biosignal"] = "media"
-    sample_rate: float | None = Field(None, gt=0)
+    of: Literal["media", "biosignal"] = Field(
+        default="media", description="The kind of file to measure."
+    )
+    sample_rate: float | None = Field(
+        None, gt=0, description="Samples a second, for a table of signals with no time column."
+    )
