@@ -61,17 +61,17 @@ def check(
     overrides: Overrides = None,
 ) -> None:
     """Check the input and show the plan, without running it."""
+    from paretofuse.cli import plan_text
     from paretofuse.launch import checked
-    from paretofuse.report import terminal
     from paretofuse.tasks.job import SweepJob
 
     with closing(checked(**context.params)) as job:
         pending, workers = job.graph.pending(job.targets, job.store), job.pool.size()
     notices = job.sweep.notices if isinstance(job, SweepJob) else job.plan.notices
-    terminal.print_corpus(job.name, job.layout, notices)
-    terminal.print_stages(job.graph.behind(job.targets), pending, workers)
+    plan_text.print_corpus(job.name, job.layout, notices)
+    plan_text.print_stages(job.graph.behind(job.targets), pending, workers)
     if isinstance(job, SweepJob):
-        terminal.print_sweep(job.sweep, pending, workers)
+        plan_text.print_sweep(job.sweep, pending, workers)
 
 
 def _run_flow(name: str, **options: Any) -> None:
