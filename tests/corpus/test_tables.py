@@ -64,4 +64,5 @@ def test_any_script_is_read_as_typed_and_an_old_encoding_is_refused_and_not_gues
 def test_without_an_id_column_a_sample_is_named_by_its_file_or_its_row(tmp_path):
     path = write(tmp_path / "m.csv", "file,label\na/1.wav,x\nb/1.wav,y\n")
     assert read_manifest(str(path), ["label"], ["file"]).ids == ["a/1.wav", "b/1.wav"]
+    write(path, "pitch,label\n5,x\n6,y\n")
     assert read_manifest(str(path), ["label"], []).ids == ["1", "2"]

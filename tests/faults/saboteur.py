@@ -97,6 +97,6 @@ def dask_setup(dask_worker):
 
     worker.score_candidates = score_candidates
     worker.compute = lambda c, stage: orders.obey(stage.step, stage.key, lambda: compute(c, stage))
-    shards.extract_file = lambda e, url, d: orders.obey(
-        Path(url).name, url, lambda: extract(e, url, d)
+    shards.extract_file = lambda e, url, *rest: orders.obey(
+        Path(url).name, url, lambda: extract(e, url, *rest)
     )

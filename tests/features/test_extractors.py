@@ -29,7 +29,10 @@ def special_files(tmp_path_factory):
     songs = sorted(folder.glob("wav/*"))
     tones = [write(folder / f"{n}.wav", sound_file(tone(n + 1))) for n in range(3)]
     of_faces = dict.fromkeys(["face", "motion", "face-embedding", "landmarks"], faces)
-    return of_faces | {"pulses": songs, "duration": tones} | dict.fromkeys(REQUIRED, hearts)
+    rows = [write(folder / f"row{n}.csv", f"time,AU01_r\n0,{n}\n") for n in range(3)]
+    of_rows = dict.fromkeys(["action-units", "clip-table", "clip-sequence"], rows)
+    of_hearts = dict.fromkeys(REQUIRED, hearts)
+    return of_faces | of_rows | of_hearts | {"pulses": songs, "duration": tones}
 
 
 @pytest.fixture(params=[n for n in EXTRACTORS.names() if issubclass(EXTRACTORS[n], ClipSettings)])

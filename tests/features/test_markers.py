@@ -11,8 +11,8 @@ from paretofuse.errors import ContentError
 from paretofuse.features.markers import Markers
 
 
-def extract(text, origin=0):
-    features = Markers(origin).extract(io.BytesIO(text.encode()))
+def extract(text, origin=0, *layout, **settings):
+    features = Markers(origin, *layout, **settings).extract(io.BytesIO(text.encode()))
     return features and dict(zip(features.names, features.values, strict=True))
 
 
@@ -51,7 +51,7 @@ def test_a_clip_with_no_marker_at_all_lacks_the_modality(rows):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1,2,3,4\n5,6,7,8\n", "no marker columns"),
+        ("1,2,3,4\n5,6,7,8\n", "no marker columns.*set `layout`"),
         ("x_0,y_0,x_1\n1,2,3\n", "lacks the columns y_1"),
         ("x_1,y_1,x_2,y_2\n1,2,3,4\n", "no point 0"),
     ],
@@ -59,3 +59,48 @@ def test_a_clip_with_no_marker_at_all_lacks_the_modality(rows):
 def test_a_wrong_layout_is_named(text, message):
     with pytest.raises(ContentError, match=message):
         extract(text)
+
+
+POINTS = np.random.default_rng(0).normal(0, 9, (12, 2, 3)).round(2)  # frames, points, axes
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+@pytest.mark.parametrize("layout", ["interleaved", "blocks"])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        {"header": False},
+        {"header": False, "sep": ";", "decimal": ","},
+        {"header": False, "sep": " "},
+        {"header": False, "lineterminator": ",\r\n"},
+        {"header": False, "index": True},
+        {"header": True},
+        {"header": "words", "index": True},
+    ],
+    ids=str,
+)
+def test_numbers_in_a_stated_layout_give_what_named_columns_give(saved, layout, dimensions):
+    points = POINTS[:, :, :dimensions]
+    named = {f"{a}_{p}": points[:, p, n] for p in (0, 1) for n, a in enumerate("xyz"[:dimensions])}
+    table = pd.DataFrame((points.mT if layout == "blocks" else points).reshape(len(points), -1))
+    table = table.add_prefix("column ") if saved["header"] == "words" else table
+    text = table.to_csv(**{"index": False} | saved | {"header": bool(saved["header"])})
+    found = extract(text, 0, layout, dimensions, skip_columns=int("index" in saved))
+    assert found == extract(pd.DataFrame(named).to_csv())
+
+
+def test_names_outrank_a_layout():
+    assert extract("0_y,0_x,1_y,1_x\n0,0,1,2\n", 0, "blocks", 2)["x_1_mean"] == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("7,2,3,4,5\n", "5 columns are not the x and y"),
+        ("frame,time,a,b\n7,2,3,4\n", "4 columns are not the x and y"),
+        ("".join(f"{n},{n / 25},3,4\n" for n in range(12)), "counts the rows"),
+    ],
+)
+def test_frames_and_times_are_not_taken_for_a_marker(text, message):
+    with pytest.raises(ContentError, match=f"{message}.*skip_columns"):
+        extract(text, 0, "interleaved", 2)

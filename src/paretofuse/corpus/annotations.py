@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-import numpy as np
 import pandas as pd
 
-from paretofuse.corpus.tables import decode, find_header, numbers, read_rows
+from paretofuse.corpus.cells import seconds
+from paretofuse.corpus.formats import decode, is_binary
+from paretofuse.corpus.tables import find_header, read_rows
 from paretofuse.errors import ContentError
-from paretofuse.values import Floats
 
 _UNIT = r"(?:_?time)?(?:_?[(\[]?(?:s|sec|seconds|ms|msec|ss\.msec|hh:mm:ss\.ms)[)\]]?)?"
 COLUMNS = {
@@ -21,8 +21,6 @@ COLUMNS = {
     "tier": "tier",
     "recording": "recording|file|filename|id",
 }
-_MILLISECONDS = r".*(?<![.a-z])(?:ms|msec)\W?"
-_CLOCK_TIME = r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)"
 
 
 class Annotation(NamedTuple):
@@ -35,8 +33,8 @@ class Annotation(NamedTuple):
 
 def read_annotations(data: bytes) -> list[Annotation]:
     """In the order of their times. An empty file marks nothing."""
-    text = decode(data)
-    if not text.strip():
+    text = "" if is_binary(data) else decode(data)
+    if not text.strip() and not is_binary(data):
         return []
     if text.lstrip().startswith("<"):
         return sorted(_from_elan(text))
@@ -79,7 +77,7 @@ def _audacity_rows(text: str) -> pd.DataFrame:
 def _from_table(rows: pd.DataFrame) -> Iterator[Annotation]:
     roles = _roles(list(rows))
     rows = rows[(rows != "").any(axis=1)]
-    starts, ends = _seconds(rows[[roles["start"], roles.get("end") or roles["duration"]]]).T
+    starts, ends = seconds(rows[[roles["start"], roles.get("end") or roles["duration"]]]).T
     ends = ends if "end" in roles else starts + ends
     texts = [
         rows[roles[role]] if role in roles else [""] * len(rows)
@@ -91,17 +89,6 @@ def _from_table(rows: pd.DataFrame) -> Iterator[Annotation]:
         if not start <= end:
             raise ContentError(f"line {line} lacks a time, or ends before it starts. Correct it.")
         yield Annotation(start, end, *text)
-
-
-def _seconds(cells: pd.DataFrame) -> Floats:
-    """From seconds, milliseconds if the column's name says so, or clock times such as 1:02.5."""
-    minutes, plain = np.zeros(cells.shape), {}
-    for place, (name, column) in enumerate(cells.items()):
-        parts = column.astype(str).str.extract(f"^{_CLOCK_TIME}$")
-        minutes[:, place] = parts[[0, 1]].fillna("0").astype(float) @ [60, 1]
-        plain[name] = parts[2].fillna(column)
-    units = [1e-3 if re.fullmatch(_MILLISECONDS, name) else 1 for name in cells]
-    return 60 * minutes + numbers(pd.DataFrame(plain), np.float64) * units
 
 
 def _from_elan(text: str) -> Iterator[Annotation]:
@@ -128,8 +115,8 @@ def _time_slots(document: ElementTree.Element) -> dict[str, float]:
     milliseconds = pd.Series([float(slot.get("TIME_VALUE", "nan")) for slot in slots], dtype=float)
     media = document.find("HEADER/MEDIA_DESCRIPTOR")
     origin = 0 if media is None else float(media.get("TIME_ORIGIN", 0))
-    seconds = (milliseconds.interpolate().fillna(0) + origin) / 1000
-    return {slot.attrib["TIME_SLOT_ID"]: time for slot, time in zip(slots, seconds, strict=True)}
+    times = (milliseconds.interpolate().fillna(0) + origin) / 1000
+    return {slot.attrib["TIME_SLOT_ID"]: time for slot, time in zip(slots, times, strict=True)}
 
 
 def _slots(

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from paretofuse.corpus import paths
+from paretofuse.corpus.formats import content_at
+from paretofuse.corpus.limits import MANIFEST_ROWS
+from paretofuse.corpus.segments import WHOLE, Segment, Span, named, read_spans
 from paretofuse.corpus.tables import column_key, find_header, read_rows
 from paretofuse.errors import ContentError, InputError, some, suggest
-from paretofuse.store import files
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class Manifest:
     url: str
     ids: list[str]
     rows: pd.DataFrame  # indexed by line; the columns that were asked for hold text
+    spans: list[Span]  # the part of its files that each sample is
 
     def has(self, column: str) -> bool:
         return column_key(column) in self.rows
@@ -24,10 +28,18 @@ class Manifest:
 
     def urls(self, column: str) -> list[str | None]:
         """Each sample's file, or None where the cell is empty."""
-        return [files.locate(cell, self.url) if cell else None for cell in self.column(column)]
+        cells = self.column(column)
+        found = {cell: paths.find(cell, self.url) for cell in set(cells) if cell}
+        return list(map(found.get, cells))
+
+    def clips(self, column: str) -> list[str | None]:
+        """The same, with a Segment where the sample is only part of its file."""
+        pairs = zip(self.urls(column), self.spans, strict=True)
+        return [Segment.of(url, span) if url and span != WHOLE else url for url, span in pairs]
 
     def take(self, rows: Sequence[int]) -> "Manifest":
-        return Manifest(self.url, [self.ids[row] for row in rows], self.rows.iloc[list(rows)])
+        ids, spans = [self.ids[row] for row in rows], [self.spans[row] for row in rows]
+        return Manifest(self.url, ids, self.rows.iloc[list(rows)], spans)
 
     def absent_columns(self, wanted: dict[str, str]) -> list[str]:
         """A problem for each setting, of those given, that names a column which is not there."""
@@ -59,28 +71,35 @@ def read_manifest(
 ) -> Manifest:
     """Read a manifest whose header has any of these columns. `features` are not read as text.
 
-    Without an `id` column a sample is named by its first file, or else by its row number.
+    Without an `id` column a sample is named by its first file and span, or by its row number.
     """
-    text = {"id", *map(column_key, [*columns, *file_columns])}
+    needed, naming = {*map(column_key, columns)}, [*map(column_key, file_columns)] or ["file"]
+    text = {"id", *needed, *naming}
     wanted = text.union(features)
 
-    def is_header(columns: list[str]) -> bool:
-        return bool(wanted.intersection(columns))
+    def fits(found: list[str]) -> bool:
+        return needed <= set(found) and not (file_columns and set(naming).isdisjoint(found))
 
     try:
-        rows = read_rows(find_header(files.read_input(url, "manifest"), is_header), text)
+        data = content_at(url, "manifest")
+        header = find_header(data, lambda found: not wanted.isdisjoint(found), fits, MANIFEST_ROWS)
+        rows = read_rows(header, text)
+        naming = [key for key in naming if key in rows]
+        spans = read_spans(rows) if naming else [WHOLE] * len(rows)
     except ContentError as error:
         raise InputError(f"{url}: {error}") from None
     if rows.empty:
         raise InputError(f"{url} lists no samples. Add a row for each.")
-    naming = (
-        ["id"] if "id" in rows else [key for key in map(column_key, file_columns) if key in rows]
-    )
-    ids = [
-        next(filter(None, cells), "" if naming == ["id"] else number)
-        for number, cells in zip(row_numbers(len(rows)), rows[naming].to_numpy(), strict=True)
+    ids = rows["id"].tolist() if "id" in rows else ids_by_file(rows[naming], spans)
+    return Manifest(url, ids, rows, spans)
+
+
+def ids_by_file(cells: pd.DataFrame, spans: list[Span]) -> list[str]:
+    firsts = (next(filter(None, row), "") for row in cells.to_numpy())
+    return [
+        named(paths.as_id(path), span) if path else number
+        for path, span, number in zip(firsts, spans, row_numbers(len(cells)), strict=True)
     ]
-    return Manifest(url, ids, rows)
 
 
 def row_numbers(n_rows: int) -> list[str]:

@@ -1,22 +1,15 @@
 """Reading a recording's channels from EDF, BDF or a table with a column a channel."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import edfio
 import numpy as np
 import pandas as pd
 
-from paretofuse.corpus.tables import (
-    UNKNOWN_NUMBER,
-    Header,
-    column_key,
-    find_header,
-    first_rows,
-    number_columns,
-    numbers,
-    read_rows,
-)
+from paretofuse.corpus.cells import UNKNOWN_NUMBER, number_columns, numbers
+from paretofuse.corpus.segments import parsed, span_of
+from paretofuse.corpus.tables import Header, column_key, find_header, first_rows, read_rows
 from paretofuse.errors import ContentError
 from paretofuse.values import Floats
 
@@ -32,6 +25,15 @@ SECONDS = {
 class Channel(NamedTuple):
     values: Floats  # evenly spaced; NaN where a sample is unknown
     rate: float
+
+
+def clip_channels(file: IO[bytes], sample_rate: float | None) -> dict[str, Channel]:
+    """The channels of a whole file or of a segment, whose times count from the first sample."""
+    channels = parsed(file, read_channels, sample_rate)
+    if not (span := span_of(file)):
+        return channels
+    span.expect_within(max((len(values) / rate for values, rate in channels.values()), default=0))
+    return {name: Channel(each[span.at(rate)], rate) for name, (each, rate) in channels.items()}
 
 
 def read_channels(data: bytes, sample_rate: float | None) -> dict[str, Channel]:
@@ -81,7 +83,7 @@ def _header(data: bytes) -> Header:
     header = find_header(data, lambda columns: not SECONDS.keys().isdisjoint(columns))
     if not SECONDS.keys().isdisjoint(header.columns):
         return header
-    if words := [row for row in first_rows(header.text) if _is_words(row.columns)]:
+    if words := [row for row in first_rows(header.sheet) if _is_words(row.columns)]:
         return words[-1]
     raise ContentError("it has no header. Add a row that names each channel, as in time,ecg.")
 

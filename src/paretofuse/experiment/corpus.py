@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from paretofuse.corpus import paths
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.spelling import spelling_problems
 from paretofuse.errors import InputError, some, suggest
@@ -11,7 +12,6 @@ from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.experiment.raters import Votes
 from paretofuse.model.groups import FEWEST_SAMPLES
-from paretofuse.store import files
 
 THE_REST = "*"
 FEWEST_GROUPS = 3
@@ -168,7 +168,7 @@ class Corpus:
 def read_corpus(
     settings: CorpusSettings, file_columns: list[str], beside: str, bad: BadClips
 ) -> Corpus:
-    url = files.locate(settings.manifest, beside)
+    url = paths.find(settings.manifest, beside)
     manifest = read_manifest(url, list(settings.columns().values()), file_columns)
     if absent := manifest.absent_columns(settings.columns()):
         raise InputError(*absent, *manifest.id_problems())
@@ -178,7 +178,7 @@ def read_corpus(
     kept = [row for row, label in enumerate(labels) if label in renaming]
     manifest = manifest.take(sorted(kept, key=manifest.ids.__getitem__))
     columns = filter(manifest.has, file_columns if bad.problems else ())
-    listed = (pair for c in columns for pair in zip(manifest.ids, manifest.urls(c), strict=True))
+    listed = (pair for c in columns for pair in zip(manifest.ids, manifest.clips(c), strict=True))
     left_out = bad.among(listed, len(manifest.ids))
     manifest = manifest.take([row for row, name in enumerate(manifest.ids) if name not in left_out])
     parts = manifest.column(settings.fold) if settings.fold else None

@@ -1,13 +1,14 @@
 """Reading an experiment file, and changing its keys."""
 
+import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from paretofuse.components import Settings
-from paretofuse.corpus.tables import decode
+from paretofuse.corpus.formats import content_at, decode
 from paretofuse.errors import ContentError, InputError
 from paretofuse.experiment.schema import Experiment
 from paretofuse.store import files
@@ -15,17 +16,46 @@ from paretofuse.store import files
 Document = dict[str, Any]
 S = TypeVar("S", bound=Settings)
 
+BACKSLASHES = r"A backslash in double quotes is an escape. Write paths as 'C:\clips' or with /."
+SLIPS = {
+    r"[\u2018-\u201f«»]": 'That line has curly quotes. Type straight ones (") in a text editor.',
+    r"[\xa0\u2007\u202f\u200b\ufeff]": "That line has a no-break or hidden space. Retype it.",
+    r"\\": BACKSLASHES,
+}
+
 
 def read_toml(url: str, what: str) -> Document:
     try:
-        return tomllib.loads(decode(files.read_input(url, what)))
+        text = decode(content_at(url, what))
+        document = tomllib.loads(text)
     except ContentError as error:
         raise InputError(f"{url}: {error}") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{url} is not valid TOML: {error}. Text needs straight quotes, "
-            "and a Windows path single ones: 'C:\\clips'."
+            f"{url} is not valid TOML: {error}. {_likely_cause(text, error)}"
         ) from None
+    for key, value in _texts(document):
+        if re.search(r"[\b\t\n\f\r]", value):  # "data\train.csv" is valid, and holds a tab
+            raise InputError(f"{url}: {key} is read as {value!r}. {BACKSLASHES}")
+    return document
+
+
+def _likely_cause(text: str, error: Exception) -> str:
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    causes = (advice for pattern, advice in SLIPS.items() if re.search(pattern, line))
+    return next(causes, 'Each line is a [table] or key = value, with text in "quotes".')
+
+
+def _texts(node: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(node, str):
+        yield key.removeprefix("."), node
+    elif isinstance(node, dict):
+        for name, item in node.items():
+            yield from _texts(item, f"{key}.{name}")
+    elif isinstance(node, list):
+        for item in node:
+            yield from _texts(item, key)
 
 
 def read_document(url: str, overrides: Iterable[str] = ()) -> Document:

@@ -7,13 +7,14 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from paretofuse.corpus.annotations import Annotation, read_annotations
+from paretofuse.corpus.formats import content_at
+from paretofuse.corpus.segments import WHOLE
 from paretofuse.corpus.spelling import spelling
 from paretofuse.errors import ContentError, InputError, Problems, some, suggest
 from paretofuse.experiment.corpus import Corpus
 from paretofuse.experiment.events import EventSettings
 from paretofuse.experiment.graph import Graph, Key, call
 from paretofuse.features.catalog import ClipSettings, ExtractorSettings, SequenceTableSettings
-from paretofuse.store import files
 from paretofuse.values.frames import BACKGROUND_NAME
 
 FEWEST_GROUPS_WITH_EVENTS = 3  # one to test on, one to tune on and one to train on
@@ -26,6 +27,11 @@ class Recordings(Corpus):
 
     @classmethod
     def of(cls, corpus: Corpus, events: EventSettings) -> Self:
+        if set(corpus.manifest.spans) - {WHOLE}:
+            raise InputError(
+                f"{corpus.manifest.url}: events are found in whole recordings. Give it a row a "
+                "recording, and move start and end to an annotation file."
+            )
         urls = corpus.manifest.urls(corpus.settings.label)
         annotations: list[list[Annotation]] = [[] for _ in urls]
         problems = Problems()
@@ -122,7 +128,7 @@ def timekeepers(
 def _read(url: str, corpus: Corpus, rows: list[int]) -> list[tuple[int, Annotation]]:
     """A file that several recordings name has to say which one each annotation belongs to."""
     try:
-        annotations = read_annotations(files.read_input(url, "annotation file"))
+        annotations = read_annotations(content_at(url, "annotation file"))
     except ContentError as error:
         raise InputError(f"{url}: {error}") from None
     if len(rows) == 1:

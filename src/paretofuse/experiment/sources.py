@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar, cast
 
+from paretofuse.corpus import paths
+from paretofuse.corpus.segments import clip_digest, file_of
 from paretofuse.errors import ClipProblem, InputError, Problems, WeightsError
 from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.corpus import Corpus, read_corpus
@@ -12,6 +14,7 @@ from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings, TableSettings
 from paretofuse.features.datasets import inspect_file, read_table
+from paretofuse.features.opening import HeldFile
 from paretofuse.features.pretrained import PretrainedSettings
 from paretofuse.model.inputs import Inputs
 from paretofuse.store import files
@@ -66,7 +69,7 @@ class Sources:
             return self._table(name, modality, corpus)
         assert isinstance(modality, ClipSettings)
         manifest = corpus.manifest
-        urls = manifest.urls(modality.column)
+        urls = manifest.clips(modality.column)
         if not any(urls):
             raise InputError(f"{manifest.url}: {modality.column} names no file. Fill it in.")
         listing = Listing(manifest.url, manifest.ids, urls, manifest.rows.index)
@@ -108,7 +111,9 @@ class Sources:
             )
         memory = f"{listing.url} {modality.column}"
         if (known := (memory, tuple(listing.urls))) not in self._found:
-            self._found[known] = self.digests(listing.urls, memory)
+            by_file = self.digests((url and file_of(url) for url in listing.urls), memory)
+            pairs = ((url, clip_digest(url, by_file)) for url in listing.urls)
+            self._found[known] = {url: digest for url, digest in pairs if url and digest}
         found = self._found[known]
         problems = Problems(
             ClipProblem.of(url, listing.no_such_file(row))
@@ -133,9 +138,10 @@ class Sources:
         # To look into a remote file is to download it, which a run leaves to its workers.
         if near := [url for url in new if self._inspect_remote or not is_remote(url)]:
             reader = EXTRACTORS.build(modality.extractor, modality.arguments())
-            for url in self._track(near, f"Check {name}"):
-                with problems.gathered():
-                    inspect_file(reader, url)
+            with HeldFile() as held:
+                for url in self._track(sorted(near, key=file_of), f"Check {name}"):
+                    with problems.gathered():
+                        inspect_file(reader, url, held)
         problems.raise_any()
         return self.graph.add(
             dataset,
@@ -147,7 +153,7 @@ class Sources:
         )
 
     def _table(self, name: str, modality: TableSettings, corpus: Corpus) -> Key:
-        url = files.locate(modality.path, self._beside)
+        url = paths.find(modality.path, self._beside)
         digest = self.digests([url], remember_as=url).get(url)
         settings: dict[str, Any] = _built(modality) | {
             "digest": digest,

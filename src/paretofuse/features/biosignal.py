@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from paretofuse.corpus.signals import Channel, read_channels
+from paretofuse.corpus.signals import Channel, clip_channels
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import ContentError, NoTrackError, some, suggest
 from paretofuse.features.base import ClipExtractor, Features
@@ -43,7 +43,7 @@ class Biosignal(ClipExtractor):
         return None if np.isnan(values).all() else Features(values, self._names(groups))
 
     def _groups(self, file: IO[bytes]) -> Groups:
-        recorded = read_channels(file.read(), self.sample_rate)
+        recorded = clip_channels(file, self.sample_rate)
         if isinstance(self.channels, dict):
             named = {group: _matching(recorded, each) for group, each in self.channels.items()}
         else:

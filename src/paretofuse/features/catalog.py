@@ -20,6 +20,14 @@ from paretofuse.features.settings import (
     ExtractorSettings,
     Kind,
 )
+from paretofuse.features.table_settings import (
+    ActionUnitSettings,
+    ClipSequenceSettings,
+    ClipTableSettings,
+    MarkerSettings,
+    SequenceTableSettings,
+    TableSettings,
+)
 
 __all__ = [
     "AUDIO_SUFFIXES",
@@ -29,6 +37,9 @@ __all__ = [
     "ClipSettings",
     "ExtractorSettings",
     "Kind",
+    "MarkerSettings",
+    "SequenceTableSettings",
+    "TableSettings",
 ]
 
 OPENSMILE_WIDTHS = {
@@ -136,14 +147,6 @@ class PulseSettings(SoundSequenceSettings):
     )
 
 
-class MarkerSettings(ClipSettings):
-    implementation = "paretofuse.features.markers:Markers"
-    suffixes = TABLE_SUFFIXES
-    seconds_per_clip = 0.01
-
-    origin: int | None = Field(None, ge=0, description="The point to centre on; else the mean.")
-
-
 class FrameSettings(ClipSettings):
     implementation = "paretofuse.features.frames:Frames"
     kind = "images"
@@ -247,29 +250,6 @@ class BiosignalWindowSettings(BiosignalSettings):
     hop: float = Field(1, ge=0.001, description="The seconds from one window to the next.")
 
 
-class TableSettings(ExtractorSettings):
-    """An extractor that reads one file for the whole corpus."""
-
-    implementation = "paretofuse.features.table:Table"
-
-    path: str = Field(description="The path or URL of the table.")
-    columns: list[str] | None = Field(
-        None, min_length=1, description="The columns to take; by default all that hold numbers."
-    )
-    exclude: list[str] = Field([], description="The columns to leave out.")
-
-
-class SequenceTableSettings(TableSettings):
-    implementation = "paretofuse.features.sequence_table:SequenceTable"
-    kind = "sequences"
-
-    time: str | None = Field(None, description="The column that orders a sample's rows.")
-    id_column: str = Field("id", description="The column that names each row's sample.")
-
-    def typical_width(self) -> int:
-        return 20
-
-
 EXTRACTORS: Catalog[Any] = Catalog(
     "extractors",
     "extractor",
@@ -281,6 +261,7 @@ EXTRACTORS: Catalog[Any] = Catalog(
         "modulation": ModulationSettings,
         "pulses": PulseSettings,
         "markers": MarkerSettings,
+        "action-units": ActionUnitSettings,
         "landmarks": LandmarkSettings,
         "face-embedding": FaceEmbeddingSettings,
         "frames": FrameSettings,
@@ -289,6 +270,8 @@ EXTRACTORS: Catalog[Any] = Catalog(
         "biosignal": BiosignalSettings,
         "biosignal-windows": BiosignalWindowSettings,
         "duration": DurationSettings,
+        "clip-table": ClipTableSettings,
+        "clip-sequence": ClipSequenceSettings,
         "table": TableSettings,
         "sequence-table": SequenceTableSettings,
     },

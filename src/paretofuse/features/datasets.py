@@ -1,62 +1,35 @@
 """From users' files to a modality's dataset."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from io import BytesIO
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from math import prod
-from typing import IO, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from paretofuse.errors import ClipProblem, ContentError, InputError, NoTrackError
+from paretofuse.corpus.formats import content
+from paretofuse.errors import ClipProblem, InputError, NoTrackError
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.store import digests, files
+from paretofuse.features.opening import HeldFile, InMemory, Source, opened
 from paretofuse.values import Dataset
 
-
-class InMemory(NamedTuple):
-    """A file's content, in place of its URL."""
-
-    name: str
-    data: bytes
-
-    def __str__(self) -> str:
-        return self.name
+__all__ = ["InMemory", "Source", "opened"]
 
 
-Source = str | InMemory
-
-
-@contextmanager
-def _reading(source: Source) -> Iterator[IO[bytes]]:
-    """Open a user's file, and put its name on whatever is wrong with it."""
-    try:
-        with files.opened(source) if isinstance(source, str) else BytesIO(source.data) as file:
-            yield file
-    except FileNotFoundError:
-        raise InputError(f"{source}: there is no such file. Check the path.") from None
-    except ContentError as error:
-        raise InputError(ClipProblem.of(str(source), error)) from None
-
-
-def _expect(file: IO[bytes], digest: str | None) -> None:
-    """Features are cached under the digest that planning saw, so it must still be true."""
-    if digest and digests.of_file(file) != digest:
-        raise ContentError("it changed while the run was under way. Run again.")
-
-
-def inspect_file(extractor: ClipExtractor, url: str) -> None:
-    with _reading(url) as file, suppress(NoTrackError):
+def inspect_file(extractor: ClipExtractor, url: str, held: HeldFile | None = None) -> None:
+    with opened(url, None, held) as file, suppress(NoTrackError):
         extractor.inspect(file)
 
 
 def extract_file(
-    extractor: ClipExtractor, source: Source, digest: str | None = None
+    extractor: ClipExtractor,
+    source: Source,
+    digest: str | None = None,
+    held: HeldFile | None = None,
 ) -> Features | None:
-    with _reading(source) as file, suppress(NoTrackError):
-        _expect(file, digest)
+    with opened(source, digest, held) as file, suppress(NoTrackError):
         return extractor.extract(file)
     return None
 
@@ -64,9 +37,8 @@ def extract_file(
 def read_table(
     extractor: str, arguments: dict[str, Any], url: Source, digest: str | None = None, **join: Any
 ) -> Dataset:
-    with _reading(url) as file:
-        _expect(file, digest)
-        return EXTRACTORS.build(extractor, arguments).read(file.read(), **join)
+    with opened(url, digest) as file:
+        return EXTRACTORS.build(extractor, arguments).read(content(file), **join)
 
 
 def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Dataset:

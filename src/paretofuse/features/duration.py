@@ -5,7 +5,7 @@ from typing import IO
 
 import numpy as np
 
-from paretofuse.corpus.signals import read_channels
+from paretofuse.corpus.signals import clip_channels
 from paretofuse.errors import NoTrackError
 from paretofuse.features import media
 from paretofuse.features.base import ClipExtractor, Features
@@ -31,6 +31,6 @@ class Duration(ClipExtractor):
                 with suppress(NoTrackError):
                     ends.append(media.last_packet_end(file, kind))
         else:
-            channels = read_channels(file.read(), self.sample_rate).values()
+            channels = clip_channels(file, self.sample_rate).values()
             ends = [len(channel.values) / channel.rate for channel in channels]
         return Features(np.array([max(ends, default=0)], np.float32), ["seconds"])

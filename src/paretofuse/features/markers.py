@@ -3,43 +3,84 @@
 import re
 import warnings
 from collections.abc import Sequence
-from typing import IO
+from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 
-from paretofuse.corpus.tables import Header, find_header, numbers, read_rows
+from paretofuse.corpus.cells import numbers
+from paretofuse.corpus.tables import Header, find_header
+from paretofuse.corpus.unnamed import by_position
 from paretofuse.errors import ContentError, some
-from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.base import Features
+from paretofuse.features.columns import counters
+from paretofuse.features.step_tables import TIME_COLUMNS, StepTable
 from paretofuse.values import Floats
 
-_COORDINATE = re.compile(r"([xyz])_?(\d+)")
+_COORDINATE = re.compile(r"(?:([xyz])_?(\d+)|(\d+)_?([xyz]))(_mm)?")
+SKIPPING = "If it starts with columns of frames or times, count them in `skip_columns`."
 
 
-class Markers(ClipExtractor):
-    """Reads a table with a row a frame and the columns x_0, y_0, x_1, y_1 and so on."""
+class Markers(StepTable):
+    """Reads a row a frame: the columns x_0, y_0, x_1 and so on, or numbers in a stated layout."""
 
-    def __init__(self, origin: int | None) -> None:
-        self.origin = origin
-
-    def inspect(self, file: IO[bytes]) -> None:
-        self._layout(_header(file))
+    def __init__(
+        self,
+        origin: int | None,
+        layout: str | None = None,
+        dimensions: int | None = None,
+        skip_columns: int = 0,
+        **reading: Any,
+    ) -> None:
+        super().__init__(**reading)
+        self.origin, self.layout = origin, layout
+        self.dimensions, self.skip_columns = dimensions, skip_columns
 
     def extract(self, file: IO[bytes]) -> Features | None:
-        header = _header(file)
-        axes, points, columns = self._layout(header)
-        positions = numbers(read_rows(header, as_text=())[columns]).astype(float)
-        shape = len(positions), len(axes), len(points)
-        return functionals(positions.reshape(shape), axes, points, self.origin)
+        values, columns, _ = self.steps(file)
+        axes, points, _ = self._arrangement(columns)
+        positions = values.astype(float).reshape(len(values), len(axes), len(points))
+        return functionals(positions, axes, points, self.origin)
 
-    def _layout(self, header: Header) -> tuple[list[str], list[int], list[str]]:
+    def header(self, data: bytes) -> Header:
+        header = find_header(data, _names_markers)
+        if self.layout and not _names_markers(header.columns):
+            header = by_position(header.sheet)
+            header = replace(header, columns=self._named_by_layout(header.columns))
+        self._arrangement(header.columns)
+        return header
+
+    def measures(self, rows: pd.DataFrame) -> tuple[Floats, list[str]]:
+        *_, columns = self._arrangement(list(rows))
+        first = rows.filter(["x_0", "y_0"])
+        if self.layout and any(first[name].min() <= 1 for name in counters(first)):
+            raise ContentError(f"what should be its first point counts the rows. {SKIPPING}")
+        return numbers(rows[columns]), columns
+
+    def _named_by_layout(self, found: list[str]) -> list[str]:
+        axes, skipped = "xyz"[: self.dimensions], found[: self.skip_columns]
+        n_points, spare = divmod(len(found) - len(skipped), len(axes))
+        if spare or not n_points or {"frame", *TIME_COLUMNS} & {*found[len(skipped) :]}:
+            raise ContentError(
+                f"its {len(found) - len(skipped)} columns are not the {' and '.join(axes)} of some "
+                f"points. Check `dimensions`. {SKIPPING}"
+            )
+        names = np.array([[f"{axis}_{point}" for point in range(n_points)] for axis in axes])
+        return [*skipped, *(names if self.layout == "blocks" else names.T).ravel().tolist()]
+
+    def _arrangement(self, columns: list[str]) -> tuple[list[str], list[int], list[str]]:
         """The axes, the point numbers, and their columns, axis by axis."""
-        found = _coordinates(header.columns)
+        in_space = [name for name in columns if name.endswith("_mm")]
+        flat = [name for name in columns if not name.endswith("_mm")]
+        preferred = (in_space, flat) if self.dimensions == 3 else (flat, in_space)
+        found = _coordinates(preferred[0]) or _coordinates(preferred[1])
         if not found:
             raise ContentError(
-                "it has no marker columns. Give it a header that names them x_0, y_0, x_1, y_1 "
-                "and so on."
+                "it has no marker columns. Name them x_0, y_0, x_1, y_1 and so on, or state their "
+                'order: set `layout` to "interleaved" or "blocks", and `dimensions` to 2 or 3.'
             )
-        axes = sorted({"x", "y"} | {axis for axis, _ in found})
+        axes = list("xyz"[: self.dimensions or 2 + any(axis == "z" for axis, _ in found)])
         points = sorted({point for _, point in found})
         if absent := [f"{a}_{p}" for a in axes for p in points if (a, p) not in found]:
             raise ContentError(f"it lacks the columns {some(absent)}. Add them, empty if unknown.")
@@ -67,10 +108,10 @@ def functionals(
     return Features(values.ravel().astype(np.float32), names)
 
 
-def _header(file: IO[bytes]) -> Header:
-    return find_header(file.read(), lambda columns: len(_coordinates(columns)) > 1)
+def _names_markers(columns: list[str]) -> bool:
+    return len(_coordinates(columns)) > 1
 
 
 def _coordinates(columns: list[str]) -> dict[tuple[str, int], str]:
     matches = filter(None, map(_COORDINATE.fullmatch, columns))
-    return {(match[1], int(match[2])): match[0] for match in matches}
+    return {(each[1] or each[4], int(each[2] or each[3])): each[0] for each in matches}

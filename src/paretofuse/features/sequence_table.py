@@ -6,7 +6,10 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from paretofuse.corpus.tables import column_key, numbers
+from paretofuse.corpus import dialects
+from paretofuse.corpus.cells import seconds
+from paretofuse.corpus.paths import as_id
+from paretofuse.corpus.tables import column_key
 from paretofuse.errors import ContentError, suggest
 from paretofuse.features.base import Features
 from paretofuse.features.datasets import stack
@@ -25,6 +28,7 @@ class SequenceTable(Table):
         super().__init__(columns, exclude)
         self.time = time and column_key(time)
         self.id_column = column_key(id_column)
+        self.id_columns = [self.id_column]
 
     def read(
         self,
@@ -41,15 +45,18 @@ class SequenceTable(Table):
             if column and column not in rows:
                 advice = suggest(column, rows.columns)
                 raise ContentError(f"it has no column {column!r} (for `{setting}`). {advice}")
-        owners = rows[self.id_column]
+        owners = rows[self.id_column] = rows[self.id_column].map(as_id)
+        ids = [*map(as_id, ids)]
         if (owners == "").any():
             raise ContentError(f"line {(owners == '').idxmax()} has no id. Give every row one.")
         listed = owners.unique().tolist()
         join(listed, ids, allow_strays)  # refuses a table that spells its ids otherwise
         _refuse_near_misses(listed, ids)
 
-        values, names = self._features(rows, barred)
+        values, names = self.columns.read(rows, barred)
         filled = ~np.isnan(values).all(axis=1)
+        if self.time == dialects.OPENSMILE_TIME:
+            filled &= ~dialects.is_padding(seconds(rows[[self.time]])[:, 0], owners)
         rows, values = rows[filled], values[filled]
         times = self._times(rows) if self.time else None
         sequences = {}
@@ -62,7 +69,7 @@ class SequenceTable(Table):
         return stack([sequences.get(sample) for sample in ids], ids)
 
     def _times(self, rows: pd.DataFrame) -> Floats:
-        times = numbers(rows[[self.time]], np.float64)[:, 0]
+        times = seconds(rows[[self.time]])[:, 0]
         steps = pd.DataFrame({"id": rows[self.id_column], "time": times})
         if (unknown := steps["time"].isna()).any():
             raise ContentError(f"line {unknown.idxmax()} has no {self.time}. Fill it in.")

@@ -1,11 +1,13 @@
 """The clip cache: features are stored a batch of clips at a time, and found by clip content."""
 
+import time
 from collections import defaultdict
 from typing import Any
 
 from paretofuse.errors import InputError, Problems
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.datasets import Layouts, extract_file, stack
+from paretofuse.features.opening import HeldFile
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Record, Store
 from paretofuse.values import Dataset
@@ -28,12 +30,13 @@ def extract_shard(
     lineage: Record,
 ) -> Problems:
     """Extract the clips, given by digest, and save those that could be read."""
-    problems, layouts = Problems(), Layouts()
+    problems, layouts, start = Problems(), Layouts(), time.perf_counter()
     blocks: defaultdict[int | None, dict[str, Any]] = defaultdict(dict)
-    for digest, url in urls.items():
-        with problems.gathered():
-            clip = extract_file(extractor, url, digest)
-            blocks[clip and layouts.number(clip)][digest] = clip
+    with HeldFile() as held:
+        for digest in sorted(urls):  # which puts a file's segments together
+            with problems.gathered():
+                clip = extract_file(extractor, urls[digest], digest, held)
+                blocks[clip and layouts.number(clip)][digest] = clip
     shard = [
         {
             "clips": list(block),
@@ -44,7 +47,8 @@ def extract_shard(
         for layout, block in blocks.items()
     ]
     if clips := [digest for block in blocks.values() for digest in block]:
-        store.save(f"{extraction_key}/{digests.of_json(clips)}", shard, {**lineage, "clips": clips})
+        record = {**lineage, "clips": clips, "seconds": round(time.perf_counter() - start, 3)}
+        store.save(f"{extraction_key}/{digests.of_json(clips)}", shard, record)
     return problems
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from paretofuse.corpus.formats import content_at
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.tables import column_key, find_header
 from paretofuse.errors import ContentError, InputError, Problems, some
@@ -70,9 +71,14 @@ class InputSorter:
 
     def _columns(self, url: str) -> set[str]:
         known = {"id", *self._file_columns}.union(*self._features.values())
+
+        def fits(names: list[str]) -> bool:
+            wanted = [*({column} for column in self._file_columns), *self._features.values()]
+            return any(each <= set(names) for each in wanted)
+
         try:
-            data = files.read_input(url, "file")
-            return set(find_header(data, lambda names: bool(known.intersection(names))).columns)
+            data = content_at(url, "file")
+            return set(find_header(data, lambda names: not known.isdisjoint(names), fits).columns)
         except ContentError as error:
             raise InputError(f"{url}: {error}") from None
 
@@ -118,7 +124,7 @@ class InputSorter:
     def _add_manifest(self, inputs: Inputs, url: str) -> None:
         manifest = self._listing(url)
         columns = {
-            n: manifest.urls(s.column) for n, s in self._clips.items() if manifest.has(s.column)
+            n: manifest.clips(s.column) for n, s in self._clips.items() if manifest.has(s.column)
         }
         for row, sample in enumerate(manifest.ids):
             inputs.add(sample, {name: clip for name in columns if (clip := columns[name][row])})

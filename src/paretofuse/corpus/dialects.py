@@ -1,0 +1,48 @@
+"""The habits of the programs that write feature tables: openSMILE and OpenFace."""
+
+import re
+from collections.abc import Collection
+
+import pandas as pd
+
+from paretofuse.values import Bools, Floats
+
+OPENSMILE_TIME = "frametime"
+# openSMILE ends an ARFF row with the clip's class, which must never become a feature.
+OPENSMILE_EXTRAS = {"frameindex", OPENSMILE_TIME, "class", "emotion"}
+OPENFACE_EXTRAS = {"frame", "face_id", "timestamp", "confidence", "success"}
+MOST_REPEATED_STAMPS = 3
+_IN_SPACE = re.compile(r"\s*(?:eye_lmk_)?[XYZ]_\d+\s*")
+
+
+def is_opensmile(columns: Collection[str]) -> bool:
+    return any("_sma" in name for name in columns)
+
+
+def is_openface(columns: Collection[str]) -> bool:
+    return "success" in columns and "confidence" in columns
+
+
+def extras(columns: Collection[str]) -> set[str]:
+    """The columns that say where a row comes from, and measure nothing."""
+    found = {"start", "end"} if "file" in columns else set()
+    found |= OPENSMILE_EXTRAS if is_opensmile(columns) else set()
+    return found | (OPENFACE_EXTRAS if is_openface(columns) else set())
+
+
+def plain_keys(keys: list[str], typed: list[str]) -> list[str]:
+    """openSMILE calls an id `name`. OpenFace's x_0 is in pixels and its X_0 in millimetres."""
+    if "name" in keys and "id" not in keys and is_opensmile(keys):
+        return ["id" if key == "name" else key for key in keys]
+    if {"x_0", "X_0"} <= {name.strip() for name in typed}:
+        pairs = zip(keys, typed, strict=True)
+        return [f"{key}_mm" if _IN_SPACE.fullmatch(name) else key for key, name in pairs]
+    return keys
+
+
+def is_padding(times: Floats, owners: "pd.Series[str] | None" = None) -> Bools:
+    """openSMILE fills up a clip's last descriptors, and gives them the time of the one before."""
+    steps = pd.DataFrame({"time": times, "owner": "" if owners is None else owners.to_numpy()})
+    is_last = steps["time"] == steps.groupby("owner")["time"].transform("max")
+    repeats = steps.groupby(["owner", "time"]).cumcount()
+    return (is_last & repeats.between(1, MOST_REPEATED_STAMPS)).to_numpy()

@@ -1,0 +1,63 @@
+"""Choosing which of a table's columns are features."""
+
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pandas as pd
+
+from paretofuse.corpus import dialects
+from paretofuse.corpus.cells import number_columns, numbers
+from paretofuse.corpus.tables import column_key
+from paretofuse.errors import ContentError, some
+from paretofuse.values import Floats
+
+FEWEST_ROWS_FOR_A_COUNTER = 10
+
+
+class FeatureColumns:
+    def __init__(self, columns: Collection[str] | None, exclude: Collection[str]) -> None:
+        self.wanted = [column_key(name) for name in columns or ()]
+        self.unwanted = [column_key(name) for name in exclude]
+
+    def read(self, rows: pd.DataFrame, barred: Collection[str]) -> tuple[Floats, list[str]]:
+        names = self._names(rows, barred)
+        try:
+            return numbers(rows[names]), names
+        except ContentError as error:
+            raise ContentError(f"{error} To leave a column out, list it in `exclude`.") from None
+
+    def _names(self, rows: pd.DataFrame, barred: Collection[str]) -> list[str]:
+        wanted, unwanted = _matching(rows, self.wanted), _matching(rows, self.unwanted)
+        if leaks := [name for name in self.wanted if name in barred]:
+            raise ContentError(f"{some(leaks)} cannot be a feature. Take it out of `columns`.")
+        offered = wanted or {*number_columns(rows)} - {*counters(rows), *dialects.extras(rows)}
+        # Sorted, so that the order of a table's columns changes nothing.
+        names = sorted(offered.difference(barred, unwanted))
+        if not names:
+            raise ContentError("it has no feature columns. Check its header and its separator.")
+        return names
+
+
+def _matching(rows: pd.DataFrame, patterns: list[str]) -> set[str]:
+    """Only * is a wildcard, for openSMILE's names hold brackets."""
+    columns = set(rows)
+
+    def matches(pattern: str) -> set[str]:
+        if "*" not in pattern or pattern in columns:
+            return columns & {pattern}
+        return {name for name in columns if fnmatchcase(name, pattern.replace("[", "[[]"))}
+
+    found = {pattern: matches(pattern) for pattern in patterns}
+    if absent := sorted(pattern for pattern, names in found.items() if not names):
+        raise ContentError(f"it has no column {some(absent)}. Check its header.")
+    return set().union(*found.values())
+
+
+def counters(rows: pd.DataFrame) -> list[str]:
+    """Columns that number the rows, in any order. In a corpus sorted by class they give it away."""
+    if len(rows) < FEWEST_ROWS_FOR_A_COUNTER:
+        return []
+    numeric = rows.select_dtypes("number")
+    suspects = numeric.loc[:, numeric.max() - numeric.min() == len(rows) - 1]
+    return [name for name, column in suspects.items() if (np.diff(np.sort(column)) == 1).all()]

@@ -1,0 +1,112 @@
+"""Opening a media file with PyAV, and decoding a track's frames from any point on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from typing import IO, Any, Literal
+
+import av
+
+from paretofuse.corpus.limits import CLIP_HOURS, FRAME_SIDE
+from paretofuse.corpus.segments import WHOLE, span_of, whole_of
+from paretofuse.errors import ContentError, NoTrackError
+
+Track = Literal["audio", "video"]
+
+FORMATS_OF_KNOWN_LENGTH = ("mov,", "flac")  # the headers of others may hold a mere estimate
+RUN_UPS = (0.5, 4, 30)  # seconds before a segment from which to try decoding
+USUAL_FRAME_RATE = 25
+
+
+@contextmanager
+def stream_of(file: IO[bytes], kind: Track) -> Iterator[Any]:
+    (whole := whole_of(file)).seek(0)
+    try:
+        # A playlist posing as a clip must not make FFmpeg open other files or addresses.
+        options = {"protocol_whitelist": "none"}
+        with av.open(whole, "r", container_options=options) as container:
+            streams = getattr(container.streams, kind)
+            if not container.streams.audio and not container.streams.video:
+                raise ContentError("it holds neither sound nor video. Replace the file.")
+            if not streams:
+                raise NoTrackError(f"it has no {kind} track.")
+            if (codec := streams[0].codec_context) is None:
+                raise ContentError(f"its {kind} codec is unknown. Convert the file.")
+            if kind == "video":
+                FRAME_SIDE.check(max(codec.width, codec.height))
+                codec.thread_count = 1
+            if container.duration and (span := span_of(file)):
+                span.expect_within(container.duration / av.time_base)
+            expect_short(own_share(file, stated_length(streams[0])))
+            yield streams[0]
+    except (av.FFmpegError, OSError) as error:
+        raise ContentError(f"it cannot be decoded ({error.strerror}). Replace the file.") from None
+
+
+def expect_short(seconds: float) -> None:
+    CLIP_HOURS.check(seconds / 3600)
+
+
+def stated_length(stream: Any) -> float:
+    return float((stream.container.duration or 0) / av.time_base)
+
+
+def own_share(file: IO[bytes], time: float) -> float:
+    """The seconds of this clip, which may be a segment, that lie before a time in its file."""
+    span = span_of(file) or WHOLE
+    return max(0, min(time, span.end) - span.start)
+
+
+def origin(stream: Any) -> float:
+    """The timestamp that a player shows as 0:00."""
+    return float((stream.container.start_time or 0) / av.time_base)
+
+
+def decoded(file: IO[bytes], kind: Track) -> Iterator[tuple[float, Any]]:
+    """Frames with their times in the file, from the start or from a little before a segment."""
+    start = (span_of(file) or WHOLE).start
+    for seek_to in [*(start - run_up for run_up in RUN_UPS if run_up < start), 0]:
+        with stream_of(file, kind) as stream:
+            frames = _after_seeking(stream, seek_to, start) if seek_to else _frames(stream)
+            if frames:
+                for time, frame in _timed(stream, frames):
+                    expect_short(own_share(file, time))  # the header may have been silent
+                    yield time, frame
+                return
+
+
+def _after_seeking(stream: Any, seek_to: float, start: float) -> Iterator[Any] | None:
+    """None if it lands too late, as it can in a file with no index of its key frames."""
+    with suppress(av.FFmpegError, ContentError):
+        stream.container.seek(int((seek_to + origin(stream)) / stream.time_base), stream=stream)
+        first = next(frames := _frames(stream), None)
+        if first is None or first.time is None or not getattr(first, "key_frame", True):
+            return None
+        if first.time - origin(stream) <= start:
+            return chain([first], frames)
+    return None
+
+
+def _timed(stream: Any, frames: Iterator[Any]) -> Iterator[tuple[float, Any]]:
+    """A frame with no timestamp follows on from the one before."""
+    due, zero = 0.0, origin(stream)
+    pace = 1 / float(getattr(stream, "guessed_rate", None) or USUAL_FRAME_RATE)
+    for frame in frames:
+        time = due if frame.time is None else frame.time - zero
+        if stream.type == "video":
+            FRAME_SIDE.check(max(frame.width, frame.height))
+        due = time + (pace if stream.type == "video" else frame.samples / frame.sample_rate)
+        yield time, frame
+
+
+def _frames(stream: Any) -> Iterator[Any]:
+    """Decode a stream. FFmpeg takes the end of a half-copied file for the end of the clip."""
+    end = 0
+    for packet in stream.container.demux(stream):
+        if packet.pts is not None:
+            end = max(end, packet.pts + (packet.duration or 0) - (stream.start_time or 0))
+        yield from packet.decode()
+    if stream.duration and stream.container.format.name.startswith(FORMATS_OF_KNOWN_LENGTH):
+        found, stated = float(end * stream.time_base), float(stream.duration * stream.time_base)
+        if found < 0.9 * stated - 0.1:
+            raise ContentError(f"it breaks off after {found:.1f} of {stated:.1f} s. Copy it again.")

@@ -1,0 +1,67 @@
+"""Opening a sample's file, or a segment of one, for an extractor."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from io import BytesIO
+from typing import IO, Any, NamedTuple, cast
+
+from paretofuse.corpus.segments import Excerpt, Segment, file_of, split_digest
+from paretofuse.errors import ClipProblem, ContentError, InputError
+from paretofuse.store import digests, files
+
+
+class InMemory(NamedTuple):
+    """A file's content, in place of its URL."""
+
+    name: str
+    data: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = str | InMemory
+
+
+class HeldFile(ExitStack):
+    """Keeps the last segment's file, so that the next one need not fetch, hash or parse it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._url: str | None = None
+
+    def excerpt(self, segment: Segment, digest: str | None) -> IO[bytes]:
+        if segment.url != self._url:
+            self.close()
+            self._url = None
+            self._file = self.enter_context(files.opened(segment.url))
+            _expect(self._file, digest and split_digest(digest)[0])
+            self._url, self._memory = segment.url, dict[Hashable, Any]()
+        return cast(IO[bytes], Excerpt(self._file, segment.span, self._memory))
+
+
+@contextmanager
+def opened(
+    source: Source, digest: str | None = None, held: HeldFile | None = None
+) -> Iterator[IO[bytes]]:
+    """Open a user's file, and put its name on whatever is wrong with it."""
+    try:
+        with HeldFile() as own:
+            if isinstance(source, Segment):
+                yield (held or own).excerpt(source, digest)
+                return
+            opening = files.opened(source) if isinstance(source, str) else BytesIO(source.data)
+            with opening as file:
+                _expect(file, digest)
+                yield file
+    except FileNotFoundError:
+        name = file_of(source) if isinstance(source, str) else source
+        raise InputError(f"{name}: there is no such file. Check the path.") from None
+    except ContentError as error:
+        raise InputError(ClipProblem.of(str(source), error)) from None
+
+
+def _expect(file: IO[bytes], digest: str | None) -> None:
+    """Features are cached under the digest that planning saw, so it must still be true."""
+    if digest and digests.of_file(file) != digest:
+        raise ContentError("it changed while the run was under way. Run again.")
