@@ -49,6 +49,7 @@ class Job:
         self.flow_run: str | None = None
         self.n_tasks = 0
         self.computed: set[Key] = set()
+        self.searching: set[object] = set()  # the steps that have a search under way
         self.extracted_ids: set[str] = set()
         self._track, self._only_check = track if show_progress else untracked, only_check
         self._is_deployed = is_deployed

@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from queue import Empty, SimpleQueue
 from threading import Condition, Lock
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,6 +14,7 @@ from paretofuse.experiment.code import package_digest
 from paretofuse.store.leases import Lease
 from paretofuse.tasks.link import CONNECT_LIMIT, GPU, Link, SchedulerLostError
 from paretofuse.tasks.requests import Request
+from paretofuse.tasks.worker import computes_on_gpu
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -40,6 +42,11 @@ class Pool:
 
     def size(self) -> int:
         return self._link.size()
+
+    @cached_property
+    def computes_on_gpu(self) -> bool:
+        """Only a worker can tell, for the driver neither loads torch nor need have the device."""
+        return self.map("Find the device", [computes_on_gpu], priority=FIRST, uses_torch=True)[0]
 
     def close(self) -> None:
         """End what we started. Whoever waits is woken first: a closed client would never answer."""

@@ -1,7 +1,7 @@
 """Prefect tasks that compute stages. Each is a step that a person would want to see."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
@@ -13,9 +13,9 @@ from prefect.cache_policies import NO_CACHE
 from paretofuse.errors import ClipProblem, DamagedArtifactError, Problems, StageError
 from paretofuse.experiment.graph import Key, Stage
 from paretofuse.features import shards
-from paretofuse.store.checkpoints import Checkpoint
 from paretofuse.tasks import worker
 from paretofuse.tasks.job import Job
+from paretofuse.tasks.searches import Tally, run_search
 from paretofuse.tasks.worker import Failure
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -82,17 +82,12 @@ def compute(step: Step) -> None:
 
 @_step(name="search")
 def search(step: Step) -> None:
-    """The loop runs here and its candidates on the workers, so no worker waits for another."""
-    with step.tallied():
+    with step.tallied(), ExitStack() as stack:
+        step.job.searching.add(step)
+        stack.callback(step.job.searching.remove, step)
         for stage in step.stages:
             with worker.noting_failure(stage, step.failures):
-                log = Checkpoint(step.job.store, stage.key)
-                front = worker.compute(step.context, stage, fan_out=_fan_out(step, stage, log))
-                log.discard()
-                get_run_logger().info(
-                    f"{len(front.sizes)} points on the front. "
-                    f"The best has size {front.sizes[-1]} and inner score {front.scores[-1]:.3f}."
-                )
+                _log(run_search(step.job, step.context, stage))
 
 
 @_step(name="extract")
@@ -122,30 +117,15 @@ def _compute_batches(step: Step) -> None:
     )
 
 
-def _fan_out(step: Step, stage: Stage, log: Checkpoint) -> Callable[[list[Any]], list[Any]]:
-    assert stage.fitness
-    score = partial(worker.score_candidates, step.job.store, stage.fitness)
-
-    def one_generation(batches: list[Any]) -> list[Any]:
-        scores = [log.recall(batch) for batch in batches]
-        new = [place for place, known in enumerate(scores) if known is None]
-
-        def note(number: int, found: Any) -> None:
-            scores[new[number]] = found
-            if failed := np.isnan(found).sum():
-                get_run_logger().warning(
-                    f"{failed} candidates have no score, and count as the worst."
-                )
-            else:
-                log.note(batches[new[number]], found)
-
-        calls = [partial(score, batches[place]) for place in new]
-        step.job.pool.map(step.name, calls, note, priority=1, uses_torch=stage.uses_torch)
-        log.save()
-        step.job.progress.advance(step.name, stage.seconds / stage.call.settings["generations"])
-        return scores
-
-    return one_generation
+def _log(done: Tally) -> None:
+    front = done.front
+    assert front
+    if failed := sum(np.isnan(scores).sum() for scores in done.unsaved.values()):
+        get_run_logger().warning(f"{failed} candidates had no score, and counted as the worst.")
+    get_run_logger().info(
+        f"{len(front.sizes)} points on the front. "
+        f"The best has size {front.sizes[-1]} and inner score {front.scores[-1]:.3f}."
+    )
 
 
 def _extract_new_clips(step: Step, stage: Stage) -> None:

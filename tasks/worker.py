@@ -72,12 +72,29 @@ def noting_failure(stage: Stage, failures: dict[Key, Failure]) -> Iterator[None]
         failures[stage.key] = Failure.of(stage, error)
 
 
-def compute(context: Context, stage: Stage, **extra: Any) -> Any:
-    start = time.perf_counter()
-    value = _evaluate(context.store, stage.call, **extra)
-    seconds = round(time.perf_counter() - start, 3)
-    context.store.save(stage.key, value, context.lineage(stage) | {"seconds": seconds})
-    return value
+class Timed(NamedTuple):
+    value: Any
+    seconds: float
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], *arguments: Any) -> "Timed":
+        start = time.perf_counter()
+        return cls(function(*arguments), time.perf_counter() - start)
+
+
+def compute(context: Context, stage: Stage) -> None:
+    save(context, stage, Timed.of(evaluate, context.store, stage.call))
+
+
+def evaluate(store: Store, call: Call, **extra: Any) -> Any:
+    require_same_code(call)
+    inputs = resolve(call.inputs, lambda key: _load(store, key)[0])
+    return resolve_name(call.function)(**inputs, **call.settings, **call.given, **extra)
+
+
+def save(context: Context, stage: Stage, result: Timed) -> None:
+    lineage = context.lineage(stage) | {"seconds": round(result.seconds, 3)}
+    context.store.save(stage.key, result.value, lineage)
 
 
 def compute_all(context: Context, stages: list[Stage]) -> dict[Key, Failure]:
@@ -90,6 +107,12 @@ def compute_all(context: Context, stages: list[Stage]) -> dict[Key, Failure]:
 
 def score_candidates(store: Store, fitness: Call, candidates: Any) -> Any:
     return _fitness_function(store, fitness)(candidates)
+
+
+def computes_on_gpu() -> bool:
+    from paretofuse.device import on_gpu
+
+    return on_gpu()
 
 
 def extract_clips(context: Context, stage: Stage, urls: dict[str, str]) -> Problems:
@@ -112,12 +135,6 @@ def extract_clips(context: Context, stage: Stage, urls: dict[str, str]) -> Probl
     return problems
 
 
-def _evaluate(store: Store, call: Call, **extra: Any) -> Any:
-    require_same_code(call)
-    inputs = resolve(call.inputs, lambda key: _load(store, key)[0])
-    return resolve_name(call.function)(**inputs, **call.settings, **call.given, **extra)
-
-
 @cached(LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[1]), lock=Lock())
 def _load(store: Store, key: Key) -> tuple[Any, int]:
     """A value, and roughly the memory that it takes."""
@@ -127,7 +144,7 @@ def _load(store: Store, key: Key) -> tuple[Any, int]:
 
 @cached(LRUCache(FITNESS_FUNCTIONS_KEPT), key=lambda _, fitness: fitness.key, lock=Lock())
 def _fitness_function(store: Store, fitness: Call) -> Callable[[Any], Any]:
-    return _evaluate(store, fitness)
+    return evaluate(store, fitness)
 
 
 @lru_cache(8)

@@ -13,6 +13,10 @@ def device() -> torch.device:
     return torch.device(os.environ.get("PARETOFUSE_DEVICE") or default)
 
 
+def on_gpu() -> bool:
+    return device().type != "cpu"
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Threads reorder sums, so the result would depend on the number of cores."""

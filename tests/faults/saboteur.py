@@ -6,7 +6,7 @@ import random
 import time
 from pathlib import Path
 
-from paretofuse.store import digests
+from paretofuse.store import checkpoints, digests
 
 
 class Orders:
@@ -85,7 +85,7 @@ class Orders:
 
 def dask_setup(dask_worker):
     from paretofuse.features import shards
-    from paretofuse.tasks import worker
+    from paretofuse.tasks import searches, worker
 
     orders = Orders(os.environ["SABOTEUR"])
     score, compute, extract = worker.score_candidates, worker.compute, shards.extract_file
@@ -97,6 +97,8 @@ def dask_setup(dask_worker):
 
     worker.score_candidates = score_candidates
     worker.compute = lambda c, stage: orders.obey(stage.step, stage.key, lambda: compute(c, stage))
+    checkpoints.WORK_PER_SAVE = searches.STRETCH_PER_REPLAY = (
+        0  # these generations are far shorter than any real one
     shards.extract_file = lambda e, url, *rest: orders.obey(
         Path(url).name, url, lambda: extract(e, url, *rest)
     )

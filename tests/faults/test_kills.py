@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 
 import psutil
 import pytest
@@ -141,3 +142,15 @@ def test_without_its_prefect_server_and_database_a_store_is_whole(
     again = cli(*arguments)
     assert "0 stages computed" in again.stdout
     assert Outcome.of(bucket, out) == oracle[0]
+
+
+@pytest.mark.parametrize("whole", [[False], [True], [True, False, False]], ids=str)
+def test_a_search_gives_the_same_in_the_driver_on_a_worker_and_moving_between_them(
+    attempt, orders, oracle, tmp_path, monkeypatch, whole
+):
+    answers = cycle(whole)
+    monkeypatch.setattr("paretofuse.tasks.searches._is_kept_whole", lambda *_: next(answers))
+    monkeypatch.setattr("paretofuse.tasks.searches.STRETCH_SECONDS", 0)
+    assert attempt(tmp_path / "store") == oracle[0]
+    assert repeats(orders) == Counter(oracle[1])
+    assert not list((tmp_path / "store").glob("checkpoints/*/*"))

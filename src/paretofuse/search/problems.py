@@ -57,11 +57,19 @@ def score_masks(masks: Bools, fan_out: FanOut, n_training_rows: int) -> Floats:
     """Batch masks of like width by their work, never by the number of workers."""
     order = np.argsort(masks.sum(axis=1), kind="stable")
     work = np.cumsum((masks[order].sum(axis=1) + FIXED_WORK) * n_training_rows)
-    batch = (work - 1) * -(-work[-1:] // BATCH_WORK) // work[-1:]
+    # A power of two, because that shares out evenly over most machines' cores.
+    n_batches = 1 << (int(work.max(initial=0)) // BATCH_WORK).bit_length()
+    batch = (work - 1) * n_batches // work[-1:]
     scores = np.empty(len(masks))
     batches = [masks[order[batch == number]] for number in np.unique(batch)]
     scores[order] = np.concatenate([np.empty(0), *fan_out(batches)])
     return scores
+
+
+def in_one_call(fitness: Callable[[Any], Floats], batches: list[NDArray[Any]]) -> list[Floats]:
+    """A fan-out for a GPU, which a whole generation hardly fills."""
+    ends = np.cumsum([len(batch) for batch in batches], dtype=int)
+    return np.split(fitness(np.concatenate(batches)), ends[:-1]) if batches else []
 
 
 def design_networks(

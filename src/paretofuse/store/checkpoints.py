@@ -12,35 +12,46 @@ from paretofuse.store.artifacts import Store, verified
 from paretofuse.store.backends import for_each
 
 SECONDS_BETWEEN_SAVES = 2
+WORK_PER_SAVE = 20  # so a slow store takes at most a twentieth of a search's time
 
 
 class Checkpoint:
-    """Scores by batch of candidates. Each save adds a file, named by its digest."""
+    """Scores by batch of candidates. Each save adds a file, named by its digest.
 
-    def __init__(self, store: Store, key: str) -> None:
+    A batch with a missing score goes to `incomplete` and never to the store, so that another run
+    tries it again.
+    """
+
+    def __init__(self, store: Store, key: str, incomplete: dict[str, NDArray[Any]]) -> None:
         self._folder = f"{store.url}/checkpoints/{key}"
         self._files = files.names_in(self._folder)
-        self._scores: dict[str, NDArray[Any]] = {}
+        self._scores, self.incomplete = dict(incomplete), incomplete
         for data in filter(None, for_each(self._read, self._files, at=store.url)):
             self._scores |= safetensors.numpy.load(data)
         self._unsaved: dict[str, NDArray[Any]] = {}
-        self._last_save = time.monotonic()
+        self._last_save, self._save_seconds = time.monotonic(), 0.0
 
     def recall(self, batch: NDArray[Any]) -> NDArray[Any] | None:
         return self._scores.get(_name(batch)) if self._scores else None
 
     def note(self, batch: NDArray[Any], scores: NDArray[Any]) -> None:
         """A long generation is saved as it goes."""
-        self._unsaved[_name(batch)] = np.ascontiguousarray(scores)
+        kept = self.incomplete if np.isnan(scores).any() else self._unsaved
+        kept[_name(batch)] = np.ascontiguousarray(scores)
         if time.monotonic() > self._last_save + SECONDS_BETWEEN_SAVES:
+            self.save()
+
+    def save_if_cheap(self) -> None:
+        if time.monotonic() >= self._last_save + WORK_PER_SAVE * self._save_seconds:
             self.save()
 
     def save(self) -> None:
         if self._unsaved:
-            data = safetensors.numpy.save(self._unsaved)
+            start, data = time.monotonic(), safetensors.numpy.save(self._unsaved)
             self._files.append(digests.of_bytes(data))
             files.write(f"{self._folder}/{self._files[-1]}", data)
-        self._unsaved, self._last_save = {}, time.monotonic()
+            self._unsaved, self._last_save = {}, time.monotonic()
+            self._save_seconds = self._last_save - start
 
     def discard(self) -> None:
         files.remove_all([f"{self._folder}/{name}" for name in self._files])

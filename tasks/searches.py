@@ -1,0 +1,140 @@
+"""Where a search's loop runs: in the driver, or in stretches on a worker.
+
+The driver can spread one generation over many workers, but pays for every batch that it sends.
+A worker that runs the loop itself costs the driver next to nothing, so once there are searches
+enough to go round, each goes to one. The checkpoint carries a search from one place to the next,
+and the batches are the same in both, so the result is too.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from paretofuse.experiment.graph import Stage
+from paretofuse.store.checkpoints import Checkpoint
+from paretofuse.tasks import worker
+from paretofuse.tasks.worker import Timed
+from paretofuse.values import Floats, Front
+
+if TYPE_CHECKING:
+    from paretofuse.tasks.job import Job
+
+STRETCH_SECONDS = 5.0
+STRETCH_PER_REPLAY = 30  # so that finding its place again stays a small part of a stretch
+DRIVER_SECONDS = 0.02  # what it costs the driver to breed and send one generation
+
+Note = Callable[[int, Timed], None]  # takes a batch's place and its scores
+Scorer = Callable[[list[Any], Note], None]
+
+
+@dataclass
+class Tally:
+    """How far a search has come."""
+
+    generations: int = 0
+    seconds: float = 0.0  # that the workers have spent on its candidates
+    unsaved: dict[str, Floats] = field(default_factory=dict)  # see `Checkpoint.incomplete`
+    front: Front | None = None
+
+
+class _PausedError(Exception):
+    """The search goes on elsewhere, or later."""
+
+
+def run_search(job: "Job", context: worker.Context, stage: Stage) -> Tally:
+    assert stage.fitness
+    score = partial(worker.score_candidates, job.store, stage.fitness)
+    send = partial(job.pool.map, stage.step, priority=1, uses_torch=stage.uses_torch)
+    on_gpu = stage.uses_torch and job.pool.computes_on_gpu
+    tally, shown = Tally(), 0
+
+    def show(generations: int) -> None:
+        nonlocal shown
+        job.progress.advance(stage.step, _generation_seconds(stage) * max(0, generations - shown))
+        shown = max(shown, generations)
+
+    def spread(batches: list[Any], note: Note) -> None:
+        show(tally.generations)
+        if _is_kept_whole(job, stage):
+            raise _PausedError
+        send([partial(Timed.of, score, batch) for batch in batches], note)
+
+    while not tally.front:
+        if on_gpu or _is_kept_whole(job, stage):
+            (tally,) = send([partial(_stretch, context, stage, tally, STRETCH_SECONDS, on_gpu)])
+        else:
+            _advance(context, stage, tally, spread)
+        show(tally.generations)
+    return tally
+
+
+def _is_kept_whole(job: "Job", stage: Stage) -> bool:
+    """If every worker can have a search of its own, or the driver could not keep up."""
+    return len(job.searching) >= min(job.pool.size(), _generation_seconds(stage) / DRIVER_SECONDS)
+
+
+def _generation_seconds(stage: Stage) -> float:
+    return stage.seconds / stage.call.settings["generations"]
+
+
+def _stretch(
+    context: worker.Context, stage: Stage, tally: Tally, seconds: float, on_gpu: bool
+) -> Tally:
+    """What a worker does with a search."""
+    from paretofuse.search.problems import in_one_call
+
+    assert stage.fitness
+    score = partial(worker.score_candidates, context.store, stage.fitness)
+    start, deadline = time.monotonic(), 0.0
+
+    def in_time(batch: Any) -> Floats:
+        nonlocal deadline
+        if not deadline:
+            now = time.monotonic()
+            deadline = now + max(seconds, STRETCH_PER_REPLAY * (now - start))
+        elif time.monotonic() > deadline:
+            raise _PausedError
+        return score(batch)
+
+    def here(batches: list[Any], note: Note) -> None:
+        if on_gpu:
+            found, spent = Timed.of(in_one_call, in_time, batches)
+            for place, scores in enumerate(found):
+                note(place, Timed(scores, spent / len(batches)))
+        else:
+            for place, batch in enumerate(batches):
+                note(place, Timed.of(in_time, batch))
+
+    _advance(context, stage, tally, here)
+    return tally
+
+
+def _advance(context: worker.Context, stage: Stage, tally: Tally, scorer: Scorer) -> None:
+    """Replay the checkpoint, then search on until the scorer pauses or the front is stored."""
+    log = Checkpoint(context.store, stage.key, tally.unsaved)
+    tally.generations = 0
+
+    def one_generation(batches: list[Any]) -> list[Floats]:
+        scores: list[Any] = [log.recall(batch) for batch in batches]
+        new = [place for place, known in enumerate(scores) if known is None]
+
+        def note(number: int, found: Timed) -> None:
+            scores[new[number]] = found.value
+            tally.seconds += found.seconds
+            log.note(batches[new[number]], found.value)
+
+        if new:
+            scorer([batches[place] for place in new], note)
+            log.save_if_cheap()
+        tally.generations += 1
+        return scores
+
+    try:
+        tally.front = worker.evaluate(context.store, stage.call, fan_out=one_generation)
+    except _PausedError:
+        log.save()
+    else:
+        worker.save(context, stage, Timed(tally.front, tally.seconds))
+        log.discard()
