@@ -63,7 +63,8 @@ def run_search(job: "Job", context: worker.Context, stage: Stage) -> Tally:
 
     while not tally.front:
         if on_gpu or _is_kept_whole(job, stage):
-            (tally,) = send([partial(_stretch, context, stage, tally, STRETCH_SECONDS, on_gpu)])
+            bounds = STRETCH_SECONDS, job.request.time_limit / 4
+            (tally,) = send([partial(_stretch, context, stage, tally, *bounds, on_gpu)])
         else:
             _advance(context, stage, tally, spread)
         show(tally.generations)
@@ -80,9 +81,9 @@ def _generation_seconds(stage: Stage) -> float:
 
 
 def _stretch(
-    context: worker.Context, stage: Stage, tally: Tally, seconds: float, on_gpu: bool
+    context: worker.Context, stage: Stage, tally: Tally, usual: float, longest: float, on_gpu: bool
 ) -> Tally:
-    """What a worker does with a search."""
+    """What a worker does with a search: at least one batch, and then more for some seconds."""
     from paretofuse.search.problems import in_one_call
 
     assert stage.fitness
@@ -93,7 +94,7 @@ def _stretch(
         nonlocal deadline
         if not deadline:
             now = time.monotonic()
-            deadline = now + max(seconds, STRETCH_PER_REPLAY * (now - start))
+            deadline = now + min(longest, max(usual, STRETCH_PER_REPLAY * (now - start)))
         elif time.monotonic() > deadline:
             raise _PausedError
         return score(batch)

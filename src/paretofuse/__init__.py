@@ -6,15 +6,30 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from paretofuse.errors import ParetofuseError
     from paretofuse.launch import run, sweep
-    from paretofuse.model.predictor import load_model
+    from paretofuse.model.predictor import Model, load_model
+    from paretofuse.report.result import Result
+    from paretofuse.report.sweep_result import SweepResult
     from paretofuse.search.selector import ParetoSelector, score_subsets
 
-__all__ = ["ParetoSelector", "ParetofuseError", "load_model", "run", "score_subsets", "sweep"]
+__all__ = [
+    "Model",
+    "ParetoSelector",
+    "ParetofuseError",
+    "Result",
+    "SweepResult",
+    "load_model",
+    "run",
+    "score_subsets",
+    "sweep",
+]
 
 # Resolved on first use: Prefect, torch and scikit-learn each take a second or more to import.
 _HOMES = {
+    "Model": "model.predictor",
     "ParetoSelector": "search.selector",
     "ParetofuseError": "errors",
+    "Result": "report.result",
+    "SweepResult": "report.sweep_result",
     "load_model": "model.predictor",
     "run": "launch",
     "score_subsets": "search.selector",

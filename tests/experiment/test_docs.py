@@ -6,14 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from paretofuse.evolution.catalog import ALGORITHMS
-from paretofuse.experiment.events import EventSettings
+from docs.reference import current_page
 from paretofuse.experiment.loading import validate
-from paretofuse.experiment.schema import CorpusSettings, EvaluationSettings
 from paretofuse.experiment.space import read_space
-from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.fusion.catalog import RULES
-from paretofuse.learners.catalog import LEARNERS
 from tests.support import CLIP_EXPERIMENT
 
 ROOT = Path(__file__).parents[2]
@@ -29,18 +24,8 @@ EXAMPLES = {
 }
 
 
-def test_every_component_and_key_is_in_the_reference():
-    catalogs = EXTRACTORS, LEARNERS, ALGORITHMS, RULES
-    components = [(name, catalog[name]) for catalog in catalogs for name in catalog.names()]
-    schemas = [
-        CorpusSettings,
-        EvaluationSettings,
-        EventSettings,
-        *(schema for _, schema in components),
-    ]
-    words = {name for name, _ in components}.union(*(schema.model_fields for schema in schemas))
-    reference = "".join(PAGES.values())
-    assert sorted(word for word in words if f"`{word}`" not in reference) == []
+def test_the_reference_is_what_the_schemas_give():
+    assert PAGES["experiment.md"] == current_page(), "Run docs/reference.py."
 
 
 @pytest.mark.parametrize("example", EXAMPLES)

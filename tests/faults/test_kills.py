@@ -56,8 +56,10 @@ def test_a_killed_driver_repeats_at_most_the_unfinished_generation(
 
 
 def test_workers_killed_on_cue_and_at_random_change_nothing(
-    attempt, cluster, second_worker, orders, oracle, bucket
+    attempt, cluster, second_worker, orders, oracle, bucket, monkeypatch
 ):
+    # This cluster forgives a task one death, so the two must not hit the same stretch.
+    monkeypatch.setattr("paretofuse.tasks.searches.STRETCH_SECONDS", 0)
     orders.give("fitness", "crash", after=5, times=1)
     rng = random.Random(0)
     with ThreadPoolExecutor(1) as thread:

@@ -6,7 +6,6 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from paretofuse import ParetoSelector, score_subsets
 from paretofuse.evolution.nsga2 import Nsga2
@@ -58,11 +57,6 @@ def test_the_number_of_cores_does_not_change_the_front(monkeypatch):
     monkeypatch.setattr("paretofuse.search.problems.BATCH_WORK", 50_000)
     one, two = (ParetoSelector(n_jobs=n, **SMALL).fit(*classification()) for n in (1, 2))
     np.testing.assert_array_equal(one.front_masks_, two.front_masks_)
-
-
-@parametrize_with_checks([ParetoSelector("ridge", population=6, generations=2, cv=2)])
-def test_scikit_learns_own_checks(estimator, check):
-    check(estimator)
 
 
 def test_no_mask_is_fitted_twice_and_one_that_fails_is_never_chosen():

@@ -18,15 +18,26 @@ class SearchSettings(Component):
         {"algorithm", "generations", "learner", "params", "hidden", "epochs", "rate", "max_share"}
     )
 
-    algorithm: str
-    population: int = Field(60, ge=2, le=10_000)
-    generations: int = Field(30, ge=1, le=100_000)
-    learner: str = Field("mlp", description="One of WRAPPERS, or a scikit-learn classifier.")
-    params: dict[str, Any] = Field({}, description="Those of a scikit-learn classifier.")
-    hidden: int = Field(16, ge=1, le=4096)
-    epochs: int = Field(100, ge=1, le=100_000)
-    rate: float = Field(0.01, gt=0)
-    max_share: float = Field(0.1, gt=0, le=1, description="Of the features, when distilling.")
+    algorithm: str = Field(description="It serves every search; by default `nsga2`.")
+    population: int = Field(60, ge=2, le=10_000, description="The candidates in a generation.")
+    generations: int = Field(
+        30,
+        ge=1,
+        le=100_000,
+        description="The first counts, so the budget is population times generations.",
+    )
+    learner: str = Field(
+        "mlp",
+        description="The wrapper that scores a subset: `mlp`, `knn` (5 neighbours), `ridge` "
+        "(penalty 1) or the name of a scikit-learn classifier.",
+    )
+    params: dict[str, Any] = Field({}, description="That classifier's parameters.")
+    hidden: int = Field(16, ge=1, le=4096, description="The hidden units of the `mlp` wrapper.")
+    epochs: int = Field(100, ge=1, le=100_000, description="Its steps of full-batch Adam.")
+    rate: float = Field(0.01, gt=0, description="Its learning rate.")
+    max_share: float = Field(
+        0.1, gt=0, le=1, description="The most of a member's features that `compact` keeps."
+    )
 
     def budget(self) -> dict[str, Any]:
         """What a stage needs to run it."""
@@ -40,7 +51,7 @@ class RandomSettings(SearchSettings):
 
 class GeneticSettings(SearchSettings):
     crossover: Share = Field(0.9, description="The chance that two parents are crossed.")
-    selfcga: bool = Field(False, description="Let the operators' success decide their use.")
+    selfcga: bool = Field(False, description="Let SelfCGA choose the operators by their success.")
 
 
 class SingleObjectiveSettings(GeneticSettings):
@@ -54,26 +65,42 @@ class Nsga2Settings(GeneticSettings):
 class VegaSettings(GeneticSettings):
     implementation = "paretofuse.evolution.vega:Vega"
 
-    selection: Literal["tournament", "roulette"] = "tournament"
+    selection: Literal["tournament", "roulette"] = Field(
+        "tournament", description="How parents are drawn. The original is `roulette`."
+    )
 
 
 class SpeaSettings(GeneticSettings):
     implementation = "paretofuse.evolution.spea:Spea"
 
-    archive: int | None = Field(None, ge=1, description="Else a quarter of the population.")
+    archive: int | None = Field(
+        None,
+        ge=1,
+        description="The archive's capacity; by default a quarter of the population, at least 4.",
+    )
 
 
 class SelfComogaSettings(SearchSettings):
     implementation = "paretofuse.evolution.selfcomoga:SelfComoga"
 
-    population: int = Field(60, ge=12, le=10_000)
-    crossover: Share = 0.9
-    selfcga: bool | list[Literal["vega", "nsga2", "spea"]] = False
+    population: int = Field(
+        60, ge=12, le=10_000, description="The candidates of all islands together."
+    )
+    crossover: Share = Field(0.9, description="The chance that two parents are crossed.")
+    selfcga: bool | list[Literal["vega", "nsga2", "spea"]] = Field(
+        False, description="Let SelfCGA choose the operators of all islands, or of those listed."
+    )
     period: int = Field(5, ge=1, description="The generations that islands spend apart.")
     penalty: Share = Field(0.2, description="The share of its places that a loser gives up.")
     migration: Share = Field(0.2, description="The share of an island filled from the best front.")
-    smallest: int | None = Field(None, ge=2, description="Else a tenth of the population.")
-    weights: tuple[Share, Share, Share] = (0.5, 0.25, 0.25)  # contribution, evenness, progress
+    smallest: int | None = Field(
+        None,
+        ge=2,
+        description="No island falls below this; by default a tenth of the population, at least 4.",
+    )
+    weights: tuple[Share, Share, Share] = Field(
+        (0.5, 0.25, 0.25), description="Of an island's contribution, evenness and progress."
+    )
 
 
 ALGORITHMS: Catalog[SearchSettings] = Catalog(

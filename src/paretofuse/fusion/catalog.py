@@ -32,15 +32,27 @@ class RuleSettings(Component):
     seeded: ClassVar[bool] = False  # whether it takes a `random_state`
     takes_metric: ClassVar[bool] = False  # whether it is told `evaluation.metric`
 
-    rule: str
-    level: Literal["early", "mid", "late", "multi"] = "late"
-    architecture: Literal["fct", "cdt", "ctd"] = "ctd"
-    over_time: FixedRule = "average"
-    overlap: float | None = Field(None, ge=0, le=1, description="Of the two training sets.")
+    rule: str = Field(description="The rule; by default the recipe's.")
+    level: Literal["early", "mid", "late", "multi"] = Field(
+        "late", description="Where the modalities meet: as features, codes, decisions or all three."
+    )
+    architecture: Literal["fct", "cdt", "ctd"] = Field(
+        "ctd", description="With windows, the order of classifying and of fusing members and time."
+    )
+    over_time: FixedRule = Field("average", description="The rule that fuses windows.")
+    overlap: float | None = Field(
+        None, ge=0, le=1, description="The overlap of the members' and the rule's training sets."
+    )
     select: bool = Field(False, description="Keep the members that fuse best on inner folds.")
-    select_by: FixedRule | None = Field(None, description="A quicker rule to score subsets by.")
-    cost: Literal["members", "milliseconds"] = "members"
-    budget: float | None = Field(None, gt=0, description="The highest cost to accept.")
+    select_by: FixedRule | None = Field(
+        None, description="A quicker rule by which to score the subsets of members."
+    )
+    cost: Literal["members", "milliseconds"] = Field(
+        "members", description="What choosing members saves. Setting it turns the choice on."
+    )
+    budget: float | None = Field(
+        None, gt=0, description="The highest cost to accept. Setting it turns the choice on."
+    )
 
     @property
     def selects(self) -> bool:
@@ -80,14 +92,16 @@ class MaximumSettings(RuleSettings):
 class ProductSettings(RuleSettings):
     implementation = "paretofuse.fusion.fixed:Product"
 
-    prior: Prior = "uniform"
+    prior: Prior = Field(
+        "uniform", description="With `training`, the classes' frequencies count only once."
+    )
 
 
 class ProbabilisticSettings(RuleSettings):
     implementation = "paretofuse.fusion.fixed:Probabilistic"
 
-    prior: Prior = "training"
-    alpha: float = Field(1.0, gt=0)
+    prior: Prior = Field("training", description="The classes' prior odds.")
+    alpha: float = Field(1.0, gt=0, description="A factor on the odds.")
 
 
 class TrainedSettings(RuleSettings):
@@ -102,7 +116,9 @@ class WeightedSettings(TrainedSettings):
 class TemplateSettings(TrainedSettings):
     implementation = "paretofuse.fusion.templates:DecisionTemplates"
 
-    similarity: Literal["squared", "fuzzy"] = "squared"
+    similarity: Literal["squared", "fuzzy"] = Field(
+        "squared", description="1 minus the mean squared difference, or Σ min / Σ max."
+    )
 
 
 class MultipleTemplateSettings(TemplateSettings):
@@ -113,13 +129,13 @@ class ClusterTemplateSettings(TemplateSettings):
     implementation = "paretofuse.fusion.templates:ClusterTemplates"
     seeded = True
 
-    clusters: int = Field(3, ge=1)
+    clusters: int = Field(3, ge=1, description="The templates of each class.")
 
 
 class BayesSettings(TrainedSettings):
     implementation = "paretofuse.fusion.decisions:NaiveBayes"
 
-    smoothing: float = Field(1.0, gt=0)
+    smoothing: float = Field(1.0, gt=0, description="Added to each count of a confusion matrix.")
 
 
 class BksSettings(TrainedSettings):
@@ -135,19 +151,19 @@ class MemorySettings(TrainedSettings):
 class HebbSettings(MemorySettings):
     implementation = "paretofuse.fusion.memory:HebbMemory"
 
-    balanced: bool = False
+    balanced: bool = Field(False, description="Divide by the size of each class.")
 
 
 class DeltaSettings(MemorySettings):
     implementation = "paretofuse.fusion.memory:DeltaMemory"
 
-    steps: int = Field(20_000, ge=1)
+    steps: int = Field(20_000, ge=1, description="The steps of gradient descent.")
 
 
 class SvmSettings(TrainedSettings):
     implementation = "paretofuse.fusion.svm:SvmStacker"
 
-    c: float = Field(1.0, gt=0)
+    c: float = Field(1.0, gt=0, description="The cost of a sample inside the margin.")
 
     def seconds(self, n_samples: int) -> float:
         return 0.01 + 1e-7 * n_samples**2
@@ -157,17 +173,17 @@ class NetworkStackerSettings(TrainedSettings):
     implementation = "paretofuse.learners.stacking:NetworkStacker"
     seeded = True
 
-    hidden: int = Field(16, ge=1, le=4096)
-    epochs: int = Field(100, ge=1, le=100_000)
-    rate: float = Field(0.01, gt=0)
+    hidden: int = Field(16, ge=1, le=4096, description="The ReLU units of its one hidden layer.")
+    epochs: int = Field(100, ge=1, le=100_000, description="The steps of full-batch Adam.")
+    rate: float = Field(0.01, gt=0, description="Adam's learning rate.")
 
 
 class RbfStackerSettings(TrainedSettings):
     implementation = "paretofuse.learners.stacking:RbfStacker"
     seeded = True
 
-    centres: int = Field(5, ge=1, le=1000)
-    phases: Literal[2, 3] = 2
+    centres: int = Field(5, ge=1, le=1000, description="The k-means centres of each class.")
+    phases: Literal[2, 3] = Field(2, description="As for the `rbf` learner.")
 
 
 RULES: Catalog[RuleSettings] = Catalog(

@@ -1,6 +1,6 @@
 """What every learner has in common."""
 
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,7 +28,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         """One profile, or one for each classifier if the learner is an ensemble."""
         raise NotImplementedError
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> "Learner":
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         x, codes = self._checked(X, y)
         self.learn(x, codes, len(self.classes_))
         return self
@@ -58,6 +58,7 @@ class FuzzyLearner(Learner):
     """A learner that can also fit fuzzy labels. A subclass writes `learn_targets` and `respond`."""
 
     precision: type = np.float64
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
         """`targets` is (samples, classes), and each row sums to 1."""
@@ -69,7 +70,7 @@ class FuzzyLearner(Learner):
         y: ArrayLike,
         memberships: ArrayLike | None = None,
         groups: ArrayLike | None = None,
-    ) -> "Learner":
+    ) -> Self:
         """`memberships` has a column for each class of y, in sorted order, and takes y's place."""
         x, codes = self._checked(X, y)
         targets = np.eye(len(self.classes_))[codes]

@@ -30,9 +30,9 @@ class NetworkSettings(LearnerSettings):
     implementation = "paretofuse.learners.network:Network"
     seeded = True
 
-    hidden: int = Field(16, ge=1, le=4096)
-    epochs: int = Field(100, ge=1, le=100_000)
-    rate: float = Field(0.01, gt=0)
+    hidden: int = Field(16, ge=1, le=4096, description="The ReLU units of its one hidden layer.")
+    epochs: int = Field(100, ge=1, le=100_000, description="The steps of full-batch Adam.")
+    rate: float = Field(0.01, gt=0, description="Adam's learning rate.")
 
     def network_size(self, widths: list[int], n_classes: int) -> tuple[int, int]:
         return (sum(widths) + 1 + n_classes) * self.hidden + n_classes, self.hidden + n_classes
@@ -43,7 +43,9 @@ class MidLevelSettings(NetworkSettings):
     takes_blocks = True
 
     hidden: int = Field(32, ge=1, le=4096, description="The units of each modality's encoder.")
-    head: int = Field(32, ge=1, le=4096)
+    head: int = Field(
+        32, ge=1, le=4096, description="The units of the shared layer on their joined codes."
+    )
 
     def network_size(self, widths: list[int], n_classes: int) -> tuple[int, int]:
         codes = len(widths) * self.hidden
@@ -55,11 +57,19 @@ class DeltaSettings(LearnerSettings):
     implementation = "paretofuse.learners.delta:DeltaNetwork"
     seeded = fuzzy = True
 
-    neuron: Literal["linear", "threshold", "sigmoid", "rbf"] = "sigmoid"
-    epochs: int = Field(100, ge=1, le=100_000)
-    rate: float | None = Field(None, gt=0, description="Else 0.01, or less if that would diverge.")
-    slope: float = Field(1.0, gt=0)
-    width: float | None = Field(None, gt=0, description="Else the spread within the classes.")
+    neuron: Literal["linear", "threshold", "sigmoid", "rbf"] = Field(
+        "sigmoid", description="The kind of each class's one neuron."
+    )
+    epochs: int = Field(100, ge=1, le=100_000, description="The passes over the samples.")
+    rate: float | None = Field(
+        None,
+        gt=0,
+        description="By default 0.01, or for a linear neuron 1 / max ‖x‖² if that is less.",
+    )
+    slope: float = Field(1.0, gt=0, description="The slope of the sigmoid.")
+    width: float | None = Field(
+        None, gt=0, description="The RBF neuron's width; by default the spread within the classes."
+    )
 
     def seconds(self, n_samples: int, width: int) -> float:
         return self.epochs * n_samples * (1e-5 + 2e-8 * width)
@@ -69,10 +79,12 @@ class RbfSettings(LearnerSettings):
     implementation = "paretofuse.learners.rbf:RbfNetwork"
     seeded = fuzzy = True
 
-    centres: int = Field(5, ge=1, le=1000, description="For each class.")
-    phases: Literal[2, 3] = 2
-    epochs: int = Field(100, ge=1, le=100_000)
-    rate: float = Field(0.01, gt=0)
+    centres: int = Field(5, ge=1, le=1000, description="The k-means centres of each class.")
+    phases: Literal[2, 3] = Field(
+        2, description="Phase 2 solves the output layer. Phase 3 then tunes all weights together."
+    )
+    epochs: int = Field(100, ge=1, le=100_000, description="The steps of Adam in phase 3.")
+    rate: float = Field(0.01, gt=0, description="Adam's learning rate.")
 
     def network_size(self, widths: list[int], n_classes: int) -> tuple[int, int]:
         units = self.centres * n_classes
@@ -84,9 +96,13 @@ class FuzzySvmSettings(LearnerSettings):
     implementation = "paretofuse.learners.fuzzy_svm:FuzzySvm"
     fuzzy = True
 
-    c: float = Field(1.0, gt=0)
-    kernel: Literal["rbf", "linear"] = "rbf"
-    gamma: float | None = Field(None, gt=0, description="Else 1 / features.")
+    c: float = Field(1.0, gt=0, description="The cost of a sample inside the margin.")
+    kernel: Literal["rbf", "linear"] = Field(
+        "rbf", description="The kernel of each class's machine."
+    )
+    gamma: float | None = Field(
+        None, gt=0, description="The RBF kernel's factor; by default 1 / features."
+    )
 
     def seconds(self, n_samples: int, width: int) -> float:
         return 0.1 + 1e-8 * n_samples**2 * (width + 50)
@@ -99,7 +115,7 @@ class NamedSettings(LearnerSettings):
     libraries = ("skops",)
     seeded = True
 
-    params: dict[str, Any] = Field({})
+    params: dict[str, Any] = Field({}, description="The classifier's parameters.")
 
     def arguments(self) -> dict[str, Any]:
         return super().arguments() | {"name": self.learner}
@@ -117,10 +133,10 @@ class HmmSettings(LearnerSettings):
     takes = "sequences"
     seeded = True
 
-    states: int = Field(4, ge=1, le=100)
-    mixtures: int = Field(2, ge=1, le=100)
-    epochs: int = Field(20, ge=0, le=10_000)
-    per_step: bool = False
+    states: int = Field(4, ge=1, le=100, description="The states of each class's model.")
+    mixtures: int = Field(2, ge=1, le=100, description="The Gaussians of each state.")
+    epochs: int = Field(20, ge=0, le=10_000, description="The most steps of EM.")
+    per_step: bool = Field(False, description="Divide the log-likelihoods by the number of steps.")
 
     @property
     def shortest(self) -> int:
@@ -136,14 +152,20 @@ class EchoSettings(LearnerSettings):
     takes = "sequences"
     seeded = stepwise = True
 
-    units: int = Field(200, ge=2, le=5000)
-    connectivity: float = Field(0.1, ge=0.001, le=1)
-    radius: float = Field(0.9, gt=0, le=1)
-    input_scale: float = Field(0.3, gt=0)
-    leak: float = Field(1.0, gt=0, le=1)
-    washout: int = Field(50, ge=0)
-    direct: bool = False
-    ridge: float = Field(0.0, ge=0)
+    units: int = Field(200, ge=2, le=5000, description="The size of the reservoir.")
+    connectivity: float = Field(
+        0.1, ge=0.001, le=1, description="The share of its possible links that exist."
+    )
+    radius: float = Field(0.9, gt=0, le=1, description="Its spectral radius.")
+    input_scale: float = Field(0.3, gt=0, description="Every input weight is plus or minus this.")
+    leak: float = Field(
+        1.0, gt=0, le=1, description="The share of the state that each step replaces."
+    )
+    washout: int = Field(
+        50, ge=0, description="The first steps, at most half of a sequence, are left out."
+    )
+    direct: bool = Field(False, description="Let the readout see the input and a constant too.")
+    ridge: float = Field(0.0, ge=0, description="The readout's penalty. 0 is the pseudo-inverse.")
 
     def seconds(self, n_samples: int, width: int) -> float:
         return 0.1 + 1e-5 * self.units * n_samples
@@ -156,10 +178,17 @@ class EnsembleSettings(LearnerSettings):
     shared_keys = LearnerSettings.shared_keys | {"hidden", "epochs", "min_score"}
     seeded = True
 
-    hidden: tuple[int, int] = (2, 65)
-    epochs: tuple[int, int] = (10, 521)
-    rate: float = Field(0.01, gt=0)
-    min_score: float = Field(0, ge=0, le=1, description="Leave out networks that score lower.")
+    hidden: tuple[int, int] = Field(
+        (2, 65), description="The bounds of the search for hidden units."
+    )
+    epochs: tuple[int, int] = Field((10, 521), description="The bounds of the search for epochs.")
+    rate: float = Field(0.01, gt=0, description="Adam's learning rate.")
+    min_score: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="Leave out networks with a lower inner score. The best always stays.",
+    )
 
     @property
     def searched(self) -> bool:
@@ -178,14 +207,25 @@ class CnnSettings(LearnerSettings):
     takes = "images"
     seeded = True
 
-    epochs: int = Field(15, ge=0, le=10_000)
-    rate: float = Field(0.001, gt=0)
-    batch: int = Field(32, ge=1)
-    generations: int = Field(20, ge=0, le=10_000, description="0 is plain backpropagation.")
-    population: int = Field(12, ge=3, le=1000)
-    genetic_batch: int = Field(256, ge=1)
-    mutation_rate: float = Field(0.1, ge=0, le=1)
-    mutation_scale: float = Field(0.5, ge=0)
+    epochs: int = Field(15, ge=0, le=10_000, description="Adam's passes over the frames.")
+    rate: float = Field(0.001, gt=0, description="Adam's learning rate.")
+    batch: int = Field(32, ge=1, description="The frames in each of its steps.")
+    generations: int = Field(
+        20,
+        ge=0,
+        le=10_000,
+        description="Of the genetic stage that comes first. 0 is plain backpropagation.",
+    )
+    population: int = Field(
+        12, ge=3, le=1000, description="The weight vectors of each layer in that stage."
+    )
+    genetic_batch: int = Field(256, ge=1, description="The frames that score them.")
+    mutation_rate: float = Field(
+        0.1, ge=0, le=1, description="The chance that a weight gets noise."
+    )
+    mutation_scale: float = Field(
+        0.5, ge=0, description="That noise, in deviations of the initial weights."
+    )
 
     def seconds(self, n_samples: int, width: int) -> float:
         searched = self.generations * self.population * min(self.genetic_batch / 5, n_samples)

@@ -22,14 +22,30 @@ class LearnerSettings(Component):
     takes_blocks: ClassVar[bool] = False  # whether it is told each input's width, as `blocks`
     takes_layers: ClassVar[bool] = False  # whether it is told an embedding's number of `layers`
 
-    learner: str
-    inputs: list[str] = Field(min_length=1, description="It lists the modalities to read.")
-    components: int | None = Field(None, ge=1, description="Reduce each input to this many.")
-    reducer: Literal["pca", "oja", "kmeans", "som"] = "pca"
-    select: bool | Literal["distil"] = Field(False, description="Search for a subset of features.")
-    window: int | None = Field(None, ge=1, description="Classify sequences by this many steps.")
-    hop: int = Field(1, ge=1)
-    summary: Literal["steps", "moments"] = "steps"
+    learner: str = Field(
+        description="One of the learners, or the name of a scikit-learn classifier."
+    )
+    inputs: list[str] = Field(
+        min_length=1,
+        description="The modalities to read. Several are reduced separately, then joined.",
+    )
+    components: int | None = Field(
+        None, ge=1, description="Reduce each input to this many columns."
+    )
+    reducer: Literal["pca", "oja", "kmeans", "som"] = Field("pca", description="What reduces them.")
+    select: bool | Literal["distil"] = Field(
+        False,
+        description='Search for a subset of the features: `true` by a wrapper, "distil" as '
+        "`compact` does.",
+    )
+    window: int | None = Field(
+        None, ge=1, description="Classify sequences in sliding windows of this many steps."
+    )
+    hop: int = Field(1, ge=1, description="The steps from one window to the next.")
+    summary: Literal["steps", "moments"] = Field(
+        "steps",
+        description="A window's `steps` side by side, or each feature's mean and deviation.",
+    )
 
     @property
     def searched(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -77,6 +77,9 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
     front_masks_ : (points, features), the mask of each row of `front_`.
     history_ : a table with the hypervolume after each generation.
     """
+
+    # With metadata routing on, the groups reach `fit` unasked: without them it would learn voices.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,
