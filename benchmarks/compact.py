@@ -1,28 +1,25 @@
 """Held-out UAR of a tenth of the features, by the way in which they are chosen.
 
-    ./run python benchmarks/compact.py [--seeds 3] FILE.npz ...
-
-A file holds X, y and perhaps groups. Each seed draws its own five outer folds. Every subset is
+Each seed draws its own five outer folds. Every subset is
 chosen on the training part alone, and then given to the same kernel machine.
 """
 
-import argparse
-import warnings
-from pathlib import Path
-
 import numpy as np
+import pandas as pd
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import lars_path
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from benchmarks.bench import percent
+from benchmarks.corpora import EMOBASE, clip_features, javanese_features
 from paretofuse.evaluation.folds import partition
 from paretofuse.evolution.catalog import ALGORITHMS
 from paretofuse.learners.kernel import KernelMachine
 from paretofuse.search.distillation import distil
 
-SHARE, FOLDS = 0.1, 5
+SHARE, FOLDS, SEEDS = 0.1, 5, 3
 
 
 def distilled(generations):
@@ -67,27 +64,26 @@ def held_out(choose, x, y, groups, seed):
     return balanced_accuracy_score(y, predicted)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    print("| Data |", " | ".join(METHODS), "|")
-    for path in options.files:
-        data = np.load(path)
-        x, y = (
-            np.nan_to_num(data["X"]).astype(float),
-            np.unique(data["y"].ravel(), return_inverse=True)[1],
-        )
-        scores = [
-            np.mean([held_out(choose, x, y, data.get("groups"), s) for s in range(options.seeds)])
-            for choose in METHODS.values()
-        ]
-        print(
-            f"| {path.stem} |", " | ".join(f"{100 * each:.1f}" for each in scores), "|", flush=True
-        )
+def problems(corpora):
+    """Name, features, labels and groups."""
+    x, y, speakers = clip_features(corpora / "emodb", file=EMOBASE)
+    yield "EmoDB, emobase", np.hstack(x), y, speakers
+    x, y, speakers = javanese_features(corpora)
+    yield "javanese-av, emobase and markers joined", np.hstack(x), y, speakers
+    tables = {path.stem: pd.read_csv(path, index_col="id") for path in corpora.glob("mfeat/*.csv")}
+    y = tables.pop("manifest")["digit"]
+    x = np.hstack([tables[view].loc[y.index] for view in sorted(tables)])
+    yield "mfeat, six views joined", x, y, None
+    for name in "Isolet", "Madelon", "Arcene":
+        data = np.load(corpora / f"wide/{name.lower()}.npz")
+        yield name, data["X"], data["y"].ravel(), None
 
 
-if __name__ == "__main__":
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        main()
+def rows(bench):
+    for name, x, labels, groups in (p for p in problems(bench.corpora) if bench.wants(p[0])):
+        data = np.nan_to_num(x).astype(float), np.unique(labels, return_inverse=True)[1], groups
+        with threadpool_limits(1):
+            yield {"Data": name} | {
+                method: percent(np.mean([held_out(choose, *data, seed) for seed in range(SEEDS)]))
+                for method, choose in METHODS.items()
+            }

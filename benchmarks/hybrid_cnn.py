@@ -1,7 +1,4 @@
-"""Hybrid CNN training beside each of its halves, on scikit-learn's digits.
-
-./run python benchmarks/hybrid_cnn.py
-"""
+"""Hybrid CNN training beside each of its halves, on scikit-learn's digits."""
 
 import numpy as np
 from sklearn.datasets import load_digits
@@ -16,16 +13,12 @@ TRAINING = {
 }
 
 
-def main():
+def rows(bench):
     x, y = load_digits(return_X_y=True)
     images = StandardScaler().fit(x[:1200]).transform(x).reshape(-1, 1, 8, 8)
-    print("| Training | Accuracy |\n|---|--:|")
     for name, settings in TRAINING.items():
         networks = (FrameCnn(random_state=seed, **settings) for seed in range(5))
         fitted = (network.fit(images[:1200], y[:1200]) for network in networks)
         scores = 100 * np.array([network.score(images[1200:], y[1200:]) for network in fitted])
-        print(f"| {name} | {scores.mean():.1f} ({scores.min():.1f} to {scores.max():.1f}) |")
-
-
-if __name__ == "__main__":
-    main()
+        spread = f"{scores.mean():.1f} ({scores.min():.1f} to {scores.max():.1f})"
+        yield {"Training": name, "Accuracy %": spread}

@@ -1,23 +1,15 @@
 """A sweep of 10,000 cheap cells: the time to plan it, and the memory of the driver that runs it.
 
-    ./run python benchmarks/many_cells.py [--shape shared|distinct] [--folds N] [--run]
-
-In the shape `shared`, 100 settings of one member meet 100 of another, so cells share their fits.
-In `distinct`, both members are new in every cell, which is the most that 10,000 cells can cost.
+With shared fits, 100 settings of one member meet 100 of another. With distinct ones, both members
+are new in every cell, which is the most that 10,000 cells can cost.
 """
 
-import argparse
-import resource
-import tempfile
-import time
-from pathlib import Path
+import re
 
 import numpy as np
 import pandas as pd
 
-from paretofuse import sweep
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import SweepJob
+from tests.support import settings
 
 EXPERIMENT = """
 recipe = "baseline"
@@ -28,11 +20,15 @@ modalities.right = { extractor = "table", path = "table.csv", columns = ["f3", "
 members.left = { inputs = ["left"], learner = "logistic" }
 members.right = { inputs = ["right"], learner = "logistic" }
 """
-HUNDRED = {"low": 0.01, "high": 1, "step": 0.01}
-SHAPES = {
-    "shared": {"members.left.c": HUNDRED, "members.right.c": HUNDRED},
-    "distinct": {"learners.logistic.c": {"low": 0.0001, "high": 1, "step": 0.0001}},
-}
+HUNDRED = "{ low = 0.01, high = 1, step = 0.01 }"
+SHARED = [f"sweep.members.{side}.c={HUNDRED}" for side in ("left", "right")]
+DISTINCT = ["sweep.learners.logistic.c={ low = 0.0001, high = 1, step = 0.0001 }"]
+CASES = [
+    ("Shared fits, 10 folds: `check`", "check", SHARED),
+    ("Shared fits, 10 folds: `sweep`", "sweep", SHARED),
+    ("Distinct fits, 10 folds: `check`", "check", DISTINCT),
+    ("Distinct fits, 3 folds: `sweep`", "sweep", [*DISTINCT, "evaluation.outer_folds=3"]),
+]
 
 
 def write_experiment(folder):
@@ -44,30 +40,14 @@ def write_experiment(folder):
     return folder / "experiment.toml"
 
 
-def report(what, start):
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"{what} in {time.perf_counter() - start:.1f} s; the driver's peak is {peak:.2f} GB")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shape", choices=SHAPES, default="shared")
-    parser.add_argument("--folds", type=int, default=10)
-    parser.add_argument("--run", action="store_true", help="run the sweep, not only plan it")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        overrides = {"sweep": SHAPES[arguments.shape], "evaluation.outer_folds": arguments.folds}
-        options = {"store": folder / "store", "out": folder / "out", "overrides": overrides}
-        experiment, start = write_experiment(folder), time.perf_counter()
-        if arguments.run:
-            result = sweep(experiment, **options)
-            report(f"{len(result.cells)} cells, {result.work.stages_computed} stages run", start)
-        else:
-            job = SweepJob(make_request(experiment, **options))
-            pending = job.graph.pending(job.targets, job.store)
-            report(f"{len(job.targets)} cells, {len(pending)} stages planned", start)
-
-
-if __name__ == "__main__":
-    main()
+def rows(bench):
+    experiment = write_experiment(bench.scratch)
+    for number, (name, command, overrides) in enumerate(CASES):
+        if bench.wants(name):
+            cost = bench.paretofuse(command, experiment, "--store", number, *settings(*overrides))
+            yield {
+                "Cells": name,
+                "Stages": re.findall(r"(\d+) (?:distinct stages|stages computed)", cost.output)[-1],
+                "Seconds": f"{cost.seconds:.1f}",
+                "Driver's GB": f"{cost.own:.1f}",
+            }

@@ -1,0 +1,1 @@
+"""Speed, memory and quality, measured. Each module's `rows` yields the rows of one table."""
