@@ -29,7 +29,8 @@ class Bench(ExitStack):
     def __init__(self, scratch, corpora, only, s3):
         super().__init__()
         self.scratch, self._corpora, self._only, self.s3 = scratch, corpora, only, s3
-        self.enter_context(patch.dict(os.environ, NO_TELEMETRY, PARETOFUSE_HOME=f"{scratch}/home"))
+        places = {"PARETOFUSE_HOME": f"{scratch}/home", "PARETOFUSE_STORE": "store"}
+        self.enter_context(patch.dict(os.environ, NO_TELEMETRY | places))
 
     @property
     def corpora(self):
@@ -43,12 +44,10 @@ class Bench(ExitStack):
     @cached_property
     def server(self):
         """As if `paretofuse ui` were running."""
-        server = self.enter_context(user_interface(0))
-        self.paretofuse("--help")
-        return server
+        return self.enter_context(user_interface(0))
 
-    def paretofuse(self, *arguments):
-        return measure([sys.executable, "-m", "paretofuse", *arguments], self.scratch)
+    def paretofuse(self, *arguments, within=None):
+        return measure([sys.executable, "-m", "paretofuse", *arguments], within or self.scratch)
 
 
 def peer_python(name):

@@ -97,8 +97,8 @@ def dask_setup(dask_worker):
 
     worker.score_candidates = score_candidates
     worker.compute = lambda c, stage: orders.obey(stage.step, stage.key, lambda: compute(c, stage))
-    checkpoints.WORK_PER_SAVE = searches.STRETCH_PER_REPLAY = (
-        0  # these generations are far shorter than any real one
+    # These generations are far shorter than any real one.
+    checkpoints.WORK_PER_SAVE = searches.STRETCH_PER_REPLAY = 0
     shards.extract_file = lambda e, url, *rest: orders.obey(
         Path(url).name, url, lambda: extract(e, url, *rest)
     )
