@@ -36,6 +36,15 @@ class CorpusSettings(Settings):
     classes: dict[str, Labels] = Field({}, description="New classes, and the labels in each.")
     drop: Labels = Field([], description="Labels whose samples are left out.")
     normalise: bool = Field(False, description="Standardise each group by its own samples.")
+    covariates: Labels = Field(
+        [],
+        description="Columns, such as the site or the device, of which `check` tests whether one "
+        "alone gives the label away.",
+    )
+    allow_duplicates: bool = Field(
+        False,
+        description="Accept one recording in two groups, such as a stimulus that all of them saw.",
+    )
 
     @property
     def group_column(self) -> str | None:

@@ -9,6 +9,7 @@ from paretofuse.corpus.segments import clip_digest, file_of
 from paretofuse.errors import ClipProblem, InputError, Problems, WeightsError
 from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.corpus import Corpus, read_corpus
+from paretofuse.experiment.duplicates import duplicate_problems
 from paretofuse.experiment.graph import Call, Graph, Key, call
 from paretofuse.experiment.schema import CorpusSettings
 from paretofuse.features import shards
@@ -74,7 +75,10 @@ class Sources:
             raise InputError(f"{manifest.url}: {modality.column} names no file. Fill it in.")
         listing = Listing(manifest.url, manifest.ids, urls, manifest.rows.index)
         with _blaming_model_of(name):
-            return self._clips(name, self.pinned(modality), listing)
+            key = self._clips(name, self.pinned(modality), listing)
+        found = self.clip_digests(listing, modality.column)
+        Problems(duplicate_problems(corpus, modality, urls, found)).raise_any()
+        return key
 
     def pinned(self, modality: S) -> S:
         """The same settings, with a pretrained model fetched and its content in `revision`."""
@@ -109,12 +113,7 @@ class Sources:
             return self.graph.add(
                 derived, f"Derive {name}", seconds=seconds, licence=modality.licence_note()
             )
-        memory = f"{listing.url} {modality.column}"
-        if (known := (memory, tuple(listing.urls))) not in self._found:
-            by_file = self.digests((url and file_of(url) for url in listing.urls), memory)
-            pairs = ((url, clip_digest(url, by_file)) for url in listing.urls)
-            self._found[known] = {url: digest for url, digest in pairs if url and digest}
-        found = self._found[known]
+        found = self.clip_digests(listing, modality.column)
         problems = Problems(
             ClipProblem.of(url, listing.no_such_file(row))
             for row, url in enumerate(listing.urls)
@@ -151,6 +150,15 @@ class Sources:
             extractor=extractor,
             ids=listing.ids,
         )
+
+    def clip_digests(self, listing: Listing, column: str) -> dict[str, str]:
+        """Of the files and segments that exist."""
+        memory = f"{listing.url} {column}"
+        if (known := (memory, tuple(listing.urls))) not in self._found:
+            by_file = self.digests((url and file_of(url) for url in listing.urls), memory)
+            pairs = ((url, clip_digest(url, by_file)) for url in listing.urls)
+            self._found[known] = {url: digest for url, digest in pairs if url and digest}
+        return self._found[known]
 
     def _table(self, name: str, modality: TableSettings, corpus: Corpus) -> Key:
         url = paths.find(modality.path, self._beside)
