@@ -1,0 +1,1 @@
+"""`check`: what is wrong, or suspect, in a corpus."""

@@ -1,0 +1,44 @@
+"""A numbered picture of the markers, from which to choose `origin` and to spot a wrong layout."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterable
+
+from paretofuse.audit.probes import built
+from paretofuse.features.catalog import MarkerSettings
+from paretofuse.features.datasets import extract_file
+from paretofuse.home import home
+from paretofuse.report.figures import BLUE, canvas
+from paretofuse.store import digests, files
+
+ORIGIN = "#c2410c"
+
+
+def write_marker_plot(name: str, modality: MarkerSettings, clip: str) -> str:
+    """It goes into our own home, under a name made from its content, so it replaces nothing."""
+    features = extract_file(built(modality), clip)
+    assert features
+    means = dict(zip(features.names, features.values.tolist(), strict=True))
+    numbers = [int(match[1]) for each in means if (match := re.fullmatch(r"x_(\d+)_mean", each))]
+    points = [(n, means[f"x_{n}_mean"], means[f"y_{n}_mean"]) for n in numbers]
+    image = _draw(points, modality.origin, files.file_name(clip))
+    path = str(home() / "plots" / f"{name}-{digests.of_bytes(image)[:8]}.png")
+    files.write(path, image)
+    return path
+
+
+def _draw(points: Iterable[tuple[int, float, float]], origin: int | None, title: str) -> bytes:
+    with canvas(9, 9) as figure, warnings.catch_warnings(action="ignore"):  # of missing glyphs
+        axes = figure.subplots()
+        for number, x, y in points:
+            colour = ORIGIN if number == origin else BLUE
+            text = f"{number} (origin)" if number == origin else str(number)
+            axes.plot(x, y, "o", color=colour, ms=3)
+            axes.annotate(text, (x, y), (2, 2), textcoords="offset points", size=8, color=colour)
+        axes.set(title=f"Mean positions in {title}", xlabel="x", aspect="equal")
+        axes.set(ylabel="y, downward as in an image")
+        axes.invert_yaxis()
+        image = io.BytesIO()
+        figure.savefig(image, format="png", metadata={"Software": None})
+    return image.getvalue()

@@ -1,0 +1,42 @@
+"""Looking at many files at once, and at no content twice."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from itertools import chain, groupby
+
+from paretofuse.audit.probes import Look, Probe
+from paretofuse.corpus.segments import split_digest
+from paretofuse.experiment.code import identify
+from paretofuse.store import digests, documents
+from paretofuse.store.artifacts import Store
+from paretofuse.tracking import Tracker
+
+
+def looks_at(
+    clips: dict[str, str], probe: Probe, store: Store, workers: int, track: Tracker
+) -> dict[str, Look]:
+    """Given a clip for each digest. Findings are saved in 16 parts, so Ctrl-C loses few."""
+    folder = f"{store.url}/fingerprints/audit-{_identity(probe)}"
+    parts: dict[str, documents.Document] = {}
+    for part in {digest[0] for digest in clips}:
+        parts[part] = (documents.read(f"{folder}/{part}.json") or {}).get("looks", {})
+    new = sorted(digest for digest in clips if digest not in parts[digest[0]])
+    threads = ThreadPoolExecutor(workers)  # FFmpeg and NumPy work outside the interpreter's lock
+    try:
+        files = ([clips[d] for d in own] for _, own in groupby(new, lambda d: split_digest(d)[0]))
+        looks = chain.from_iterable(threads.map(probe.look, files))
+        arrivals = zip(track(new, "Audit files"), looks, strict=True)
+        for part, own in groupby(arrivals, key=lambda arrival: arrival[0][0]):
+            parts[part] |= {digest: asdict(look) for digest, look in own}
+            documents.write(f"{folder}/{part}.json", {"looks": parts[part]})
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return {digest: Look(**parts[digest[0]][digest]) for digest in clips}
+
+
+def _identity(probe: Probe) -> str:
+    """Of what is asked and of the code that answers, so that no old finding outlives an edit."""
+    readers = sorted(modality.implementation for modality in probe.tables.values())
+    code = identify((f"{Probe.__module__}:Probe", *readers))
+    tables = {name: each.arguments() for name, each in probe.tables.items()}
+    return digests.of_json([code.digest, code.versions, probe.tracks, tables])[:16]

@@ -1,0 +1,100 @@
+"""Recognising one sound after a change of format, rate or gain.
+
+Haitsma and Kalker's words find the suspects in linear time: 32 bits every 16 ms, each of which
+says whether the contrast between two neighbouring bands has grown. Two held vowels can agree in
+those, so a suspect must also have the same waveform, of which we keep the signs.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import signal
+
+from paretofuse.values import Floats
+
+Words = NDArray[np.uint32]
+
+SECONDS = 3  # from the first sound on
+RATE, WINDOW, HOP = 4000, 1024, 64
+BAND_EDGES = np.geomspace(300, 1900, 34)  # what every codec and a telephone keep
+FAINT = 1e-4  # of the strongest frame's power. An encoder may replace what is fainter.
+FEWEST_WORDS = 25
+MOST_BITS_FLIPPED = 0.3  # another take of a sentence flips 0.4 or more
+WAVE_BAND = 300, 1500
+LEAST_CORRELATION = 0.25
+NO_WORD = 0
+
+
+class Signature(NamedTuple):
+    words: Words
+    signs: NDArray[np.uint8]  # eight to a byte
+
+
+def signature(sound: Floats, rate: int) -> Signature:
+    if len(sound) / rate < (WINDOW + HOP * FEWEST_WORDS) / RATE:
+        return Signature(np.empty(0, np.uint32), np.empty(0, np.uint8))
+    sound = signal.resample_poly(sound, RATE, rate)
+    return Signature(_words(sound), _signs(sound))
+
+
+def _signs(sound: Floats) -> NDArray[np.uint8]:
+    """Whitened, so that the noise between the harmonics, which no second take repeats, counts."""
+    hertz, phases = np.fft.rfftfreq(len(sound), 1 / RATE), np.angle(np.fft.rfft(sound))
+    within = (hertz > WAVE_BAND[0]) & (hertz < WAVE_BAND[1])
+    return np.packbits(np.fft.irfft(within * np.exp(1j * phases), len(sound)) > 0)
+
+
+def _words(sound: Floats) -> Words:
+    frames = sliding_window_view(sound, WINDOW)[::HOP] * np.hanning(WINDOW)
+    edges = np.round(BAND_EDGES * WINDOW / RATE).astype(int)
+    bands = np.add.reduceat(np.abs(np.fft.rfft(frames)) ** 2, edges, axis=1)[:, :-1]
+    grown = np.diff(np.diff(np.log(bands + 1e-20), axis=1), axis=0) > 0
+    words = np.packbits(grown, axis=1).view("<u4").ravel()
+    power = bands.sum(axis=1)[1:]
+    return np.where(power > FAINT * power.max(), words, NO_WORD).astype(np.uint32)
+
+
+def matching_pairs(signatures: Sequence[Signature]) -> Iterator[tuple[int, int]]:
+    """Enough pairs to link all copies of a sound. Only those that share a word are compared."""
+    words = [each.words for each in signatures]
+    suspects = {
+        (first, second)
+        for first, second, shift in _candidates(words)
+        if bits_flipped(words[first], words[second], shift) < MOST_BITS_FLIPPED
+    }
+    for first, second in sorted(suspects):
+        if _correlation(signatures[first], signatures[second]) > LEAST_CORRELATION:
+            yield first, second
+
+
+def _correlation(first: Signature, second: Signature) -> float:
+    """At the best delay, to a quarter of a sample."""
+    a, b = (np.unpackbits(each.signs) * 2.0 - 1 for each in (first, second))
+    return np.abs(signal.resample_poly(signal.correlate(a, b), 4, 1)).max() / min(len(a), len(b))
+
+
+def bits_flipped(first: Words, second: Words, shift: int) -> float:
+    """The share of unequal bits with `first[shift]` on `second[0]`; 1 if they barely overlap."""
+    a, b = first[max(shift, 0) :], second[max(-shift, 0) :]
+    a, b = a[: len(b)], b[: len(a)]
+    heard = (a != NO_WORD) & (b != NO_WORD)
+    if heard.sum() < max(FEWEST_WORDS, np.count_nonzero(first) / 2, np.count_nonzero(second) / 2):
+        return 1
+    return float(np.bitwise_count(a[heard] ^ b[heard]).mean() / 32)
+
+
+def _candidates(sequences: list[Words]) -> list[list[int]]:
+    """Neighbours among the sorted words, so that even a very common word costs linear time."""
+    lengths = np.array([len(each) for each in sequences], int)
+    words = np.concatenate([np.empty(0, np.uint32), *sequences])
+    order = np.argsort(words, kind="stable")
+    words = words[order]
+    (equal,) = np.nonzero((words[1:] == words[:-1]) & (words[1:] != NO_WORD))
+    places, starts = order[np.array([equal, equal + 1])], np.cumsum(lengths) - lengths
+    owners = np.searchsorted(starts, places, side="right") - 1
+    steps = places - starts[owners]
+    found = np.column_stack([*owners, steps[0] - steps[1]])
+    return np.unique(found[owners[0] != owners[1]], axis=0).tolist()

@@ -1,0 +1,1 @@
+"""`init`: from a folder or a manifest to a first experiment file."""

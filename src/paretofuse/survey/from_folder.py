@@ -1,0 +1,132 @@
+"""A draft, with a new manifest, from a folder of recordings."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from paretofuse.errors import InputError, some
+from paretofuse.report.spreadsheet import to_csv
+from paretofuse.survey.draft import NO_GROUP, Draft, Wishes
+from paretofuse.survey.folder import KINDS, File, Kind, list_files
+from paretofuse.survey.layouts import choose_naming
+from paretofuse.survey.modalities import FACE_TABLES, choose_modalities, suits
+from paretofuse.survey.namings import Naming
+from paretofuse.survey.pairing import Clip, Pairing, pair
+from paretofuse.survey.roles import assign_roles
+
+MOST_NAMES_SHOWN = 10
+WORDS: dict[Kind, str] = {"audio": "sound", "video": "video", "signal": "signal", "table": "marker"}
+
+
+def draft_from_folder(folder: str, wishes: Wishes) -> Draft:
+    found = list_files(folder)
+    recordings = [file for file in found if file.kind != "table"] or _markers(folder, found)
+    if not recordings:
+        raise InputError(
+            f"{wishes.corpus} holds no recordings ({some(list(KINDS), most=4)}). "
+            "Name another folder, or a manifest."
+        )
+    naming = _naming(found, recordings, wishes)
+    tables = [file for file in found if file.kind == "table" and naming.read(file.stem)]
+    markers = _markers(folder, tables)
+    pairing = pair(sorted({*recordings, *markers}), naming)
+    rows, columns = _rows(pairing.clips, folder)
+    draft = Draft(manifest=to_csv(pd.DataFrame(rows).sort_values("id")))
+    draft.notes += _leftovers(pairing, naming)
+    if unused := sorted(set(tables) - set(markers)):
+        draft.notes.append(
+            f"Not used, for they hold no marker columns such as x_0 and y_0: {_paths(unused)}."
+        )
+    assign_roles(draft, list(pairing.clips[0].fields), wishes, naming.title)
+    draft.modalities = choose_modalities(columns, wishes.commercial)
+    _describe(draft, pairing, naming, wishes)
+    return draft
+
+
+def short_path(url: str) -> str:
+    """From the current folder if it lies within, so that the two can move together."""
+    if not Path(url).is_relative_to(Path.cwd()):
+        return url
+    path = Path(url).relative_to(Path.cwd()).as_posix()
+    # Any other start may be taken for a formula, for the home folder or for padding.
+    return path if path[0].isalnum() else f"./{path}"
+
+
+def _naming(found: list[File], recordings: list[File], wishes: Wishes) -> Naming:
+    """A lone table at the top, such as metadata.csv, may be the manifest under another name."""
+    try:
+        return choose_naming(recordings, wishes)
+    except InputError as error:
+        tables = [file.path for file in found if file.kind == "table" and not file.folders]
+        if len(tables) != 1 or wishes.pattern:
+            raise
+        command = wishes.command(corpus=f"{wishes.corpus.rstrip('/')}/{tables[0]}")
+        raise InputError(f"{error}\nIf {tables[0]} lists the clips, run:{command}") from None
+
+
+def _markers(folder: str, found: list[File]) -> list[File]:
+    """The tables of each extension that holds markers, so that transcripts beside them stay out."""
+    usable = []
+    for suffix in sorted({file.suffix for file in found if file.kind == "table"}):
+        own = [file for file in found if file.suffix == suffix]
+        urls = [f"{folder}/{file.path}" for file in own]
+        if any(suits(urls, {"extractor": name}) for name in FACE_TABLES):
+            usable += own
+    return usable
+
+
+def _rows(clips: list[Clip], folder: str) -> tuple[list[dict[str, str]], dict[str, list[str]]]:
+    """The manifest's rows, and the URLs in each of its columns of files."""
+    kinds = {kind for clip in clips for kind in clip.files}
+    names: dict[Kind, str] = {kind: kind for kind in WORDS if kind in kinds}
+    names[next(iter(names))] = "file"
+    if "table" in names:
+        names["table"] = "markers"
+    rows, columns = [], {name: list[str]() for name in names.values()}
+    for clip in clips:
+        row = {"id": clip.id}
+        for kind, name in names.items():
+            # A video's own sound stands in for a sound file that is missing.
+            file = clip.files.get(kind) or (clip.files.get("video") if kind == "audio" else None)
+            row[name] = short_path(f"{folder}/{file.path}") if file else ""
+            if kind in clip.files:
+                columns[name].append(f"{folder}/{clip.files[kind].path}")
+        rows.append(row | clip.fields)
+    return rows, columns
+
+
+def _leftovers(pairing: Pairing, naming: Naming) -> Iterator[str]:
+    if pairing.unfit:
+        yield f"Left out, for not fitting {naming.title}: {_paths(pairing.unfit)}."
+    if pairing.spare:
+        yield f"Left out as a second copy or format of a clip: {_paths(pairing.spare)}."
+    for kind, word in WORDS.items():
+        lacking = [next(iter(c.files.values())) for c in pairing.clips if kind not in c.files]
+        if 0 < len(lacking) < len(pairing.clips):
+            yield f"No {word} file matches {_paths(lacking)}. They stay in, with what they have."
+
+
+def _describe(draft: Draft, pairing: Pairing, naming: Naming, wishes: Wishes) -> None:
+    counts = Counter(kind for clip in pairing.clips for kind in clip.files)
+    draft.found["Files"] = ", ".join(
+        f"{counts[k]} {word}" for k, word in WORDS.items() if counts[k]
+    )
+    if naming.decode:
+        draft.found["Names"] = f"as in {naming.title}"
+    else:
+        draft.found["Names"] = f"by {naming.title}" + (
+            "" if wishes.pattern else ", as the folders suggest"
+        )
+    if draft.corpus["group"] != NO_GROUP:
+        draft.found["Speakers"] = "from the names"
+    if {"speech", "song"} <= {clip.fields.get("channel") for clip in pairing.clips}:
+        draft.notes.append(
+            "Speech and song are both in, and the column `channel` tells them apart. "
+            "For speech alone, delete the manifest's rows of song."
+        )
+
+
+def _paths(found: list[File]) -> str:
+    return some(sorted(file.path for file in found), most=MOST_NAMES_SHOWN)

@@ -1,0 +1,137 @@
+"""Working out how a folder is arranged, or else which pattern to offer."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from paretofuse.errors import InputError, some
+from paretofuse.experiment.corpus import FEWEST_GROUPS, SPLIT_NAMES
+from paretofuse.survey.draft import NO_GROUP, Wishes
+from paretofuse.survey.folder import File
+from paretofuse.survey.namings import KNOWN, Naming, from_pattern
+
+MOST_CLASSES_OFFERED = 20
+_SPEAKER = re.compile(
+    r"(speaker|spk|actor|subject|sub|participant|patient|person|animal)[\W_]*\d+", re.I
+)
+_EMOTION = re.compile(
+    r"ang(er|ry)?|bored(om)?|calm|contempt|dis(gust(ed)?)?|fear?(ful)?|hap(py|piness)?|joy"
+    r"|neu(tral)?|sad(ness)?|sur(prised?)?",
+    re.I,
+)
+_SEPARATOR = re.compile(r"([-_ .]+)")
+
+
+def choose_naming(recordings: list[File], wishes: Wishes) -> Naming:
+    if wishes.pattern:
+        naming = from_pattern(wishes.pattern)
+        if not any(naming.read(file.stem) for file in recordings):
+            raise InputError(f"No name fits {naming.title}.{advice(recordings, wishes)}")
+        return naming
+    for naming in KNOWN:
+        if 2 * sum(naming.read(file.stem) is not None for file in recordings) > len(recordings):
+            return naming
+    if pattern := _by_folders(recordings, wishes):
+        return from_pattern(pattern)
+    known = some([naming.title for naming in KNOWN])
+    raise InputError(
+        f"The names in {wishes.corpus} follow no corpus that paretofuse knows ({known})."
+        f"{advice(recordings, wishes)}"
+    )
+
+
+def advice(recordings: list[File], wishes: Wishes) -> str:
+    """Some of the names, what their parts hold, and a command to start from."""
+    spread = recordings[:: max(1, len(recordings) // 3)][:3]
+    template, parts = _parts(recordings)
+    roles = _guess_roles(parts)
+    lines = [" They look like:", *(f"  {file.path}" for file in spread)]
+    if "label" not in roles or "speaker" not in roles:
+        pattern = "{label}/{speaker}_*" if "/" in template else "{speaker}-{take}-{label}"
+        return "\n".join(lines) + (
+            "\nIf they say who and what each clip is, adapt this pattern, in which {speaker:2} "
+            f"would take two characters:{wishes.command(pattern=pattern)}\n"
+            "Or list them in a manifest, and give `init` that."
+        )
+    lines.append("This is a guess at their parts:")
+    for role, values in zip(_braced(roles), parts, strict=True):
+        lines.append(f"  {role:10} {len(values)} different: {some(values, most=6)}")
+    lines.append("Make sure that {speaker} and {label} are in the right places, then run:")
+    return "\n".join(lines) + wishes.command(pattern=template.format(*_braced(roles)))
+
+
+def _by_folders(recordings: list[File], wishes: Wishes) -> str | None:
+    """A pattern, if the folders say all that is needed. A speaker's folder must be named as one."""
+    levels = _levels(recordings)
+    roles = [_role_by_words(values) if len(values) > 1 else "*" for values in levels]
+    named = [_role_by_words(values) for values in _parts(recordings)[1] if len(values) > 1]
+    if roles.count(None) == 1 and "label" not in named:
+        roles[roles.index(None)] = "label"
+    if roles.count("label") != 1 or roles.count("speaker") > 1 or None in roles:
+        return None
+    if "speaker" not in roles and (wishes.group or "").lower() != NO_GROUP:
+        classes = some(levels[roles.index("label")], most=8)
+        raise InputError(
+            f"{wishes.corpus} seems to have a folder for each class ({classes}), but "
+            f"{no_speakers(wishes)}\nOr perhaps the paths name them.{advice(recordings, wishes)}"
+        )
+    return "/".join([*_braced([role or "*" for role in roles]), "*"])
+
+
+def no_speakers(wishes: Wishes) -> str:
+    return (
+        "nothing says who is in each clip. A model that is tested on people it was trained on "
+        "scores higher than it will on anybody new. If each clip has a source of its own, or "
+        f"you accept a speaker-dependent score, run:{wishes.command(group=NO_GROUP)}"
+    )
+
+
+def _levels(recordings: list[File]) -> list[list[str]]:
+    """The folder names at each level, of the commonest kind and depth, from where they differ."""
+    (usual, _), *_ = Counter((file.kind, len(file.folders)) for file in recordings).most_common(1)
+    paths = [file.folders for file in recordings if (file.kind, len(file.folders)) == usual]
+    levels = [sorted(set(names)) for names in zip(*paths, strict=True)]
+    first = next((place for place, names in enumerate(levels) if len(names) > 1), len(levels))
+    return levels[first:]
+
+
+def _parts(recordings: list[File]) -> tuple[str, list[list[str]]]:
+    """The commonest shape of a path as a format string, and the values of each of its parts."""
+    shapes = [_SEPARATOR.split(file.name) for file in recordings]
+    (marks, _), *_ = Counter(tuple(shape[1::2]) for shape in shapes).most_common(1)
+    rows = [shape[::2] for shape in shapes if tuple(shape[1::2]) == marks]
+    levels, pieces = _levels(recordings), [sorted(set(part)) for part in zip(*rows, strict=True)]
+    return "{}/" * len(levels) + "{}".join(["", *marks, ""]), levels + pieces
+
+
+def _role_by_words(values: Sequence[str]) -> str | None:
+    if all(value.lower() in SPLIT_NAMES for value in values):
+        return "split"
+    if all(map(_SPEAKER.fullmatch, values)):
+        return "speaker"
+    return "label" if 2 * sum(bool(_EMOTION.fullmatch(v)) for v in values) > len(values) else None
+
+
+def _guess_roles(parts: list[list[str]]) -> list[str]:
+    """Only ever offered to the user: by words if possible, and else by counts and places."""
+    places: dict[str, int] = {}
+    for place, values in enumerate(parts):
+        if len(values) > 1 and (role := _role_by_words(values)):
+            places.setdefault(role, place)
+
+    def free(fewest: int, most: float) -> list[int]:
+        counts = enumerate(map(len, parts))
+        return [p for p, n in counts if fewest <= n <= most and p not in places.values()]
+
+    few = free(2, MOST_CLASSES_OFFERED)
+    in_words = [place for place in few if all(map(str.isalpha, parts[place]))]
+    if options := sorted(in_words, key=lambda place: len(parts[place])) or few[::-1]:
+        places.setdefault("label", options[0])
+    if options := free(FEWEST_GROUPS, float("inf")):
+        places.setdefault("speaker", options[0])
+    roles = {place: role for role, place in places.items()}
+    return [roles.get(place, f"part{place + 1}") for place in range(len(parts))]
+
+
+def _braced(roles: list[str]) -> list[str]:
+    return [role if role == "*" else f"{{{role}}}" for role in roles]
