@@ -1,13 +1,13 @@
 """The commands that run experiments and models."""
 
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from paretofuse.cli import artifacts, models, scoring
+from paretofuse.cli import artifacts, check, init, models, scoring
 from paretofuse.cli.options import (
     Cluster,
     Experiment,
@@ -48,30 +48,12 @@ def demo(
     _run_flow("run", experiment=experiment, out=out, store=store, workers=workers)
     print(
         f"\nNext:\n  paretofuse predict {out}/model {out}/corpus/manifest.csv\n  paretofuse ui\n"
-        f"To use your own recordings, start from a copy of {experiment}"
+        "For your own recordings: paretofuse init FOLDER"
     )
 
 
-@app.command()
-def check(
-    context: Context,
-    experiment: Experiment,
-    store: StoreUrl = None,
-    workers: Workers = None,
-    overrides: Overrides = None,
-) -> None:
-    """Check the input and show the plan, without running it."""
-    from paretofuse.cli import plan_text
-    from paretofuse.launch import checked
-    from paretofuse.tasks.job import SweepJob
-
-    with closing(checked(**context.params)) as job:
-        pending, workers = job.graph.pending(job.targets, job.store), job.pool.size()
-    notices = job.sweep.notices if isinstance(job, SweepJob) else job.plan.notices
-    plan_text.print_corpus(job.name, job.layout, notices)
-    plan_text.print_stages(job.graph.behind(job.targets), pending, workers)
-    if isinstance(job, SweepJob):
-        plan_text.print_sweep(job.sweep, pending, workers)
+app.command()(init.init)
+app.command()(check.check)
 
 
 def _run_flow(name: str, **options: Any) -> None:
@@ -88,7 +70,7 @@ def _flow_command(name: str, summary: str) -> None:
     @app.command(name, help=summary)
     def command(
         context: Context,
-        experiment: Experiment,
+        experiment: Experiment = None,
         out: Out = None,
         store: StoreUrl = None,
         workers: Workers = None,
@@ -109,7 +91,7 @@ _flow_command("sweep", "Compare the variants in the [sweep] table, and keep the 
 @app.command()
 def extract(
     context: Context,
-    experiment: Experiment,
+    experiment: Experiment = None,
     store: StoreUrl = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -173,7 +155,7 @@ app.command()(scoring.compare)
 @app.command()
 def serve(
     context: Context,
-    experiment: Experiment,
+    experiment: Experiment = None,
     cron: Annotated[str | None, Option(metavar="LINE", help='When, as in "0 3 * * *".')] = None,
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="[default: this machine's]")

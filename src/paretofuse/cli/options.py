@@ -4,12 +4,36 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-Experiment = Annotated[str, Argument(metavar="EXPERIMENT.toml", help="The experiment file.")]
+from paretofuse.errors import InputError, some
+
+DEFAULT_EXPERIMENT = "experiment.toml"
+
+
+def _given_or_default(experiment: str | None) -> str:
+    if experiment or Path(DEFAULT_EXPERIMENT).exists():
+        return experiment or DEFAULT_EXPERIMENT
+    others = sorted(path.name for path in Path().glob("*.toml") if path.name != "pyproject.toml")
+    choice = f"Name an experiment file ({some(others)})" if others else "Name an experiment file"
+    raise InputError(
+        f"There is no {DEFAULT_EXPERIMENT} in {Path.cwd()}. {choice}, "
+        "or write one with `paretofuse init FOLDER`."
+    )
+
+
+Experiment = Annotated[
+    str | None,
+    Argument(
+        metavar="[EXPERIMENT.toml]",
+        help=f"The experiment file [default: {DEFAULT_EXPERIMENT}, which `init` writes].",
+        callback=_given_or_default,
+    ),
+]
 Out = Annotated[
     str | None, Option(metavar="DIR", help="Where to write the results [default: out].")
 ]

@@ -4,22 +4,33 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from paretofuse.errors import some
+from paretofuse.experiment.corpus import Corpus
 from paretofuse.experiment.graph import Stage
 from paretofuse.experiment.layout import Layout
+from paretofuse.experiment.recordings import Recordings
 from paretofuse.experiment.sweep import Sweep
 from paretofuse.report.content import Table
 from paretofuse.report.progress import duration
 from paretofuse.report.tables import plain_console, print_table
 
 
-def print_corpus(name: str, layout: Layout, notices: list[str]) -> None:
-    console, corpus, n_folds = plain_console(), layout.corpus, len(layout.tested)
-    classes = [f"{label} ({count})" for label, count in corpus.class_counts.items()]
-    groups = "no groups" if corpus.groups is None else f"{corpus.n_groups} groups"
+def print_plan(layout: Layout, notices: list[str]) -> None:
+    corpus, n_folds = layout.corpus, len(layout.tested)
     folds = f"{n_folds} outer fold{'s' * (n_folds > 1)}"
-    console.print(f"{name}: {len(corpus.labels)} samples, {groups}, {folds}", style="bold")
-    console.print(f"Classes: {some(classes, most=12)}")
+    plain_console().print(f"\nThe plan: {size_of(corpus)}, {folds}", style="bold")
+    if isinstance(corpus, Recordings):  # its classes are known only from the plan
+        print_classes(corpus)
     print_notes([*corpus.notices(), *notices])
+
+
+def size_of(corpus: Corpus) -> str:
+    groups = "no groups" if corpus.groups is None else f"{corpus.n_groups} groups"
+    return f"{len(corpus.labels)} samples, {groups}"
+
+
+def print_classes(corpus: Corpus) -> None:
+    classes = [f"{label} ({count})" for label, count in corpus.class_counts.items()]
+    plain_console().print(f"Classes: {some(classes, most=12)}", soft_wrap=True)
 
 
 def print_stages(stages: list[Stage], pending: list[Stage], workers: int) -> None:
@@ -58,4 +69,4 @@ def print_sweep(sweep: Sweep, pending: list[Stage], workers: int) -> None:
 
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        plain_console().print(f"Note: {note}", style="yellow")
+        plain_console().print(f"Note: {note}", style="yellow", soft_wrap=True)

@@ -1,0 +1,56 @@
+"""What `check` prints about the data."""
+
+from collections import Counter
+
+from paretofuse.audit.findings import Audit
+from paretofuse.cli.plan_text import print_classes, size_of
+from paretofuse.experiment.corpus import Corpus
+from paretofuse.report.content import Table, interval, percent
+from paretofuse.report.progress import duration
+from paretofuse.report.tables import plain_console, print_table
+
+MOST_GROUPS_SHOWN, MOST_CLASSES_SHOWN = 30, 10
+
+
+def print_audit(found: Audit) -> None:
+    console, corpus = plain_console(), found.corpus
+    console.print(f"{found.experiment.name}: {size_of(corpus)}", style="bold")
+    if not found.experiment.events:
+        print_classes(corpus)
+        _print_counts(corpus)
+    for column, seconds in found.durations.items():
+        console.print(
+            f"The recordings in `{column}` last {seconds.min():.1f} to {seconds.max():.1f} s, "
+            f"and {duration(seconds.sum())} in all."
+        )
+    rows = [
+        [each.name, percent(each.uar), interval(each.interval), percent(each.chance)]
+        for each in found.giveaways
+    ]
+    print_table(Table(["The label from this alone", "UAR %", "95% interval", "Chance"], rows))
+    for path in found.plots:
+        console.print(f"The markers, numbered: {path}", soft_wrap=True)
+    for warning in found.warnings:
+        console.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+    if found.n_files and not found.warnings and not found.problems:
+        console.print(f"All {found.n_files} files were read to the end, with nothing to warn of.")
+
+
+def _print_counts(corpus: Corpus) -> None:
+    if not corpus.groups:
+        return
+    sizes, classes = Counter(corpus.groups), list(corpus.class_counts)
+    counts = Counter(zip(corpus.groups, corpus.labels, strict=True))
+    if len(sizes) <= MOST_GROUPS_SHOWN and len(classes) <= MOST_CLASSES_SHOWN:
+        rows = [
+            [group, *(str(counts[group, label]) for label in classes), str(sizes[group])]
+            for group in sorted(sizes)
+        ]
+        print_table(Table([corpus.settings.group, *classes, "all"], rows))
+        return
+    plain_console().print(f"A group has {min(sizes.values())} to {max(sizes.values())} samples.")
+    shares: dict[str, list[int]] = {label: [] for label in classes}
+    for (_, label), count in counts.items():
+        shares[label].append(count)
+    rows = [[c, str(sum(n)), str(len(n)), f"{min(n)} to {max(n)}"] for c, n in shares.items()]
+    print_table(Table(["Class", "Samples", "Groups", "Samples a group"], rows[:MOST_GROUPS_SHOWN]))

@@ -1,0 +1,77 @@
+"""The command that writes a first experiment file."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Option
+
+from paretofuse.errors import some
+
+if TYPE_CHECKING:
+    from paretofuse.survey.start import Started
+
+
+def init(
+    context: Context,
+    corpus: Annotated[
+        str, Argument(metavar="CORPUS", help="A folder of recordings, or a manifest.")
+    ],
+    pattern: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="What the names mean, as in '{speaker}-{take}-{label}'."),
+    ] = None,
+    label: Annotated[str | None, Option(metavar="COLUMN", help="What to predict.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="The speakers, or `none` to go without.")
+    ] = None,
+    commercial: Annotated[
+        bool, Option("--commercial", help="Choose no extractor that bars commercial use.")
+    ] = False,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Write NAME.toml, not experiment.toml.")
+    ] = None,
+) -> None:
+    """Look at a corpus, and write an experiment file and a manifest for it here."""
+    from paretofuse.cli.plan_text import print_notes
+    from paretofuse.survey.draft import Wishes
+    from paretofuse.survey.start import start
+
+    started = start(Wishes(**context.params))
+    print(f"Found {len(started.corpus.labels)} samples in {corpus}")
+    for topic, text in _findings(started).items():
+        print(f"  {topic:11}{text}")
+    print()
+    print_notes([*started.draft.notes, *started.corpus.notices(), *_cautions(started)])
+    argument = f" {started.written[-1]}" if name else ""
+    print(
+        f"Wrote {' and '.join(started.written)}. Next:\n"
+        f"  paretofuse check{argument}   # audits the data\n"
+        f"  paretofuse run{argument}     # trains, scores and writes the report"
+    )
+
+
+def _findings(started: "Started") -> dict[str, str]:
+    corpus, found = started.corpus, dict(started.draft.found)
+    source, groups = found.pop("Speakers", None), sorted(set(corpus.groups or ()))
+    classes = [f"{label} ({count})" for label, count in corpus.class_counts.items()]
+    modalities = [
+        f"{name} ({table['extractor']})" if name != table["extractor"] else name
+        for name, table in started.draft.modalities.items()
+    ]
+    return found | {
+        "Classes": f"{len(classes)} in `{corpus.settings.label}`: {some(classes, most=12)}",
+        "Speakers": f"{len(groups)} {source}: {some(groups, most=12)}" if groups else "not known",
+        "Modalities": ", ".join(modalities),
+    }
+
+
+def _cautions(started: "Started") -> list[str]:
+    cautions = []
+    if started.corpus.groups is None:
+        cautions.append(
+            "With no speakers, one person may be in both training and testing, and the score "
+            "will be higher than on anybody new. The report says so."
+        )
+    for licence in {m.licence_note() for m in started.experiment.used.values()} - {None}:
+        written = " and ".join(started.written)
+        cautions.append(f"{licence} To avoid it, remove {written}, and add --commercial to `init`.")
+    return cautions

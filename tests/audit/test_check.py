@@ -1,0 +1,166 @@
+"""`check` finds the faults that were planted, and no others."""
+
+import io
+import re
+import shutil
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from typer.testing import CliRunner
+
+from paretofuse.audit import probes
+from paretofuse.cli.commands import app
+from paretofuse.errors import InputError
+from paretofuse.features import media
+from paretofuse.launch import make_request
+from paretofuse.tasks.job import TrainJob
+from tests.support import clip_experiment, edit_table, say, settings, sound_file, write
+
+EXPERIMENT = """
+recipe = "baseline"
+corpus = { manifest = "manifest.csv", label = "label", group = "speaker" }
+modalities.audio.extractor = "acoustic"
+"""
+RATE = 16_000
+
+
+def babble(seed, seconds=1.2):
+    rng, time = np.random.default_rng(seed), np.arange(round(seconds * RATE)) / RATE
+    sound = lfilter([1], [1, -0.9], rng.normal(size=len(time))) * (1.2 + np.sin(20 * time))
+    return 0.5 * sound / np.abs(sound).max()
+
+
+@pytest.fixture(autouse=True)
+def corpus(tmp_path, monkeypatch):
+    """Four speakers, two classes and three takes, in files such as a-x1.wav."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PARETOFUSE_HOME", str(tmp_path / "home"))
+    rows = [(f"{s}-{c}{n}", f"{s}-{c}{n}.wav", s, c) for s, c, n in product("abcd", "xy", "123")]
+    for seed, (_, file, *_) in enumerate(rows):
+        write(Path(file), sound_file(babble(seed)))
+    table = pd.DataFrame(rows, columns=["id", "file", "speaker", "label"])
+    table.to_csv("manifest.csv", index=False)
+    write(Path("experiment.toml"), EXPERIMENT)
+
+
+def refused(*arguments):
+    done = CliRunner().invoke(app, ["check", *arguments], env={"COLUMNS": "400"})
+    assert isinstance(done.exception, InputError), done.output
+    return " ".join(done.output.split()), done.exception.problems
+
+
+def planned(**options):
+    job = TrainJob(make_request("experiment.toml", **options))
+    job.close()
+    return job.layout.corpus
+
+
+def test_a_sound_corpus_is_counted_and_raises_no_alarm():
+    edit_table("manifest.csv", lambda table: table[table.id != "b-y2"])
+    said = say("check")
+    assert "a 3 3 6 b 3 2 5 c 3 3 6" in said
+    assert "last 1.2 to 1.2 s" in said
+    assert "Warning" not in said
+
+
+def test_silent_and_clipped_files_are_named():
+    write(Path("a-x1.wav"), sound_file(np.full(RATE, 0.01)))
+    write(Path("b-x1.wav"), sound_file(np.clip(6 * babble(90), -1, 1), codec="pcm_s16le"))
+    write(Path("c-x1.wav"), sound_file(0.3 * np.clip(6 * babble(91), -1, 1)))
+    write(Path("d-x1.wav"), sound_file(2 * babble(92)))  # normalised
+    write(Path("d-x2.wav"), sound_file(0.01 * babble(93)))  # quiet
+    said = say("check")
+    assert "Silent, 1 of 24 in `file`: a-x1." in said
+    assert re.search(r"Clipped, 2 of 24 in `file`: b-x1 \(.+?\), c-x1 \(", said)
+
+
+def test_all_faults_come_at_once_and_after_the_counts():
+    whole = sound_file(babble(90, seconds=3), container="flac", codec="flac")
+    write(Path("a-x1.wav"), whole[: len(whole) // 2])  # its header is sound
+    write(Path("a-x2.wav"), b"no sound")
+    Path("a-x3.wav").unlink()
+    shutil.copy("b-x1.wav", "c-x1.wav")
+    edit_table("manifest.csv", lambda t: t.assign(label=t.label.mask(t.id == "d-y1", "Y")))
+    said, problems = refused(*settings("corpus.covariates=stie"))
+    assert "Classes: Y (1), x (12), y (11)" in said
+    assert len(problems) == 7
+    for cause in (
+        "a-x1.wav: it",
+        "a-x2.wav: it",
+        "a-x3.wav: there",
+        "also that",
+        "'Y' and 'y'",
+        "'stie'",
+    ):
+        assert any(cause in problem for problem in problems)
+
+
+def test_a_run_refuses_one_recording_under_two_speakers():
+    shutil.copy("a-x1.wav", "b-x1.wav")
+    with pytest.raises(InputError, match=r"b-x1.wav: this recording of speaker b is also .* a "):
+        planned()
+    assert sorted(planned(max_bad=0.1).left_out) == ["a-x1", "b-x1"]
+    assert "a-x1 = b-x1" in say("check", *settings("corpus.allow_duplicates=true"))
+
+
+def test_a_copy_within_a_speaker_leaks_only_where_there_are_no_groups():
+    shutil.copy("a-x1.wav", "a-x2.wav")
+    assert "counts more than once: a-x1 = a-x2." in say("check")
+    with pytest.raises(InputError, match="id a-x1 is also that of id a-x2"):
+        planned(overrides=["corpus.group=none"])
+
+
+def test_segments_of_one_file_are_no_duplicates_unless_their_spans_are():
+    write(Path("all.wav"), sound_file(babble(90, seconds=24)))
+    edit_table("manifest.csv", lambda t: t.assign(file="all.wav", start=t.index, end=t.index + 1))
+    said = say("check")
+    assert "last 1.0 to 1.0 s" in said
+    assert "Warning" not in said
+    edit_table("manifest.csv", lambda t: t.replace({"start": {"23": "0"}, "end": {"24": "1"}}))
+    with pytest.raises(InputError, match="speaker a is also that of speaker d"):
+        planned()
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "rate"), [("mp3", "libmp3lame", 44_100), ("wav", "pcm_mulaw", 8000)]
+)
+def test_a_sound_is_known_after_another_encoding(container, codec, rate):
+    sound = media.read_sound(io.BytesIO(Path("a-x1.wav").read_bytes()), rate)
+    write(Path("c-y2.wav"), sound_file(0.6 * np.r_[np.zeros(333), sound], rate, container, codec))
+    assert "flatters the score: a-x1 = c-y2. Keep" in say("check")
+
+
+def test_a_label_that_duration_or_a_covariate_gives_away_is_named():
+    for seed, path in enumerate(Path().glob("*-y?.wav"), start=100):
+        write(path, sound_file(babble(seed, seconds=2)))
+    edit_table("manifest.csv", lambda t: t.assign(Site=t.label, sex=t.speaker < "c"))
+    said = say("check", *settings('corpus.covariates=["site", "sex"]'))
+    assert re.findall(r"The (\w+) alone gives the label away: 100%", said) == ["duration", "site"]
+    assert "sex 50.0" in said
+
+
+def test_content_is_decoded_once_wherever_it_moves(monkeypatch):
+    first, heard, hear = say("check"), [], probes.hear
+    monkeypatch.setattr(probes, "hear", lambda file: heard.append(file) or hear(file))
+    Path("a-x1.wav").rename("moved.wav")
+    edit_table("manifest.csv", lambda table: table.replace("a-x1.wav", "moved.wav"))
+    assert (say("check"), heard) == (first, [])
+    write(Path("moved.wav"), sound_file(np.zeros(RATE)))
+    assert "Silent" in say("check")
+    assert len(heard) == 1
+
+
+def test_markers_are_plotted_and_blank_marker_files_are_no_duplicates(tmp_path, clips):
+    experiment = clip_experiment(tmp_path / "av", clips)
+    for name in "s1-angry-1", "s2-sad-1":
+        edit_table(tmp_path / f"av/corpus/markers/{name}.csv", lambda table: table[:0])
+    said = say("check", experiment)
+    assert "No markers, 2 of 48 in `markers`: s1-angry-1, s2-sad-1." in said
+    assert said.count("Warning") == 1
+    (plot,) = re.findall(r"numbered: (\S+)", said)
+    assert Path(plot).is_relative_to(tmp_path / "home")
+    assert Path(plot).read_bytes().startswith(b"\x89PNG")
