@@ -112,7 +112,7 @@ def test_sheets_that_fit_alike_are_named_until_all_but_one_are_hidden(tmp_path):
             "line 5, column pitch: '#DIV/0!'",
         ),
         (SAVERS["arff"](SAMPLES.assign(pitch=[1, "high", 2])), "line 11, column pitch: 'high'"),
-        (SAVERS["xlsx"](SAMPLES)[:900], "damaged, protected by a password, or no workbook"),
+        (SAVERS["xlsx"](SAMPLES)[:900], "damaged, .* or no workbook"),
         (SAVERS["parquet"](SAMPLES)[:900], "not a sound Parquet table"),
         (SAMPLES.assign(pitch=[[1], [2], [3]]).to_parquet(), "column pitch holds lists"),
         (b"@relation r\n@attribute id string\n@data\n{0 a}\n", "sparse ARFF"),

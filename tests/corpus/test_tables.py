@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from paretofuse.corpus.manifest import read_manifest
+from paretofuse.corpus.spelling import spelling_problems
 from paretofuse.corpus.tables import find_header, numbers, read_rows
 from paretofuse.errors import ContentError
 from tests.support import write
@@ -9,6 +10,7 @@ from tests.support import write
 CLEAN = "id,label,pitch,energy\n007,None,1.5,-2\n010,Ärger,,3000.25\n"
 SAVED_AS = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ",").encode(),
+    "spaces between thousands": CLEAN.replace("3000", "3\N{NO-BREAK SPACE}000").encode(),
     "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "Windows": CLEAN.replace("\n", "\r\n").encode(),
@@ -66,3 +68,9 @@ def test_without_an_id_column_a_sample_is_named_by_its_file_or_its_row(tmp_path)
     assert read_manifest(str(path), ["label"], ["file"]).ids == ["a/1.wav", "b/1.wav"]
     write(path, "pitch,label\n5,x\n6,y\n")
     assert read_manifest(str(path), ["label"], []).ids == ["1", "2"]
+
+
+@pytest.mark.parametrize("slip", ["Anger", "anger.", "anger\0", "an\N{ZERO WIDTH SPACE}ger"])
+def test_a_slip_of_the_hand_does_not_become_a_class(slip):
+    (problem,) = spelling_problems("label", ["anger", slip, "fear"])
+    assert repr(slip) in problem

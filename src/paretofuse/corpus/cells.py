@@ -9,8 +9,11 @@ from paretofuse.errors import ContentError
 from paretofuse.values import Floats
 
 UNKNOWN_NUMBER = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?"]
-NUMBER_LIKE = r"(?i)\W*(?:\d[\d.,\s]*(?:e[-+]?\d+)?|true|false)\W*"
+_SPACE = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+NUMBER_LIKE = rf"(?i)\W*(?:\d(?:[\d.,]|{_SPACE})*(?:e[-+]?\d+)?|true|false)\W*"
 _COMMA_OR_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+"
+_WITH_COMMA = r"[-+]?\d*(?:,\d+)+(?:e[-+]?\d+)?"
+_SPACED_THOUSANDS = rf"[-+]?[1-9]\d{{0,2}}(?:{_SPACE}\d{{3}})+(?:[.,]\d+)?"
 _MILLISECONDS = r".*(?<![.a-z])(?:ms|msec)\W?"
 _CLOCK_TIME = r"^(?:(\d+) days?,? )?(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)$"
 
@@ -18,15 +21,22 @@ _CLOCK_TIME = r"^(?:(\d+) days?,? )?(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)$"
 def number_columns(table: pd.DataFrame) -> list[str]:
     """All columns but those of words alone, such as remarks."""
     words = table.select_dtypes(exclude="number")
-    numeric = {name: words[name].astype(str).str.fullmatch(NUMBER_LIKE).any() for name in words}
-    return [name for name in table if numeric.get(name, True)]
+    like = _cells(words).str.fullmatch(NUMBER_LIKE).to_numpy(bool).reshape(words.shape)
+    remarks = set(words.columns[~like.any(axis=0)])
+    return [name for name in table if name not in remarks]
+
+
+def _cells(words: pd.DataFrame) -> pd.Series:
+    """As one series, for a table with decimal commas has thousands of such columns."""
+    return pd.Series(words.to_numpy(object).ravel()).astype(str).fillna("").str.strip()
 
 
 def numbers(table: pd.DataFrame, dtype: type = np.float32) -> Floats:
     """The cells, with NaN where a cell is empty. Decimal commas are understood."""
     words = table.select_dtypes(exclude="number")
     if not words.empty:
-        table = table.assign(**_parse_numbers(words, decimal_comma=_has_decimal_commas(table)))
+        parsed = _parse_numbers(words, table.select_dtypes("float"))
+        table = pd.concat([table.drop(columns=words.columns), parsed], axis=1)[table.columns]
     with np.errstate(over="ignore"):
         values = table.to_numpy(dtype=dtype)
     for row, column in np.argwhere(np.isinf(values))[:1]:
@@ -37,38 +47,32 @@ def numbers(table: pd.DataFrame, dtype: type = np.float32) -> Floats:
     return values
 
 
-def _has_decimal_commas(table: pd.DataFrame) -> bool:
-    cells = table.select_dtypes(exclude="number").stack().dropna().astype(str).str.strip()
-    commas = cells[cells.str.fullmatch(r"[-+]?\d*(?:,\d+)+(?:[eE][-+]?\d+)?")]
-    if commas.empty:
-        return False
-    fractions = table.select_dtypes("float").mod(1).gt(0).any(axis=None)
-    points = fractions or cells.str.contains(".", regex=False).any()
-    if points or commas.str.fullmatch(_COMMA_OR_THOUSANDS).all():
-        (line, column), value = next(iter(commas.items()))
-        raise ContentError(
-            f"line {line}, column {column}: the comma in {value!r} may mark decimals or "
-            "thousands. Save all numbers with a decimal point and no thousands separator."
-        )
-    return True
+def _parse_numbers(words: pd.DataFrame, floats: pd.DataFrame) -> pd.DataFrame:
+    typed = _cells(words)
+    text = typed.str.lower().replace({"true": "1", "false": "0"}).str.replace("\N{MINUS SIGN}", "-")
+    grouped = text.str.fullmatch(_SPACED_THOUSANDS)
+    text[grouped] = text[grouped].str.replace(_SPACE, "", regex=True)
 
+    def first(among: pd.Series) -> tuple[str, str]:
+        row, column = divmod(cell := among.argmax(), words.shape[1])
+        return f"line {words.index[row]}, column {words.columns[column]}", typed[cell]
 
-def _parse_numbers(words: pd.DataFrame, decimal_comma: bool) -> dict[str, pd.Series]:
-    parsed = {}
-    for name, column in words.items():
-        text = column.astype(str).fillna("").str.strip().str.lower()
-        spelled = text.replace({"true": "1", "false": "0"}).str.replace("\N{MINUS SIGN}", "-")
-        parsed[name] = pd.to_numeric(
-            spelled.str.replace(",", ".") if decimal_comma else spelled, errors="coerce"
-        )
-        wrong = parsed[name].isna() & ~text.isin(UNKNOWN_NUMBER)
-        if wrong.any():
-            line = wrong.idxmax()
+    if (commas := text.str.fullmatch(_WITH_COMMA)).any():
+        points = floats.mod(1).gt(0).any(axis=None) or text.str.contains(".", regex=False).any()
+        if points or text[commas].str.fullmatch(_COMMA_OR_THOUSANDS).all():
+            where, value = first(commas)
             raise ContentError(
-                f"line {line}, column {name}: {column[line]!r} is not a number. "
-                "Correct it, or leave the cell empty."
+                f"{where}: the comma in {value!r} may mark decimals or thousands. "
+                "Save all numbers with a decimal point and no thousands separator."
             )
-    return parsed
+        text = text.str.replace(",", ".")
+    parsed = pd.to_numeric(text, errors="coerce")
+    if (wrong := parsed.isna() & ~text.isin(UNKNOWN_NUMBER)).any():
+        where, value = first(wrong)
+        raise ContentError(
+            f"{where}: {value!r} is not a number. Correct it, or leave the cell empty."
+        )
+    return pd.DataFrame(parsed.to_numpy(float).reshape(words.shape), words.index, words.columns)
 
 
 def seconds(cells: pd.DataFrame) -> Floats:

@@ -73,12 +73,13 @@ def read_manifest(
 
     Without an `id` column a sample is named by its first file and span, or by its row number.
     """
-    needed, naming = {*map(column_key, columns)}, [*map(column_key, file_columns)] or ["file"]
+    needed, listing = {*map(column_key, columns)}, {*map(column_key, file_columns)}
+    naming = ["file", *sorted(listing - {"file"})]  # in one order for training and prediction
     text = {"id", *needed, *naming}
     wanted = text.union(features)
 
     def fits(found: list[str]) -> bool:
-        return needed <= set(found) and not (file_columns and set(naming).isdisjoint(found))
+        return needed <= set(found) and not (listing and listing.isdisjoint(found))
 
     try:
         data = content_at(url, "manifest")

@@ -7,9 +7,11 @@ from unicodedata import normalize
 
 
 def spelling(value: str) -> str:
-    """The same for values that differ only in case, spacing or leading zeros."""
-    number = re.fullmatch(r"0*(\d+)(?:\.0+)?", value)
-    return number[1] if number else " ".join(normalize("NFKC", value).casefold().split())
+    """The same for values that differ in case, spacing, leading zeros or a final full stop."""
+    words = " ".join(normalize("NFKC", value).casefold().split())
+    visible = "".join(filter(str.isprintable, words))
+    number = re.fullmatch(r"0*(\d+)(?:\.0*)?", visible)
+    return number[1] if number else visible.removesuffix(".") or visible
 
 
 def spelling_problems(column: str, values: list[str]) -> Iterator[str]:

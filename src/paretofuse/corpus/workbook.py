@@ -1,12 +1,13 @@
 """The sheets of an xlsx, xls or ods file as comma-separated text.
 
-calamine lays a sheet out in full, so a stray cell in its far corner asks for 500 GB and aborts the
-process. It therefore runs in a process of its own, with a cap on its memory.
+calamine lays a sheet out in full before its size can be asked, and aborts the process if memory
+runs out. It therefore runs in a process of its own, with a cap on its memory.
 """
 
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -18,7 +19,7 @@ from paretofuse.corpus.limits import WORKBOOK_CELLS, WORKBOOK_MEGABYTES
 from paretofuse.errors import ContentError
 
 MEMORY_BYTES = 3 << 30
-UNREADABLE = "it is damaged, protected by a password, or no workbook. Save it again as xlsx or CSV."
+UNREADABLE = "it is damaged, too large, locked by a password, or no workbook. Save it as CSV."
 
 
 def read_workbook(data: bytes) -> dict[str, str]:
@@ -27,7 +28,7 @@ def read_workbook(data: bytes) -> dict[str, str]:
         WORKBOOK_MEGABYTES.check(sum(part.file_size for part in archive.infolist()) / 1e6)
     child = subprocess.run([sys.executable, "-P", "-m", __name__], input=data, capture_output=True)
     if child.returncode:
-        if b"memory" in child.stderr.lower():
+        if re.search(rb"(?i)memory|cell limit", child.stderr):
             WORKBOOK_CELLS.check(float("inf"))
         raise ContentError(UNREADABLE)
     if isinstance(answer := json.loads(child.stdout), str):

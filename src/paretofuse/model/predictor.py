@@ -12,6 +12,7 @@ from paretofuse.errors import InputError, Problems, some
 from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
 from paretofuse.features.datasets import derive, extract_file, merge, read_table, stack
+from paretofuse.features.opening import HeldFile
 from paretofuse.installed import library_version
 from paretofuse.model.bundle import CARD, folder_reader, read_bundle
 from paretofuse.model.events import find_events
@@ -180,9 +181,11 @@ def _extract_clips(
     sources = [sample.get(name) for sample in found.clips.values()]
     extractor = EXTRACTORS.build(settings.extractor, settings.arguments()) if any(sources) else None
     clips, problems = [], Problems()
-    for source in track(sources, f"Extract {name}"):
-        with problems.gathered():
-            clips.append(extract_file(extractor, source) if extractor and source else None)
+    with HeldFile() as held:
+        for source in track(sources, f"Extract {name}"):
+            with problems.gathered():
+                clip = extract_file(extractor, source, None, held) if extractor and source else None
+                clips.append(clip)
     problems.raise_any()
     return stack(clips, sources)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from paretofuse.corpus.segments import clip_digest, file_of, overlapping
 from paretofuse.corpus.spelling import spelling
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.evaluation.probabilities import judge
@@ -35,12 +36,14 @@ class FrozenSet:
         settings = CorpusSettings(manifest=self.url, **like.corpus)
         self._corpus = read_corpus(settings, like.file_columns, self.url, BadClips())
         manifest = self._corpus.manifest
-        urls = [url for c in filter(manifest.has, like.file_columns) for url in manifest.urls(c)]
-        self._clips = digests(urls, self.url)
+        clips = [
+            clip for c in filter(manifest.has, like.file_columns) for clip in manifest.clips(c)
+        ]
+        urls = [file_of(clip) for clip in clips if clip]
+        found = digests(urls, self.url)
+        self._clips = {clip: own for clip in clips if clip and (own := clip_digest(clip, found))}
         problems = Problems([*manifest.id_problems(), *self._corpus.empty_cells()])
-        problems += (
-            f"{url}: there is no such file." for url in urls if url and url not in self._clips
-        )
+        problems += (f"{url}: there is no such file." for url in urls if url not in found)
         problems += [] if manifest.ids else [f"{self.url} has no sample that corpus.drop keeps."]
         problems.raise_any()
         self.labels = self._corpus.labels
@@ -76,7 +79,7 @@ class FrozenSet:
         if rows := set(training.rows):
             marked = zip(self._corpus.manifest.ids, row_marks(self._corpus), strict=True)
             return [name for name, own in marked if own in rows]
-        known = set(training.clips)
+        known = overlapping(self._clips.values(), training.clips)
         return [files.file_name(url) for url, digest in self._clips.items() if digest in known]
 
     def score(self, model: Model, predict: Predict = Model.predict, whole: bool = True) -> Scored:
