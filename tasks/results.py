@@ -7,8 +7,9 @@ from paretofuse.experiment.graph import Key, resolve
 from paretofuse.report.content import Section
 from paretofuse.report.files import write_results
 from paretofuse.report.markdown import artifacts
+from paretofuse.report.outline import outline
 from paretofuse.report.result import Result
-from paretofuse.report.sections import sections
+from paretofuse.report.times import step_times
 from paretofuse.report.work import Work
 from paretofuse.tasks.job import Job, TrainJob
 from paretofuse.tasks.schedule import build
@@ -28,8 +29,10 @@ def work_behind(job: Job, targets: list[Key]) -> Work:
 
 
 @visible("Write the report")
-def report(job: Job, result: Result) -> None:
-    content = sections(result)
+def report(job: TrainJob, result: Result) -> None:
+    stages = job.graph.behind([*result.plan.targets, *job.choices])
+    result.times = step_times(job.store, stages, job.computed, job.flow_run)
+    content = outline(result)
     write_results(result, content, model_folder(job.graph, result))
     show(result.name, content)
     get_run_logger().info(f"UAR {result.uar:.1%}. {result.work.clips_extracted} clips extracted.")

@@ -22,7 +22,7 @@ from tests.support import (
 )
 
 EXTRACTION = {"Extract audio", "Extract frames", "Extract markers"}
-RESULTS = {"Score", "Score without each modality", "Bundle the model"}
+RESULTS = {"Compare scores", "Score", "Score without each modality", "Bundle the model"}
 PRINT_KEYS = """
 import sys
 from paretofuse.launch import make_request

@@ -158,7 +158,8 @@ def test_post_processing_and_one_table_of_annotations_retrain_nothing(trained, t
     edit_table(tmp_path / "manifest.csv", lambda table: table.assign(marks="all.tsv"))
     job = planned(experiment, trained[1], **{"events.smoothing": 1})
     steps = {stage.step for stage in job.graph.pending(job.targets, job.store)}
-    assert steps == {"Detect events", "Score", "Bundle the model"}
+    results = {"Score", "Compare scores", "Read the members' weights", "Bundle the model"}
+    assert steps == {"Detect events", *results}
 
 
 def test_several_classes_with_an_official_split_and_no_groups(tmp_path, launch):

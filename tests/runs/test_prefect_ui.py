@@ -42,7 +42,7 @@ def test_a_run_shows_named_steps_and_its_artifacts(tmp_path, launch, prefect_ui,
     page.goto(f"/v2/artifacts/artifact/{ids['scores']}")
     expect(page.get_by_role("row", name="This model")).to_contain_text(f"{100 * result.uar:.1f}")
     page.goto(f"/v2/artifacts/artifact/{ids['confusion-matrix']}")
-    expect(page.get_by_role("cell", name=MARKUP, exact=True)).to_be_visible()
+    expect(page.get_by_role("cell", name=MARKUP, exact=True).first).to_be_visible()
     page.goto(f"/v2/artifacts/artifact/{ids['pareto-front']}")
     plot = page.get_by_role("img", name="feature selection")
     expect(plot).to_be_visible()

@@ -65,7 +65,7 @@ def test_a_rerun_computes_nothing_and_a_new_value_only_its_own_cells(run_sweep):
     wider = run_sweep(GRID | {"fusion.rule": [*GRID["fusion.rule"], "average"]})
     before = {cell.key for cell in first.standings[0].cells}
     assert len({cell.key for cell in wider.standings[0].cells} - before) == 2
-    two_cells_and_the_choice, at_most_new_winners = 3, 4 + 1 + 1 + 1
+    two_cells_and_the_choice, at_most_new_winners = 3, 4 + 1 + 1 + 1 + 1
     assert 0 <= wider.work.stages_computed - two_cells_and_the_choice <= at_most_new_winners
 
 
@@ -137,8 +137,8 @@ def test_the_papers_grid_gets_a_figure_for_each_set_of_inputs(run_sweep):
     result = run_sweep(grid, recipe="paper", **{"evaluation.outer_folds": 2})
     assert result.cells["uar"].notna().sum() == 48
     page = Path(result.out, "report.html").read_text()
-    assert 'alt="Outer accuracy with left"' in page
-    assert 'alt="Outer accuracy with left+right"' in page
+    assert "<h3>Outer accuracy with left<" in page
+    assert 'aria-label="left+right, svm rule"' in page
 
 
 def test_the_commands_check_and_run_a_random_sweep(tmp_path, prefect_ui, scheduler):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from paretofuse.experiment import alternatives
+from paretofuse.experiment import alternatives, comparisons
 from paretofuse.experiment.graph import Key, call, keys_in
 from paretofuse.experiment.layout import Layout, Layouts, PlannedFold
 from paretofuse.experiment.levels import Team
@@ -64,12 +64,16 @@ class Planner:
             "overlaps": [team.fold.key for team in tested if team.rule.overlap is not None],
             **self._baselines(reference or experiment),
             "members": {} if by_fold else self._each_alone(tested),
+            "unimodal": {} if by_fold else comparisons.unimodal(self.graph, experiment, tested),
+            "weights": comparisons.weights(self.graph, experiment, [*tested, final]),
             "absent": self._absent(compared.datasets, shortest),
             "gaps": experiment.events and self._absent(compared.inputs, {}),
             "too_short": self._too_short(experiment),
             **({} if by_fold else self._alternatives(experiment, tested, final)),
             "model": self._bundle(experiment, final),
         }
+        metric = (reference or experiment).evaluation.metric
+        results["differences"] = comparisons.differences(self.graph, results, metric)
         return Plan(experiment, layout, results, self.notices(experiment))
 
     def notices(self, experiment: Experiment) -> list[str]:

@@ -1,12 +1,42 @@
 """A report's building blocks. Every string is plain text, to be escaped by whoever renders it."""
 
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
+
+METRIC_NAMES = {"uar": "UAR", "accuracy": "accuracy"}
+FIGURES, TABLES = "figures", "tables"  # in the output folder
+
+Record = Mapping[Any, Any]
+Column = Callable[[Record], str]
 
 
 class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
+    name: str = ""  # of its CSV file
+    records: Sequence[Record] = ()  # that file's rows, with nothing rounded
+    left: int = 1  # how many of the first columns are words
+    folded: bool = False  # a figure shows the same, so the page keeps it closed
+
+    @property
+    def path(self) -> str:
+        return f"{TABLES}/{self.name}.csv"
+
+
+class Figure(NamedTuple):
+    name: str  # of its SVG file
+    title: str
+    svg: str  # markup, in which users' text is escaped
+
+    @property
+    def path(self) -> str:
+        return f"{FIGURES}/{self.name}.svg"
+
+    @property
+    def data_uri(self) -> str:
+        return f"data:image/svg+xml;base64,{b64encode(self.svg.encode()).decode()}"
 
 
 @dataclass(frozen=True)
@@ -14,9 +44,10 @@ class Section:
     title: str
     artifact: str | None = None  # the Prefect artifact that shows it, if one does
     text: list[str] = field(default_factory=list)
-    image: str | None = None  # a data URI
+    figures: list[Figure] = field(default_factory=list)
     table: Table | None = None
     notes: list[str] = field(default_factory=list)
+    role: Literal["answer", "main", "minor", "quote"] = "main"
 
 
 @dataclass
@@ -28,9 +59,41 @@ class Publication:
     text: list[str] = field(default_factory=list)
 
 
+def tabulate(
+    name: str, records: Sequence[Record], columns: Mapping[str, Column], **looks: Any
+) -> Table:
+    """The records go to a CSV file, and the columns, by their titles, to a reader."""
+    rows = [[column(record) for column in columns.values()] for record in records]
+    return Table(list(columns), rows, name, records, **looks)
+
+
+def as_text(key: str) -> Column:
+    return lambda record: str(record[key])
+
+
+def as_percent(key: str) -> Column:
+    return lambda record: percent(record[key])
+
+
 def percent(share: float | None) -> str:
     return "none" if share is None else f"{100 * share:.1f}"
 
 
 def interval(bounds: list[float] | None) -> str:
     return "none" if bounds is None else f"{percent(bounds[0])} to {percent(bounds[1])}"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+z.1f}".replace("-", "\N{MINUS SIGN}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.model.events import time_columns
-from paretofuse.report.content import Section, Table, percent
+from paretofuse.report.content import Section, Table, as_percent, as_text, percent, tabulate
 from paretofuse.values.frames import breaks, recording_of, stretches
 
 if TYPE_CHECKING:
@@ -40,17 +40,9 @@ def tuning(result: "Result") -> dict[str, Any] | None:
     """What the final model's inner folds chose."""
     if not (detector := result.bundle.detector):
         return None
-    members = result.bundle.members
-    owners = np.repeat(list(members), [member.n_profiles for member in members.values()])
-    weights = detector.weights
-    return {
-        "thresholds": dict(
-            zip(result.samples.classes[1:], detector.thresholds.tolist(), strict=True)
-        ),
-        "weights": None
-        if weights is None
-        else {n: float(weights[owners == n].sum()) for n in members},
-    }
+    thresholds = zip(result.samples.classes[1:], detector.thresholds.tolist(), strict=True)
+    weights = result.weights.get(result.plan.layout.final.name)
+    return {"thresholds": dict(thresholds), "weights": weights}
 
 
 def event_summary(result: "Result") -> dict[str, Any]:
@@ -59,31 +51,35 @@ def event_summary(result: "Result") -> dict[str, Any]:
 
 
 def event_table(result: "Result") -> Table:
-    rows = [
-        [name, percent(1 - system.scores["accuracy"]), *_event_cells(system.scores["events"])]
+    records = [
+        _record(name, system.scores["events"], 1 - system.scores["accuracy"])
         for name, system in result.systems.items()
     ]
     by_class = result.headline.scores["events"]["by_class"]
     if len(by_class) > 1:
         pairs = zip(result.samples.classes[1:], by_class, strict=True)
-        rows[1:1] = [[f"… {name}", "", *_event_cells(scores)] for name, scores in pairs]
-    return Table(["", "Frame error %", "Detected", "Precision %", "Recall %", "F1 %"], rows)
+        records[1:1] = [_record(f"… {name}", scores, None) for name, scores in pairs]
+    columns = {
+        "System": as_text("system"),
+        "Frame error %": lambda r: "" if r["frame_error"] is None else percent(r["frame_error"]),
+        "Detected": as_text("detected"),
+        **{f"{rate.capitalize()} %": as_percent(rate) for rate in RATES},
+    }
+    return tabulate("events", records, columns)
 
 
 def event_sections(result: "Result") -> list[Section]:
     if not (chosen := tuning(result)):
         return []
-    text = [
+    thresholds = ", ".join(f"{name} {value:.2f}" for name, value in chosen["thresholds"].items())
+    text = (
         f"Of {result.headline.scores['events']['true']} true events, each is found if a detection "
-        "overlaps it, and a detection can find only one.",
-        *(
-            f"The final model's {what}: {', '.join(f'{n} {v:.2f}' for n, v in values.items())}."
-            for what, values in chosen.items()
-            if values
-        ),
-    ]
-    return [Section("Events", "events", text, table=event_table(result))]
+        f"overlaps it, and a detection can find only one. "
+        f"The final model's thresholds: {thresholds}."
+    )
+    return [Section("Events", "events", [text], table=event_table(result))]
 
 
-def _event_cells(scores: dict[str, Any]) -> list[str]:
-    return [str(scores["detected"]), *(percent(scores[rate]) for rate in RATES)]
+def _record(name: str, events: dict[str, Any], frame_error: float | None) -> dict[str, Any]:
+    counts = {key: events[key] for key in ("true", "detected", "matched", *RATES)}
+    return {"system": name, "frame_error": frame_error, **counts}

@@ -2,31 +2,17 @@
 
 import json
 from contextlib import suppress
-from typing import Any
-
-import jinja2
 
 from paretofuse.report.content import Section
-from paretofuse.report.fields import SCORE_FIELDS
+from paretofuse.report.exhibits import CELLS, exhibits, write_exhibits
 from paretofuse.report.markdown import slug
+from paretofuse.report.page import page
 from paretofuse.report.result import Result
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.report.sweep_result import SweepResult
 from paretofuse.store import files
 
 DEFAULT_FOLDER = "out"
-CARD_FIELDS = (
-    "name",
-    "method",
-    "winner",
-    "protocol",
-    "classes",
-    *SCORE_FIELDS,
-    "events",
-    "detector",
-    "licences",
-    "versions",
-)
 
 
 def output_folder(asked: str | None, name: str) -> str:
@@ -46,32 +32,21 @@ def check_writable(folder: str) -> None:
     files.remove(f"{folder}/.probe")
 
 
-def model_card(result: Result) -> dict[str, Any]:
-    return {field: value for field, value in result.summary.items() if field in CARD_FIELDS}
-
-
 def write_results(result: Result, sections: list[Section], model: dict[str, bytes]) -> None:
     for name, data in model.items():
         files.write(f"{result.out}/model/{name}", data)
+    shown = dict(exhibits(sections))
+    if isinstance(result, SweepResult):
+        shown[CELLS] = to_csv(result.cells).encode()
+    paths = write_exhibits(result.out, shown)
+    result.diverted = [path for wanted, path in paths.items() if path != wanted]
     texts = {
         "predictions.csv": to_csv(result.predictions),
-        "report.html": _page(name=result.name, sections=sections),
+        "report.html": page(result.name, sections, paths),
         "summary.json": json.dumps(result.summary, indent=2, ensure_ascii=False),
     }
-    if isinstance(result, SweepResult):
-        texts["sweep.csv"] = to_csv(result.cells)
     for name, text in texts.items():
         files.write(f"{result.out}/{name}", text.encode())
-
-
-def _page(**content: Any) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return templates.get_template("page.html.jinja").render(content)
 
 
 def _owner(folder: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Sections as the Markdown of Prefect artifacts."""
+"""Sections as Markdown, for Prefect artifacts and the model card."""
 
 import re
 from collections import defaultdict
@@ -35,10 +35,13 @@ def escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def _section(section: Section) -> str:
-    blocks = [f"### {escape(section.title)}", *map(escape, section.text)]
-    if section.image:
-        blocks.append(f"![{escape(section.title)}]({section.image})")
+def document(title: str, sections: list[Section]) -> str:
+    return "\n\n".join([f"# {escape(title)}", *(_section(each, "##") for each in sections)])
+
+
+def _section(section: Section, heading: str = "###") -> str:
+    blocks = [f"{heading} {escape(section.title)}", *map(escape, section.text)]
+    blocks += [f"![{escape(figure.title)}]({figure.data_uri})" for figure in section.figures]
     if section.table:
         blocks.append(_table(section.table))
     return "\n\n".join([*blocks, *map(escape, section.notes)])
@@ -46,5 +49,6 @@ def _section(section: Section) -> str:
 
 def _table(table: Table) -> str:
     rows = [[escape(cell) for cell in row] for row in [table.header, *table.rows[:MOST_ROWS]]]
-    rows.insert(1, [":--", *["--:"] * (len(table.header) - 1)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows.insert(1, [":--" if place < table.left else "--:" for place in range(len(table.header))])
+    cut = f"\n\nThe first {MOST_ROWS} of {len(table.rows)} rows." * (len(table.rows) > MOST_ROWS)
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows) + cut

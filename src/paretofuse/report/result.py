@@ -1,36 +1,33 @@
 """A finished run: its scores, predictions and model, and what a reader should be told."""
 
-from dataclasses import asdict
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from paretofuse.evaluation.overlap import achieved_overlap
 from paretofuse.experiment.plan import Plan
-from paretofuse.model.bundle import feature_counts
 from paretofuse.model.member import decision_columns
-from paretofuse.report.content import Publication
-from paretofuse.report.events import event_summary, held_out_stretches
-from paretofuse.report.fields import by_class, describe_front, fields, score_fields
+from paretofuse.report.content import Publication, counted
+from paretofuse.report.events import held_out_stretches
+from paretofuse.report.fields import score_fields
 from paretofuse.report.notices import run_notices
+from paretofuse.report.searches import Search, searches_of
+from paretofuse.report.summary import alternatives_of, summary_of
+from paretofuse.report.systems import Rival, rivals_of
 from paretofuse.report.work import Work
-from paretofuse.values import Bundle, Evaluation, Front, Ints, Samples
+from paretofuse.values import Bundle, Evaluation, Ints, Samples
 
-SEARCH_NAMES = {
-    "selection": ("Feature selection", "Features kept"),
-    "design": ("Ensemble design", "Hidden units"),
+if TYPE_CHECKING:
+    from paretofuse.report.times import StepTime
+
+# Columns of groups whose name can stand in a sentence.
+GROUP_NOUNS = {
+    *("speaker", "subject", "participant", "patient", "actor", "writer", "user"),
+    *("animal", "individual", "session", "site", "recording"),
 }
-
-
-class Search(NamedTuple):
-    title: str
-    cost: str  # what the front's sizes count
-    final: Front  # the deployable model's
-    others: list[Front]  # the outer folds'
-    measure: str = "Inner score"
 
 
 class Result:
@@ -45,10 +42,27 @@ class Result:
         self.uar: float = self.headline.scores["uar"]
         self.accuracy: float = self.headline.scores["accuracy"]
         self.publication = Publication()
+        self.metric: str = plan.experiment.evaluation.metric
+        self.weights: dict[str, dict[str, float]] = values["weights"] or {}  # by fold and member
+        self.times: list[StepTime] = []
+        self.diverted: list[str] = []  # files written beside a user's own of the same name
         self._values = values
 
     def __repr__(self) -> str:
         return f"<Result {self.name}: UAR {self.uar:.3f}, accuracy {self.accuracy:.3f}, {self.out}>"
+
+    def _repr_html_(self) -> str:
+        from paretofuse.report.page import notebook
+
+        return notebook(self)
+
+    @property
+    def group_noun(self) -> str:
+        column = self.plan.experiment.corpus.group_column
+        if not column:
+            return "recording" if self.bundle.detector else "sample"
+        word = column.lower().removesuffix("id").rstrip("_- ").removesuffix("s")
+        return word if word in GROUP_NOUNS else "group"
 
     @property
     def method(self) -> str:
@@ -68,26 +82,41 @@ class Result:
         repeats, unit = self.plan.experiment.evaluation.repeats, self.plan.layout.unit
         n_folds = len(self.plan.layout.tested) // repeats
         where = "the official test split" if corpus.split else f"{n_folds} folds"
-        where += f", {repeats} times" * (repeats > 1) + ", one decision a group" * (unit == "group")
+        where += f", {repeats} times" * (repeats > 1) + f", one decision per {self.group_noun}" * (
+            unit == "group"
+        )
         what = "frames" if self.bundle.detector else "samples"
         if not corpus.group_column:
             return f"{tested} held-out {what} in {where}, speaker-dependent"
-        n_groups = len(self.by_group)
-        return f"{tested} {what} from {n_groups} held-out groups ({corpus.group}) in {where}"
+        groups = counted(len(self.by_group), f"held-out {self.group_noun}")
+        groups += f" ({corpus.group})" * (self.group_noun == "group")
+        return f"{tested} {what} from {groups} in {where}"
+
+    @cached_property
+    def rivals(self) -> list[Rival]:
+        return rivals_of(self.plan, self._values)
+
+    @property
+    def baseline(self) -> Rival | None:
+        """None if the model is the baseline."""
+        return next((r for r in self.rivals if r.evaluation is self._values["baseline"]), None)
+
+    @property
+    def has_like_for_like(self) -> bool:
+        """Whether each modality was also scored alone with the model's own learners."""
+        team = self.plan.experiment.team.values()
+        return bool(self._values["members"]) and all(len(member.inputs) == 1 for member in team)
+
+    @property
+    def comparable_folds(self) -> list[str]:
+        """The outer folds that had the final model's settings."""
+        return [fold.name for fold in self.plan.layout.tested]
 
     @cached_property
     def systems(self) -> dict[str, Evaluation]:
-        """The headline first, then all that it is compared with. None is listed twice."""
-        keys, values = self.plan.results, self._values
-        systems = {f"This model ({self.method})": self.headline}
-        if keys["baseline"] != keys["headline"]:
-            systems["Baseline recipe"] = values["baseline"]
-        for name, alone in values["modalities"].items():
-            systems[f"{name} alone (logistic regression)"] = alone
-        for name, alone in values["members"].items():
-            if keys["members"][name] not in keys["modalities"].values():
-                systems[f"Member {name} alone"] = alone
-        return systems | {"Commonest class": values["majority"]}
+        """The headline first, then all that it is compared with."""
+        rivals = {rival.name: rival.evaluation for rival in self.rivals}
+        return {f"This model ({self.method})": self.headline} | rivals
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -124,24 +153,7 @@ class Result:
 
     @cached_property
     def searches(self) -> list[Search]:
-        *tested, final = self._values["searches"].values()
-        searches = [
-            Search(
-                f"{SEARCH_NAMES[kind][0]} for {member}",
-                SEARCH_NAMES[kind][1],
-                front,
-                [fold[member][kind] for fold in tested if kind in fold.get(member, ())],
-                *["Full model explained"] * (self.plan.experiment.team[member].select == "distil"),
-            )
-            for member, fronts in final.items()
-            for kind, front in fronts.items()
-        ]
-        teams = dict(self._values["selections"])
-        if kept := teams.pop(self.plan.layout.final.name, None):
-            timed = self.plan.experiment.fusion.cost == "milliseconds"
-            cost = "Milliseconds a sample" if timed else "Members kept"
-            searches.append(Search("Member selection", cost, kept, [*teams.values()]))
-        return searches
+        return searches_of(self.plan, self._values)
 
     @cached_property
     def absent(self) -> dict[str, list[str]]:
@@ -169,23 +181,7 @@ class Result:
     @property
     def alternatives(self) -> dict[str, list[dict[str, Any]]]:
         """The held-out scores without each modality, and at each lower budget."""
-        values, search = self._values, self.plan.experiment.search
-        smaller = {share: each.scores for share, each in values.get("smaller", {}).items()}
-        smaller = smaller and {f"{search.max_share:g}": self.headline.scores} | smaller
-        front = self._values["selections"].get(self.plan.layout.final.name)
-        teams = zip(
-            front.sizes.tolist() if front else (),
-            self.members_kept,
-            values.get("front") or (),
-            strict=False,
-        )
-        return {
-            "without": [
-                {"modality": n} | fields(s) for n, s in (values.get("without") or {}).items()
-            ],
-            "shares": [{"max_share": float(share)} | fields(s) for share, s in smaller.items()],
-            "budgets": [{"budget": cost, "members": team} | fields(s) for cost, team, s in teams],
-        }
+        return alternatives_of(self, self._values)
 
     @cached_property
     def overlap(self) -> float | None:
@@ -204,34 +200,4 @@ class Result:
     @property
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        used, total = feature_counts(self.bundle)
-        return {
-            "name": self.name,
-            "method": self.method,
-            "protocol": self.protocol,
-            "unit": self.plan.layout.unit,
-            "speaker_dependent": self.plan.layout.corpus.groups is None,
-            **score_fields(self.headline),
-            **asdict(self.work),
-            "features_used": used,
-            "features_total": total,
-            "classes": self.samples.classes,
-            "confusion": self.confusion.to_numpy().tolist(),
-            "by_class": by_class(self.samples.classes, self.headline.scores),
-            **self.alternatives,
-            "groups": self.by_group.to_dict("records"),
-            "comparisons": {
-                name: score_fields(each) for name, each in list(self.systems.items())[1:]
-            },
-            "searches": {search.title: describe_front(search.final) for search in self.searches},
-            **event_summary(self),
-            "members_kept": self.members_kept,
-            "overlap": self.overlap,
-            "repeats": self.headline.scores["repeats"],
-            "absent": self.absent,
-            "too_short": self.too_short,
-            "left_out": self.plan.layout.corpus.left_out,
-            "notices": self.notices,
-            "published": self.publication.versions,
-            "promoted": self.publication.promoted,
-        }
+        return summary_of(self)

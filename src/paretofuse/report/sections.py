@@ -1,120 +1,171 @@
-"""A report's content, which the page, the Prefect artifacts and the terminal all draw on."""
+"""The sections on scores, which the page, the Prefect artifacts and the terminal all draw on."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from paretofuse.report.content import Section, Table, interval, percent
-from paretofuse.report.events import event_sections
-from paretofuse.report.fields import by_class
-from paretofuse.report.figures import search_figure
-from paretofuse.report.result import Result, Search
-from paretofuse.report.sweep_result import SweepResult
-from paretofuse.report.sweep_sections import sweep_sections
+from paretofuse.report import verdicts
+from paretofuse.report.charts import Line, Row, line_chart, row_chart
+from paretofuse.report.content import (
+    METRIC_NAMES,
+    Figure,
+    Section,
+    Table,
+    as_percent,
+    as_text,
+    capital,
+    interval,
+    percent,
+    points,
+    tabulate,
+)
+from paretofuse.report.fields import by_class, flat_fields
+from paretofuse.report.result import Result
 
-MOST_POINTS = 30  # of a front in its table; the figure and summary.json have all
+MOST_GROUPS_NAMED = 30  # in a figure
+
+Scored = Iterable[tuple[str, dict[str, Any]]]
 
 
-def sections(result: Result) -> list[Section]:
-    headline = (
-        f"The model reaches {result.uar:.1%} unweighted average recall (UAR) and "
-        f"{result.accuracy:.1%} accuracy on {result.protocol}."
-    )
-    return [
-        Section("Scores", "scores", [headline], table=score_table(result), notes=result.notices),
-        *event_sections(result),
-        *(sweep_sections(result) if isinstance(result, SweepResult) else ()),
-        *left_out_sections(result.plan.layout.corpus.left_out),
-        class_section(result.samples.classes, result.headline.scores),
-        _confusion(result),
-        *_alternatives(result),
-        *([_groups(result)] if len(result.by_group) else ()),
-        *map(_search, result.searches),
-        Section("Published", "versions", result.publication.text),
-        _about(result),
+def answer_section(result: Result) -> Section:
+    text = [verdicts.answer(result), *verdicts.verdicts(result)]
+    return Section("The answer", "scores", text, notes=result.notices, role="answer")
+
+
+def score_section(result: Result) -> Section:
+    text = [
+        f"Scored on {result.protocol}. UAR is the mean of the classes' recalls, so a rare class "
+        "counts as much as a common one.",
     ]
+    if result.baseline:
+        text.append(
+            "The baseline recipe is logistic regression on each modality, with the product rule."
+        )
+    figure = score_chart(result, "scores", _systems(result), first_is_ours=True)
+    return Section("Scores", "scores", text, [figure], score_table(result))
 
 
 def score_table(result: Result) -> Table:
-    return scores_in_rows("", [(name, system.scores) for name, system in result.systems.items()])
+    return scores_in_rows("System", _systems(result), "scores")
 
 
-def scores_in_rows(title: str, systems: Iterable[tuple[str, dict[str, Any]]]) -> Table:
+def scores_in_rows(title: str, systems: Scored, name: str = "") -> Table:
+    systems = list(systems)
     rows = [
-        [name, percent(s["uar"]), interval(s["uar_interval"]), percent(s["accuracy"])]
-        for name, s in systems
+        [label, percent(s["uar"]), interval(s["uar_interval"]), percent(s["accuracy"])]
+        for label, s in systems
     ]
-    return Table([title, "UAR %", "95% interval", "Accuracy %"], rows)
+    records = [{title.lower().replace(" ", "_"): label} | flat_fields(s) for label, s in systems]
+    return Table([title, "UAR %", "95% interval", "Accuracy %"], rows, name, records)
+
+
+def score_chart(result: Result, name: str, systems: Scored, first_is_ours: bool = False) -> Figure:
+    rows = []
+    for place, (label, scores) in enumerate(systems):
+        score, bounds = scores[result.metric], scores[f"{result.metric}_interval"]
+        ours = first_is_ours and not place
+        rows.append(Row(label, 100 * score, percent(score), _in_percent(bounds), ours, ours))
+    axis = f"Held-out {METRIC_NAMES[result.metric]} %, with its 95% interval"
+    return row_chart(name, axis, rows, (100 * verdicts.chance(result), "guessing"))
+
+
+def fusion_sections(result: Result) -> Iterator[Section]:
+    best = verdicts.best_of_each_modality(result)
+    if not (rivals := best + ([result.baseline] if result.baseline else [])):
+        return
+    name = METRIC_NAMES[result.metric]
+    unit = result.group_noun if result.samples.groups is not None else "sample"
+    how = (
+        f"Each difference is paired, {unit} by {unit}, so it can be clear where the scores' own "
+        "intervals overlap. An interval that includes zero leaves the question open."
+    )
+    if best:
+        how += " Each modality is shown by its best system, picked in hindsight, which favours it."
+    if best and result.absent:
+        how += " Alone, a modality gets every sample wrong that lacks it."
+    rows = [
+        Row(r.name, 100 * r.difference, points(r.difference), _in_percent(r.bounds), True)
+        for r in rivals
+    ]
+    axis = f"The model's lead in points of {name}, with its 95% interval"
+    yield Section(
+        "Did fusion help?" if best else "Is it better than the baseline?",
+        "scores",
+        [verdicts.fusion_verdict(result) or verdicts.baseline_verdict(result) or "", how],
+        [row_chart("differences", axis, rows, (0, "no difference"))],
+        _difference_table(result),
+    )
+
+
+def _difference_table(result: Result) -> Table:
+    records = [
+        {"against": rival.name, "metric": result.metric, "difference": rival.difference}
+        | dict(zip(("low", "high"), rival.bounds or (None, None), strict=True))
+        for rival in result.rivals
+    ]
+    rows = [
+        [r.name, points(r.difference), verdicts.signed_interval(r.bounds)] for r in result.rivals
+    ]
+    return Table(["Against", "Lead in points", "95% interval"], rows, "differences", records)
 
 
 def class_section(classes: list[str], scores: dict[str, Any]) -> Section:
-    rows = [[name, *map(percent, own.values())] for name, own in by_class(classes, scores).items()]
+    records = [{"class": name} | own for name, own in by_class(classes, scores).items()]
     text = (
         f"The mean AUC is {percent(scores['auc'])}%. The calibration error is "
         f"{percent(scores['calibration_error'])} points: the highest probability is that far, on "
         "average, from how often it is right."
     )
-    table = Table(["Class", "Precision %", "Recall %", "AUC %"], rows)
-    return Section("Scores by class", "scores", [text], table=table)
+    columns = {
+        "Class": as_text("class"),
+        "Precision %": as_percent("precision"),
+        "Recall %": as_percent("recall"),
+        "AUC %": as_percent("auc"),
+    }
+    table = tabulate("scores-by-class", records, columns)
+    return Section("Scores by class", "confusion-matrix", [text], table=table, role="minor")
 
 
-def _alternatives(result: Result) -> Iterator[Section]:
-    found = result.alternatives
-    if found["without"]:
-        text = "The same models, if no held-out sample had this modality."
-        table = scores_in_rows("Absent", [(each["modality"], each) for each in found["without"]])
-        yield Section("With a modality missing", "scores", [text], table=table)
-    if found["shares"]:
-        text = "Held-out scores with fewer features. To deploy one, set search.max_share."
-        rows = [(f"{each['max_share']:g}", each) for each in found["shares"]]
-        yield Section(
-            "Along the front", "pareto-front", [text], table=scores_in_rows("Share", rows)
-        )
-    if found["budgets"]:
-        text = (
-            "Held-out scores of choosing the members within each budget, and those that the final "
-            "model would have. To deploy one, set fusion.budget."
-        )
-        rows = [
-            (f"{each['budget']}: {', '.join(each['members'])}", each) for each in found["budgets"]
-        ]
-        table = scores_in_rows(result.searches[-1].cost, rows)
-        yield Section("At each budget", "pareto-front", [text], table=table)
+def group_sections(result: Result) -> Iterator[Section]:
+    """A group that is one decision is simply right or wrong, and the errors list the wrong."""
+    if len(result.by_group) < 2 or result.plan.layout.unit == "group":
+        return
+    noun, metric, name = result.group_noun, result.metric, METRIC_NAMES[result.metric]
+    ranked = result.by_group.sort_values(metric, kind="stable")
+    records, scores = ranked.to_dict("records"), ranked[metric]
+    text = (
+        f"{capital(name)} runs from {scores.min():.1%} ({records[0]['group']}) to "
+        f"{scores.max():.1%} ({records[-1]['group']}), and the median is {scores.median():.1%}."
+    )
+    if metric == "uar":
+        text += f" Each {noun}'s UAR is over the classes that occur there."
+    if len(records) <= MOST_GROUPS_NAMED:
+        rows = [Row(r["group"], 100 * r[metric], percent(r[metric]), strong=True) for r in records]
+        pooled = 100 * result.headline.scores[metric], "all together"
+        figure = row_chart("scores-by-group", f"Held-out {name} %", rows, pooled)
+    else:
+        line = Line(name, range(1, len(records) + 1), (100 * scores).tolist())
+        axes = f"{capital(noun)}s, from worst to best", f"Held-out {name} %"
+        figure = line_chart("scores-by-group", f"{capital(name)} of each {noun}", axes, [line])
+    columns = {
+        capital(noun): as_text("group"),
+        "Frames" if result.bundle.detector else "Samples": as_text("samples"),
+        "UAR %": as_percent("uar"),
+        "Accuracy %": as_percent("accuracy"),
+    }
+    table = tabulate("scores-by-group", records, columns)
+    yield Section(f"Scores by {noun}", None, [text], [figure], table)
 
 
 def left_out_sections(problems: dict[str, str]) -> list[Section]:
-    table = Table(["Sample", "What is wrong with its file"], [*map(list, sorted(problems.items()))])
+    records = [{"id": name, "problem": problem} for name, problem in sorted(problems.items())]
+    columns = {"Sample": as_text("id"), "What is wrong with its file": as_text("problem")}
+    table = tabulate("left-out", records, columns, left=2)
     return [Section("Samples left out", "left-out", table=table)] if problems else []
 
 
-def _confusion(result: Result) -> Section:
-    rows = [[str(name), *map(str, counts)] for name, counts in result.confusion.iterrows()]
-    table = Table(["True class, predicted as", *result.samples.classes], rows)
-    return Section("Confusion matrix", "confusion-matrix", table=table)
+def _systems(result: Result) -> Scored:
+    return [(name, system.scores) for name, system in result.systems.items()]
 
 
-def _groups(result: Result) -> Section:
-    rows = [
-        [row["group"], str(row["samples"]), percent(row["uar"]), percent(row["accuracy"])]
-        for row in result.by_group.to_dict("records")
-    ]
-    group = result.plan.experiment.corpus.group_column or "recording"
-    header = [group, "Frames" if result.bundle.detector else "Samples", "UAR %", "Accuracy %"]
-    return Section("Scores by group", table=Table(header, rows))
-
-
-def _search(search: Search) -> Section:
-    points = list(zip(search.final.sizes, search.final.scores, strict=True))
-    shown = points[:: -1 - len(points) // MOST_POINTS][::-1]
-    table = Table([search.cost, f"{search.measure} %"], [[str(n), percent(s)] for n, s in shown])
-    text = (
-        "The Pareto front, and how the search came to it. It shows the measure that steered the "
-        "search, which is not the score that new speakers will give."
-    )
-    return Section(search.title, "pareto-front", [text], search_figure(search), table)
-
-
-def _about(result: Result) -> Section:
-    used, total = result.summary["features_used"], result.summary["features_total"]
-    text = [f"The final model's learners read {used} of {total} features."] if total else []
-    text.append(", ".join(f"{name} {number}" for name, number in result.work.versions.items()))
-    return Section("Model, versions and licences", text=text, notes=result.work.licences)
+def _in_percent(bounds: list[float] | None) -> list[float] | None:
+    return bounds and [100 * bound for bound in bounds]

@@ -89,6 +89,10 @@ class SweepResult(Result):
         pairs = zip(self.plan.layout.tested, choice["chosen"], strict=False)
         return {fold.name: cells[place].values for fold, place in pairs}
 
+    @property
+    def comparable_folds(self) -> list[str]:
+        return [fold for fold, values in self.choices.items() if values == self.winner]
+
     @cached_property
     def hindsight(self) -> dict[str, Any] | None:
         """The cell with the best outer score. No cell of an adaptive sweep has one on all folds."""

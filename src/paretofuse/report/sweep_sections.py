@@ -5,23 +5,19 @@ from collections.abc import Iterator
 import pandas as pd
 
 from paretofuse.experiment.space import describe
-from paretofuse.report.content import Section, Table, interval, percent
-from paretofuse.report.figures import effects_figure, grid_figure
+from paretofuse.report.charts import Line, Row, line_chart, row_chart
+from paretofuse.report.content import METRIC_NAMES, Section, Table, interval, percent
+from paretofuse.report.fields import flat_fields
 from paretofuse.report.sweep_result import SweepResult, in_words, shorten
 
 LEADERS = 20
 MOST_LEVELS, BINS = 20, 6  # a numeric key with more values than that is shown in bins
 PAPER_KEYS = ["use", "fusion.rule", "search.algorithm"]
-METRIC_NAMES = {"uar": "UAR", "accuracy": "accuracy"}
 
 
 def sweep_sections(result: SweepResult) -> Iterator[Section]:
-    yield _leaderboard(result)
-    choices = [[fold, *_cells(values)] for fold, values in result.choices.items()]
-    choices.append(["final model", *_cells(result.winner)])
-    yield Section(
-        "What each fold chose", "leaderboard", table=Table(["", *_headings(result.keys)], choices)
-    )
+    yield leaderboard(result)
+    yield _choices(result)
     if len(result.standings) > 1:
         yield _problems(result)
     scored = result.cells.dropna(subset=[result.metric])
@@ -32,8 +28,8 @@ def sweep_sections(result: SweepResult) -> Iterator[Section]:
         yield from _paper_figures(result, scored, others[0])
 
 
-def _leaderboard(result: SweepResult) -> Section:
-    name, leaders = METRIC_NAMES[result.metric], result.ranked.head(LEADERS)
+def leaderboard(result: SweepResult, most: int = LEADERS) -> Section:
+    name, leaders = METRIC_NAMES[result.metric], result.ranked.head(most)
     columns = {f"Inner {name} %": f"inner_{result.metric}"}
     if result.hindsight:
         columns[f"Outer {name} %"] = result.metric
@@ -46,7 +42,10 @@ def _leaderboard(result: SweepResult) -> Section:
         "chooses. Inner scores are optimistic, and so is picking a row by its outer score."
     ]
     notes = [hindsight_note(result)] if result.hindsight else []
-    table = Table([*_headings(result.keys), *columns], rows)
+    records = result.ranked[[*result.keys, *columns.values()]].to_dict("records")
+    table = Table(
+        [*_headings(result.keys), *columns], rows, "leaderboard", records, len(result.keys)
+    )
     return Section("Leaderboard", "leaderboard", text, table=table, notes=notes)
 
 
@@ -59,27 +58,50 @@ def hindsight_note(result: SweepResult) -> str:
     )
 
 
+def _choices(result: SweepResult) -> Section:
+    choices = result.choices | {"final model": result.winner}
+    rows = [[fold, *_cells(values)] for fold, values in choices.items()]
+    records = [{"fold": fold} | _described(values) for fold, values in choices.items()]
+    text = (
+        f"{len(result.comparable_folds)} of {len(result.choices)} outer folds chose the final "
+        "model's cell. The headline scores each fold's own choice."
+    )
+    table = Table(["Fold", *_headings(result.keys)], rows, "cells-chosen", records, len(rows[0]))
+    return Section("What each fold chose", "leaderboard", [text], table=table, role="minor")
+
+
 def _problems(result: SweepResult) -> Section:
     rows = [
         [*_cells(winner), percent(s["uar"]), interval(s["uar_interval"]), percent(s["accuracy"])]
         for winner, s in ((each.winner, each.evaluation.scores) for each in result.standings)
     ]
     text = ["Each problem's winner, and the held-out score of choosing among that problem's cells."]
-    table = Table([*_headings(result.keys), "UAR %", "95% interval", "Accuracy %"], rows)
-    return Section("Scores by problem", "leaderboard", text, table=table)
+    records = [_described(s.winner) | flat_fields(s.evaluation.scores) for s in result.standings]
+    header = [*_headings(result.keys), "UAR %", "95% interval", "Accuracy %"]
+    table = Table(header, rows, "problems", records, len(result.keys))
+    return Section("Scores by problem", "leaderboard", text, table=table, role="minor")
 
 
 def _effects(result: SweepResult, scored: pd.DataFrame, keys: list[str]) -> Section:
-    metric, name = result.metric, METRIC_NAMES[result.metric]
-    effects = {key: _effect(scored, key, metric) for key in keys}
-    rows = [
-        [f"{key} = {level}", str(row["cells"]), percent(row["inner"]), percent(row["mean"])]
-        for key, effect in effects.items()
-        for level, row in effect.to_dict("index").items()
+    name = METRIC_NAMES[result.metric]
+    records = [
+        {"key": key, "value": level, **row}
+        for key in keys
+        for level, row in _effect(scored, key, result.metric).to_dict("index").items()
     ]
+    headings = dict(zip(keys, _headings(keys), strict=True))
+    labels = [f"{headings[r['key']]} = {r['value']}" for r in records]
+    rows, dots = [], []
+    for label, r in zip(labels, records, strict=True):
+        rows.append([label, str(r["cells"]), percent(r["inner"]), percent(r["mean"])])
+        span = [100 * r["worst"], 100 * r["best"]]
+        dots.append(Row(label, 100 * r["mean"], percent(r["mean"]), span, strong=True))
     text = [f"The mean outer {name} of the cells with each value, from their worst to their best."]
-    table = Table(["", "Cells", f"Inner {name} %", f"Outer {name} %"], rows)
-    return Section("Each key's effect", "effects", text, effects_figure(effects, name), table)
+    table = Table(
+        ["Value", "Cells", f"Inner {name} %", f"Outer {name} %"], rows, "effects", records
+    )
+    figure = row_chart("effects", f"Outer {name} %", dots)
+    return Section("Each key's effect", "effects", text, [figure], table)
 
 
 def _effect(scored: pd.DataFrame, key: str, metric: str) -> pd.DataFrame:
@@ -103,12 +125,26 @@ def _levels(values: pd.Series) -> pd.Series:
 
 
 def _paper_figures(result: SweepResult, scored: pd.DataFrame, across: str) -> Iterator[Section]:
-    """The paper's view of its grid: a figure for each set of inputs."""
+    """The paper's view of its grid: for each set of inputs and rule, a line for each algorithm."""
     inputs, panels, lines = PAPER_KEYS
-    name, limits = METRIC_NAMES[result.metric], scored[result.metric].agg(["min", "max"])
-    for value, cells in scored.groupby(inputs, sort=False):
-        image = grid_figure(cells, result.metric, name, panels, lines, across, limits.tolist())
-        yield Section(f"Outer {name} with {value}", "figures", image=image)
+    name, places = METRIC_NAMES[result.metric], list(scored[across].unique())
+    scored = scored.assign(x=scored[across].map(places.index), y=100 * scored[result.metric])
+    for number, (value, cells) in enumerate(scored.groupby(inputs, sort=False), start=1):
+        figures = [
+            line_chart(
+                f"grid-{number}-{rule}",
+                f"{value}, {rule} rule",
+                (across, f"Outer {name} %"),
+                [
+                    Line(str(label), own["x"].tolist(), own["y"].tolist())
+                    for label, own in panel.sort_values("x").groupby(lines)
+                ],
+                categories=[shorten(place) for place in places],
+                covers=[scored["y"].min(), scored["y"].max()],
+            )
+            for rule, panel in cells.groupby(panels, sort=False)
+        ]
+        yield Section(f"Outer {name} with {value}", "figures", figures=figures, role="minor")
 
 
 def _headings(keys: list[str]) -> list[str]:
@@ -117,5 +153,9 @@ def _headings(keys: list[str]) -> list[str]:
     return [word if words.count(word) == 1 else key for key, word in zip(keys, words, strict=True)]
 
 
+def _described(values: dict[str, object]) -> dict[str, object]:
+    return {key: describe(value) for key, value in values.items()}
+
+
 def _cells(values: dict[str, object]) -> list[str]:
-    return [shorten(describe(value)) for value in values.values()]
+    return [shorten(value) for value in _described(values).values()]

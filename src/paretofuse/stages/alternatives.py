@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from paretofuse.errors import InputError
 from paretofuse.fusion import temporal
 from paretofuse.fusion.catalog import RULES
 from paretofuse.model.member import member_profiles
 from paretofuse.stages.fusion import fuse
 from paretofuse.stages.scores import evaluate
-from paretofuse.values import Dataset, Fold, Front, Profiles, Samples, Tested, Timing
+from paretofuse.values import Dataset, Evaluation, Fold, Front, Profiles, Samples, Tested, Timing
 
 
 def without_each(
@@ -53,6 +54,24 @@ def without_each(
         name: evaluate(samples, folds, [answer(name, *each) for each in by_fold], unit).scores
         for name in datasets
     }
+
+
+def fused_alone(
+    samples: Samples,
+    folds: list[Fold],
+    members: list[list[Tested]],
+    out_of_fold: list[list[Profiles]],
+    schemes: list[dict[str, Any]],
+    unit: str,
+) -> Evaluation | None:
+    """Some of a team, fused. None if the rule has nothing of theirs to learn from, as when a
+    dev split lacks their modality: the whole team can still be trained."""
+    try:
+        by_fold = zip(folds, members, out_of_fold, schemes, strict=True)
+        fused = [fuse(fold, team, profiles, **scheme) for fold, team, profiles, scheme in by_fold]
+    except InputError:
+        return None
+    return evaluate(samples, folds, fused, unit)
 
 
 def along_the_front(

@@ -4,8 +4,14 @@ import numpy as np
 
 from paretofuse.evaluation.events import event_scores
 from paretofuse.evaluation.probabilities import judge
-from paretofuse.evaluation.scores import METRICS, pooled_by_unit, score, summarise
-from paretofuse.values import Evaluation, Fold, Profiles, Samples, Tested
+from paretofuse.evaluation.scores import (
+    METRICS,
+    paired_difference,
+    pooled_by_unit,
+    score,
+    summarise,
+)
+from paretofuse.values import Evaluation, Fold, Ints, Profiles, Samples, Tested
 from paretofuse.values.frames import breaks
 
 
@@ -29,6 +35,23 @@ def evaluate_majority(samples: Samples, folds: list[Fold], unit: str) -> Evaluat
     return _pool(samples, folds, answers, unit)
 
 
+def differences(
+    samples: Samples, headline: Evaluation, rivals: dict[str, Evaluation | None], metric: str
+) -> dict[str, tuple[float, list[float] | None]]:
+    """The headline's score less each rival's, with an interval that pairs them group by group."""
+    truth, groups = samples.labels[headline.counted], _resampled_together(samples, headline.counted)
+    return {
+        name: paired_difference(truth, rival.votes, headline.votes, groups, metric)
+        for name, rival in rivals.items()
+        if rival
+    }
+
+
+def _resampled_together(samples: Samples, rows: Ints) -> Ints:
+    """A group's samples or, without groups, the repeats of one sample."""
+    return rows if samples.groups is None else samples.groups[rows]
+
+
 def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: str) -> Evaluation:
     """The scores pool all repeats, which gives their mean. The predictions are the first one's."""
     decided = [
@@ -39,9 +62,7 @@ def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: st
     scored = np.concatenate([fold.outer.test[counted] for fold, (_, counted) in pairs])
     votes = np.concatenate([each.votes[0, counted] for each, counted in decided])
     truth, n_classes = samples.labels[scored], len(samples.classes)
-    # Without groups, the repeats of one sample are resampled together.
-    groups = scored if samples.groups is None else samples.groups[scored]
-    scores = summarise(truth, votes, groups, n_classes)
+    scores = summarise(truth, votes, _resampled_together(samples, scored), n_classes)
     scores |= judge(truth, np.vstack([each.proba[0, counted] for each, counted in decided]))
     if samples.groups is None:
         del scores["groups"]
@@ -54,4 +75,5 @@ def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: st
     rows, first = np.unique(np.concatenate([fold.outer.test for fold in folds]), return_index=True)
     names = [fold.name for fold in folds for _ in fold.outer.test]
     pooled = Profiles.join([each for each, _ in decided], axis=1).take(first)
-    return Evaluation(rows, [names[at] for at in first], pooled.proba[0], pooled.votes[0], scores)
+    tested_in = [names[at] for at in first]
+    return Evaluation(rows, tested_in, pooled.proba[0], pooled.votes[0], scores, scored, votes)

@@ -165,3 +165,6 @@ class Evaluation:
     proba: Floats
     predicted: Ints
     scores: dict[str, Any]
+    # What the scores count: the rows of every repeat, or one for each group that is one decision.
+    counted: Ints
+    votes: Ints

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from paretofuse.experiment.graph import Graph, Key, keys_in
 from paretofuse.experiment.layout import Layout
 from paretofuse.model.bundle import bundle_files
-from paretofuse.report.files import model_card
+from paretofuse.report.card import model_card, readable_card
 from paretofuse.report.result import Result
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
@@ -73,7 +73,7 @@ def of_result(graph: Graph, result: Result, also_keeps: list[Key]) -> Iterator[I
 
 def model_folder(graph: Graph, result: Result) -> dict[str, bytes]:
     training = Training.of(graph, result.plan.layout).files()
-    return training | bundle_files(result.bundle, model_card(result))
+    return training | readable_card(result) | bundle_files(result.bundle, model_card(result))
 
 
 def _stage(name: str, key: Key, kind: str, n_samples: int, extras: dict[str, Any]) -> Item:

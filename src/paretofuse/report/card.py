@@ -1,0 +1,64 @@
+"""The model card: JSON for programs, and Markdown for whoever is handed the model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from paretofuse.report.content import Section, Table
+from paretofuse.report.fields import SCORE_FIELDS
+from paretofuse.report.markdown import document
+from paretofuse.report.methods import describe_modality, methods
+from paretofuse.report.result import Result
+from paretofuse.report.sections import class_section, score_table
+from paretofuse.report.verdicts import answer, verdicts
+
+FILE = "README.md"
+FIELDS = (
+    *("name", "method", "winner", "protocol", "classes", *SCORE_FIELDS),
+    *("events", "detector", "licences", "versions"),
+)
+USAGE = """## Running it
+
+```sh
+paretofuse predict THIS_FOLDER FILE_OR_MANIFEST
+```
+"""
+
+
+def model_card(result: Result) -> dict[str, Any]:
+    return {field: value for field, value in result.summary.items() if field in FIELDS}
+
+
+def readable_card(result: Result) -> dict[str, bytes]:
+    """It travels with the model, so it names no sample and no speaker."""
+    inputs = [[name, describe_modality(result, name)] for name in result.bundle.modalities]
+    licences = result.work.licences or ["None of its extractors declares a restriction."]
+    licences = [*licences, "The terms of the corpus that it was trained on may apply too."]
+    sections = [
+        Section("What it does", text=[answer(result), *verdicts(result)]),
+        Section("What it reads", table=Table(["Modality", "Features"], inputs, left=2)),
+        Section("Scores", text=[f"On {result.protocol}."], table=score_table(result)),
+        class_section(result.samples.classes, result.headline.scores),
+        Section("Limits", text=list(_limits(result))),
+        Section("Licences", text=licences),
+        Section("How it was made", text=[methods(result)]),
+    ]
+    return {FILE: f"{document(f'Model card: {result.name}', sections)}\n\n{USAGE}".encode()}
+
+
+def _limits(result: Result) -> Iterator[str]:
+    bundle, noun, scores = result.bundle, result.group_noun, result.by_group.get(result.metric)
+    yield (
+        "The scores hold for recordings like those of its corpus. Another language, device, room "
+        "or population may lower them a lot, so measure them on your own data."
+    )
+    if not result.plan.experiment.corpus.split:
+        yield "They are those of the same procedure on held-out folds. This model saw every sample."
+    if scores is not None and len(scores) > 1 and result.plan.layout.unit != "group":
+        yield f"Among the {noun}s, the score ran from {scores.min():.1%} to {scores.max():.1%}."
+    yield "It answers with one of its classes, even for input that belongs to none."
+    if grouping := bundle.grouping:
+        yield f"It treats a {noun}'s samples together, so it needs the column {grouping.column}."
+    yield (
+        "Kernel machines, SVMs and nearest-neighbour learners hold features of their training "
+        "samples. Mind that before you share a model with one."
+    )

@@ -1,0 +1,120 @@
+"""Which members and features were chosen, and whether other training groups choose the same."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from paretofuse.report.charts import Row, row_chart
+from paretofuse.report.content import Section, as_percent, as_text, percent, tabulate
+from paretofuse.report.result import Result
+from paretofuse.report.searches import Search
+from paretofuse.report.stability import in_a_word, rank_agreement, subset_stability
+
+MOST_DRAWN = 15
+SCALE = "1 is full agreement and 0 is chance"
+
+
+def choice_sections(result: Result) -> list[Section]:
+    subsets = [
+        _subset(result, search, names)
+        for search in result.searches
+        if (names := _candidates(result, search))
+    ]
+    if not (found := [*_weights(result), *subsets]):
+        return []
+    if len(result.comparable_folds) < 2:
+        text = "With under two outer folds that have these settings, their stability is unknown."
+        return [Section("What was chosen", "choices", [text]), *found]
+    text = (
+        "Each outer fold makes these choices anew. The folds share most of their training data, "
+        "so a new corpus would agree with them less than they agree with each other."
+    )
+    return [Section("What was chosen, and how stably", "choices", [text]), *found]
+
+
+def _weights(result: Result) -> Iterator[Section]:
+    final = result.weights.get(result.plan.layout.final.name, {})
+    if len(final) < 2:
+        return
+    folds = {f: result.weights[f] for f in result.comparable_folds if f in result.weights}
+    folds = folds if len(folds) > 1 else {}
+    by_fold = pd.DataFrame(folds, index=list(final))
+    ranked = sorted(final, key=final.__getitem__, reverse=True)
+    records = [{"member": n, "final": final[n], **by_fold.loc[n]} for n in ranked]
+    text = [
+        "Each member's share of the weight in the fusion. Members that know the same things share "
+        "their weight, so a small one need not mean a weak member."
+    ]
+    columns = {"Member": as_text("member"), "Final model %": as_percent("final")}
+    axis = "Share of the weight %"
+    if folds:
+        axis += ", with the outer folds' range"
+        columns["Lowest fold %"] = lambda record: percent(min(record[fold] for fold in folds))
+        columns["Highest fold %"] = lambda record: percent(max(record[fold] for fold in folds))
+        if (agreement := rank_agreement(by_fold.to_numpy().T)) is not None:
+            text.append(
+                f"The {len(folds)} outer folds' agreement on the members' order is "
+                f"{in_a_word(agreement)}: {agreement:z.2f} by mean rank correlation, where {SCALE}."
+            )
+    spans = 100 * by_fold.agg(["min", "max"], axis=1) if folds else None
+    rows = [
+        Row(n, 100 * final[n], percent(final[n]), None if spans is None else [*spans.loc[n]], True)
+        for n in ranked
+    ]
+    figure = row_chart("weights", axis, rows, (100 / len(rows), "equal shares"))
+    table = tabulate("weights", records, columns)
+    yield Section("The members' weights", "choices", text, [figure], table, role="minor")
+
+
+def _subset(result: Result, search: Search, names: list[str]) -> Section:
+    what = "member" if search.kind == "members" else "feature"
+    final, name = search.final.solutions[-1], search.file_name("chosen")
+    fronts = [search.by_fold[fold] for fold in result.comparable_folds if fold in search.by_fold]
+    masks = np.array([f.solutions[-1] for f in fronts if f.solutions.shape[1] == len(names)], bool)
+    masks = masks.reshape(-1, len(names))
+    table = pd.DataFrame({what: names, "in_final_model": final, "folds": masks.sum(axis=0)})
+    chosen = table[table["in_final_model"] | (table["folds"] > 0)]
+    ranked = chosen.sort_values(["folds", "in_final_model"], ascending=False, kind="stable")
+    records = ranked.to_dict("records")
+    text = [f"The final model keeps {final.sum():,} of {len(names):,} {what}s."]
+    columns = {
+        what.capitalize(): as_text(what),
+        "Kept": lambda record: "yes" if record["in_final_model"] else "no",
+    }
+    figures = []
+    if (stability := subset_stability(masks)) is not None:
+        text[0] += (
+            f" Over {len(masks)} outer folds the stability of this choice is "
+            f"{in_a_word(stability)}: {stability:z.2f} by Nogueira's index, where {SCALE}."
+        )
+        if stability < 0.4:
+            text.append(f"So the list is one of many, and no finding about which {what}s matter.")
+        columns["Folds"] = as_text("folds")
+        rows = [
+            Row(r[what], r["folds"], f"{r['folds']} of {len(masks)}", None, r["in_final_model"])
+            for r in records[:MOST_DRAWN]
+        ]
+        axis = "Outer folds that chose it (blue: the final model keeps it)"
+        figures.append(row_chart(name, axis, rows, bars=True))
+    if what == "feature" and any(r.reduces for r in result.bundle.members[search.member].reducers):
+        text.append("Each fold computes its own components, so they are alike only in their rank.")
+    title = f"The features of {search.member}" if search.member else "The members kept"
+    shown = tabulate(name, records, columns)
+    return Section(title, "choices", text, figures, shown, role="minor")
+
+
+def _candidates(result: Result, search: Search) -> list[str]:
+    """The names behind a search's masks. A member that the model has dropped has none."""
+    bundle = result.bundle
+    if search.kind == "members":
+        return list(result.plan.experiment.team)
+    if search.kind != "selection" or search.member not in bundle.members:
+        return []
+    inputs, names = bundle.inputs[search.member], []
+    for modality, reducer in zip(inputs, bundle.members[search.member].reducers, strict=True):
+        own = [] if reducer.reduces else bundle.modalities[modality].names
+        unnamed = "component" if reducer.reduces else "pixel"
+        own = own or [f"{unnamed} {number + 1}" for number in range(reducer.width)]
+        names += [f"{modality}: {name}" for name in own] if len(inputs) > 1 else own
+    return names

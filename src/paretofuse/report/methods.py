@@ -1,0 +1,200 @@
+"""A paper's methods paragraph, from the settings that were run. It names no sample or group."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from paretofuse.components import Component
+from paretofuse.evaluation.scores import FEW_GROUPS, RESAMPLES
+from paretofuse.experiment.schema import Experiment
+from paretofuse.learners.catalog import LearnerSettings
+from paretofuse.report.content import counted, interval, listed
+from paretofuse.report.result import Result
+from paretofuse.report.sweep_result import SweepResult, in_words
+
+# A component that is not here, such as a user's own, goes by its registered name.
+LEARNERS = {
+    "logistic": "logistic regression",
+    "kernel": "a kernel ridge classifier",
+    "mlp": "a multilayer perceptron",
+    "pareto-ensemble": "an ensemble of the networks on a Pareto front of error against size",
+    "cnn": "a convolutional network",
+    "esn": "an echo state network",
+    "hmm": "a hidden Markov model for each class",
+    "rbf": "a radial basis function network",
+    "fuzzy-svm": "a fuzzy support vector machine",
+}
+RULES = {
+    "weighted": "a weighted product rule",
+    "svm": "a support vector machine",
+    "vote": "majority vote",
+}
+ALGORITHMS = {"nsga2": "NSGA-II", "spea": "SPEA", "vega": "VEGA", "selfcomoga": "SelfCOMOGA"}
+ALWAYS_STATED = {"feature_set", "model", "revision"}
+
+
+def methods(result: Result) -> str:
+    parts = _data, _learning, _validation, _outcome, _software
+    return " ".join(sentence for part in parts for sentence in part(result))
+
+
+def _data(result: Result) -> Iterator[str]:
+    experiment, corpus = result.plan.experiment, result.plan.layout.corpus
+    whose = f" from {counted(corpus.n_groups, result.group_noun)}" * bool(
+        experiment.corpus.group_column
+    )
+    if events := experiment.events:
+        yield (
+            f"At {events.rate:g} frames a second, we detected {listed(list(events.classes))} in "
+            f"{counted(len(corpus.labels), 'recording')}{whose}."
+        )
+    else:
+        n_classes = len(result.samples.classes)
+        yield f"We classified {len(corpus.labels):,} samples{whose} into {n_classes} classes."
+    inputs = [describe_modality(result, name) for name in experiment.used]
+    inputs = [f"{name} ({how})" for name, how in zip(experiment.used, inputs, strict=True)]
+    yield f"The {'modalities were' if inputs[1:] else 'only modality was'} {listed(inputs)}."
+    if experiment.corpus.normalise:
+        yield f"Each {result.group_noun}'s features were standardised on their own, in testing too."
+
+
+def describe_modality(result: Result, name: str) -> str:
+    modality, kept = result.plan.experiment.used[name], result.bundle.modalities.get(name)
+    pinned = kept.settings if kept else modality.model_dump(mode="json")
+    stated = {key: pinned[key] for key in sorted(ALWAYS_STATED) if pinned.get(key)}
+    settings = _changed(modality) | stated
+    parts = [f"{modality.extractor} extractor"]
+    parts += _spelled({key: settings[key] for key in settings if key not in modality.locations()})
+    if kept and kept.names:
+        parts.append(
+            counted(len(kept.names), "feature") + " a step" * (modality.kind == "sequences")
+        )
+    return ", ".join(parts)
+
+
+def _learning(result: Result) -> Iterator[str]:
+    experiment, inputs = result.plan.experiment, defaultdict(list)
+    if isinstance(result, SweepResult):
+        yield (
+            f"Within each outer fold, {listed(result.keys)} were chosen by inner score from "
+            f"{counted(len(result.ranked), 'setting')}; the final model, described here, has "
+            f"{in_words(result.winner)}."
+        )
+    for member in experiment.team.values():
+        inputs[_member(member)].append(" joined with ".join(member.inputs))
+    trained = [
+        f"{what} on {listed(own)}{' separately' * bool(own[1:])}{how}"
+        for (what, how), own in inputs.items()
+    ]
+    yield f"We trained {trained[0]}."
+    yield from (f"We also trained {each}." for each in trained[1:])
+    if any(search.final.history for search in result.searches):
+        search = experiment.search
+        yield (
+            f"Searches used {ALGORITHMS.get(search.algorithm, search.algorithm)} with a population "
+            f"of {search.population} for {counted(search.generations, 'generation')}."
+        )
+    yield from _fusion(experiment)
+
+
+def _member(member: LearnerSettings) -> tuple[str, str]:
+    """What it is, and what happens to its input."""
+    steps = [
+        f"reduction to at most {member.components} components by {member.reducer.upper()}"
+    ] * bool(member.components)
+    steps += [f"cutting into windows of {member.window} steps"] * bool(member.window)
+    if member.select:
+        by = "imitating a ridge model of all features" if member.select == "distil" else "a wrapper"
+        steps.append(f"feature selection by {by}")
+    name = LEARNERS.get(member.learner, f"the {member.learner} learner")
+    return name + _in_brackets(member), f", after {listed(steps)}" if steps else ""
+
+
+def _fusion(experiment: Experiment) -> Iterator[str]:
+    rule = experiment.fusion
+    if len(experiment.team) > 1 or rule.trained:
+        name = RULES.get(rule.rule, f"the {rule.rule} rule") + _in_brackets(rule)
+        taught = ", trained on out-of-fold predictions" * (rule.trained and rule.overlap is None)
+        chosen = (
+            "The classifiers were selected by inner score, and their"
+            if rule.selects
+            else "The classifiers'"
+        )
+        yield f"{chosen} outputs were combined by {name}{taught}."
+    if events := experiment.events:
+        threshold = (
+            "tuned on inner folds" if events.threshold is None else f"of {events.threshold:g}"
+        )
+        yield (
+            f"Scores were smoothed over {events.smoothing:g} s and cut at a threshold {threshold}; "
+            f"gaps under {events.shortest_gap:g} s were closed, and events under "
+            f"{events.shortest_event:g} s dropped."
+        )
+
+
+def _validation(result: Result) -> Iterator[str]:
+    experiment, layout, noun = result.plan.experiment, result.plan.layout, result.group_noun
+    corpus, evaluation = experiment.corpus, experiment.evaluation
+    n_folds = len(layout.tested) // evaluation.repeats
+    if corpus.split:
+        scheme = "the corpus's official test split"
+    elif corpus.group_column and n_folds == layout.corpus.n_groups:
+        scheme = f"leave-one-{noun}-out cross-validation"
+    else:
+        scheme = f"{n_folds}-fold cross-validation{' on given folds' * bool(corpus.fold)}"
+    scheme += f", repeated {evaluation.repeats} times" * (evaluation.repeats > 1)
+    apart = (
+        f"with no {noun} in both training and testing"
+        if corpus.group_column
+        else "with nothing to keep speakers apart"
+    )
+    yield f"Scores come from {scheme}, {apart}."
+    has_dev = corpus.split and "dev" in (layout.corpus.parts or ())
+    inner = "the development split" if has_dev else "inner splits of the training data"
+    yield f"No classifier saw test data, and any tuning used {inner} (seed {experiment.seed})."
+    if layout.unit == "group":
+        yield f"Each {noun}'s probabilities were averaged into one decision."
+
+
+def _outcome(result: Result) -> Iterator[str]:
+    scores = result.headline.scores
+    bounds = scores["uar_interval"]
+    units = f"{result.group_noun}s" if result.samples.groups is not None else "samples"
+    within = f" (95% interval {interval(bounds)}%, by a bootstrap over {units}, {RESAMPLES} draws)"
+    pooled = "over frames" if "events" in scores else "over all test data"
+    yield (
+        f"Pooled {pooled}, unweighted average recall was {result.uar:.1%}{within * bool(bounds)} "
+        f"and accuracy {result.accuracy:.1%}."
+    )
+    if wider := scores["uar_t_interval"]:
+        yield (
+            f"With under {FEW_GROUPS} {units} that interval is too narrow; the t interval of "
+            f"their own scores was {interval(wider)}%."
+        )
+    if events := scores.get("events"):
+        yield f"Matched one to one by overlap, detections had an F1 of {events['f1']:.1%}."
+
+
+def _software(result: Result) -> Iterator[str]:
+    ours, *others = (f"{name} {version}" for name, version in result.work.versions.items())
+    yield f"We used {ours} with {listed(others)}."
+    yield from result.work.licences
+
+
+def _changed(component: Component) -> dict[str, Any]:
+    return component.model_dump(
+        mode="json", exclude_defaults=True, exclude=set(component.shared_keys)
+    )
+
+
+def _in_brackets(component: Component) -> str:
+    changed = _spelled(_changed(component))
+    return f" ({', '.join(changed)})" if changed else ""
+
+
+def _spelled(settings: dict[str, Any]) -> list[str]:
+    return [
+        f"{key} = {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in settings.items()
+    ]

@@ -1,0 +1,76 @@
+"""A report's sections, in the order in which a reader asks for them."""
+
+from importlib.metadata import PackageNotFoundError, metadata
+
+from paretofuse.model.bundle import feature_counts
+from paretofuse.report.choices import choice_sections
+from paretofuse.report.content import Section, as_text, tabulate
+from paretofuse.report.events import event_sections
+from paretofuse.report.fronts import front_sections, missing_modality_sections
+from paretofuse.report.methods import methods
+from paretofuse.report.mistakes import confusion_section, error_sections
+from paretofuse.report.result import Result
+from paretofuse.report.sections import (
+    answer_section,
+    class_section,
+    fusion_sections,
+    group_sections,
+    left_out_sections,
+    score_section,
+)
+from paretofuse.report.sweep_result import SweepResult
+from paretofuse.report.sweep_sections import sweep_sections
+from paretofuse.report.times import time_sections
+
+
+def outline(result: Result) -> list[Section]:
+    return [
+        answer_section(result),
+        *event_sections(result),
+        score_section(result),
+        *fusion_sections(result),
+        *missing_modality_sections(result),
+        *(sweep_sections(result) if isinstance(result, SweepResult) else ()),
+        confusion_section(result),
+        class_section(result.samples.classes, result.headline.scores),
+        *group_sections(result),
+        *front_sections(result),
+        *choice_sections(result),
+        *error_sections(result),
+        *left_out_sections(result.plan.layout.corpus.left_out),
+        *time_sections(result.times),
+        Section("Methods", "methods", [methods(result)], role="quote"),
+        _model(result),
+        software_section(result),
+    ]
+
+
+def software_section(result: Result) -> Section:
+    records = [
+        {"library": name, "version": version, "licence": _licence(name)}
+        for name, version in result.work.versions.items()
+    ]
+    columns = {key.capitalize(): as_text(key) for key in ("library", "version", "licence")}
+    text = ["The libraries that decide the results, with the licence that each package states."]
+    table, notes = tabulate("software", records, columns, left=3), result.work.licences
+    return Section("Versions and licences", "methods", text, table=table, notes=notes, role="minor")
+
+
+def _model(result: Result) -> Section:
+    used, total = feature_counts(result.bundle)
+    data = "the train split" if result.plan.experiment.corpus.split else "every sample"
+    text = f"The folder model/ holds the model fitted on {data}, and its card, README.md."
+    text += f" Its learners read {used:,} of {total:,} features." * bool(total)
+    return Section("The saved model", "versions", [text, *result.publication.text], role="minor")
+
+
+def _licence(distribution: str) -> str:
+    """Packages state it in one of three fields, and the last may hold its whole text."""
+    try:
+        fields = metadata(distribution).json
+    except PackageNotFoundError:  # an extra that only the workers have
+        return ""
+    kinds = [each for each in fields.get("classifier", ()) if each.startswith("License ::")]
+    named = ", ".join(each.rpartition(" :: ")[2] for each in kinds)
+    stated = fields.get("license_expression") or named or fields.get("license", "")
+    return str(stated).strip().partition("\n")[0]

@@ -1,0 +1,46 @@
+"""The report as HTML: a page of its own, or a few lines in a notebook."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+
+from paretofuse.report.content import Section
+from paretofuse.report.events import event_table
+from paretofuse.report.result import Result
+from paretofuse.report.sections import answer_section, score_section
+from paretofuse.report.sweep_result import SweepResult
+from paretofuse.report.sweep_sections import leaderboard
+
+MOST_ROWS, MOST_COLUMNS = 100, 50  # of a table; its file holds everything
+
+
+def page(name: str, sections: list[Section], paths: Mapping[str, str]) -> str:
+    """`paths` gives the place of each figure's and table's file, by the one that it asked for."""
+    return _render("page", name=name, sections=sections, paths=paths)
+
+
+def notebook(result: Result) -> str:
+    scores = score_section(result)
+    tables = [scores.table, *([event_table(result)] if result.bundle.detector else ())]
+    if isinstance(result, SweepResult):
+        tables.append(leaderboard(result, most=5).table)
+    return _render(
+        "notebook",
+        result=result,
+        answer=answer_section(result),
+        figures=scores.figures,
+        tables=tables,
+    )
+
+
+def _render(template: str, **content: Any) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.globals |= {"most_rows": MOST_ROWS, "most_columns": MOST_COLUMNS}
+    return templates.get_template(f"{template}.html.jinja").render(content)
