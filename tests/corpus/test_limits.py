@@ -18,8 +18,10 @@ from scipy.io import wavfile
 
 from paretofuse.corpus import limits
 from paretofuse.corpus.segments import Segment, Span
-from paretofuse.errors import ContentError
+from paretofuse.errors import ContentError, InputError
 from paretofuse.features import media
+from paretofuse.features.datasets import inspect_file
+from paretofuse.features.markers import Markers
 from paretofuse.features.opening import opened
 from tests.corpus.formats import SAVERS
 from tests.support import command, write
@@ -112,7 +114,6 @@ CASES = {
     "wide": ("table", header(1_000_000, 1), limits.TABLE_COLUMNS),
     "ragged": ("table", header(50_000, 500_000), limits.TABLE_CELLS),
     "large": ("table", sparse_file, limits.TABLE_MEGABYTES),
-    "large-markers": ("markers", sparse_file, limits.TABLE_MEGABYTES),
     "stray": ("table", stray_cell, limits.WORKBOOK_CELLS),
     "repeated": ("table", endless_ods, limits.WORKBOOK_CELLS),
     "padded": ("table", padded_workbook, limits.WORKBOOK_MEGABYTES),
@@ -135,6 +136,12 @@ def test_a_manifest_with_too_many_rows_is_refused(tmp_path, kind):
         pq.write_table(pa.table({"label": pa.nulls(90_000_000)}), tmp_path / "m")
     said = refusal(tmp_path, a=("table", Path.touch))
     assert f"/m: it is over the limit of {limits.MANIFEST_ROWS}" in said
+
+
+def test_a_clips_table_that_is_too_large_is_not_read(tmp_path):
+    sparse_file(tmp_path / "markers")
+    with pytest.raises(InputError, match=f"limit of {limits.TABLE_MEGABYTES}"):
+        inspect_file(Markers(None), str(tmp_path / "markers"))
 
 
 def test_the_limit_is_on_the_clip_so_a_segment_of_a_longer_file_is_read(tmp_path):

@@ -30,12 +30,17 @@ def content(file: IO[bytes]) -> bytes:
     return file.read()
 
 
-def content_at(url: str, what: str) -> bytes:
+def expect_small(url: str) -> None:
+    """Refuse an oversized table before it is fetched or hashed."""
     try:
-        with files.opened(url) as file:
-            return content(file)
-    except FileNotFoundError:
-        raise InputError(f"{url}: there is no such {what}. Check the path.") from None
+        TABLE_MEGABYTES.check(entry.size / 1e6 if (entry := files.entry(url)) else 0)
+    except ContentError as error:
+        raise InputError(f"{url}: {error}") from None
+
+
+def content_at(url: str, what: str) -> bytes:
+    expect_small(url)
+    return files.read_input(url, what)
 
 
 def is_binary(data: bytes) -> bool:

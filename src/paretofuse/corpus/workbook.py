@@ -43,7 +43,7 @@ def _sheets(data: bytes) -> dict[str, str]:
     shown = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
     texts, n_cells = {}, 0
     for name in (each.name for each in book.sheets_metadata if (each.typ, each.visible) == shown):
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.start is None:
             continue
         WORKBOOK_CELLS.check(n_cells := n_cells + sheet.height * sheet.width)
