@@ -7,7 +7,7 @@ import pytest
 
 from paretofuse.errors import ContentError
 from paretofuse.features import media, smile
-from paretofuse.features.catalog import OPENSMILE_WIDTHS
+from paretofuse.features.media_settings import OPENSMILE_WIDTHS
 from paretofuse.features.smile import Descriptors, OpenSmile
 from tests.support import sound_file, tone
 

@@ -122,6 +122,14 @@ def test_a_segment_of_sound_gives_what_the_cut_file_gives(tmp_path, name):
     assert found is not None
 
 
+def test_a_length_that_is_guessed_from_the_bit_rate_does_not_refuse_a_late_segment(tmp_path, rng):
+    noise = rng.uniform(-0.5, 0.5, 5 * RATE)
+    data = sound_file(np.r_[noise, np.zeros(30 * RATE)], RATE, "adts", "aac")
+    assert media.stated_seconds(io.BytesIO(data)) < 30
+    with opened(segment(tmp_path, data, 32, 33)) as file:
+        assert len(media.read_sound(file, RATE)) == RATE
+
+
 def test_a_segment_of_a_signal_has_its_own_heart_rate(tmp_path):
     data = edf_file(ECG=np.r_[heartbeats(60, 10)[0], heartbeats(120, 10)[0]])
     extractor = built("biosignal", signal="ecg")[1]

@@ -14,12 +14,35 @@ from paretofuse.errors import ContentError, NoTrackError
 Track = Literal["audio", "video"]
 
 FORMATS_OF_KNOWN_LENGTH = ("mov,", "flac")  # the headers of others may hold a mere estimate
+FORMATS_OF_GUESSED_LENGTH = ("mp3", "aac", "ac3")  # from the bit rate of their first frames
 RUN_UPS = (0.5, 4, 30)  # seconds before a segment from which to try decoding
 USUAL_FRAME_RATE = 25
 
 
 @contextmanager
 def stream_of(file: IO[bytes], kind: Track) -> Iterator[Any]:
+    with _first_stream(file, kind) as stream:
+        try:
+            _expect_to_fit(file, stated_length(stream))
+        except ContentError:
+            if stream.container.format.name not in FORMATS_OF_GUESSED_LENGTH:
+                raise
+            _expect_to_fit(file, packets_end(stream))
+        else:
+            yield stream
+            return
+    with _first_stream(file, kind) as stream:  # from its start again
+        yield stream
+
+
+def _expect_to_fit(file: IO[bytes], length: float) -> None:
+    if length and (span := span_of(file)):
+        span.expect_within(length)
+    expect_short(own_share(file, length))
+
+
+@contextmanager
+def _first_stream(file: IO[bytes], kind: Track) -> Iterator[Any]:
     (whole := whole_of(file)).seek(0)
     try:
         # A playlist posing as a clip must not make FFmpeg open other files or addresses.
@@ -35,9 +58,6 @@ def stream_of(file: IO[bytes], kind: Track) -> Iterator[Any]:
             if kind == "video":
                 FRAME_SIDE.check(max(codec.width, codec.height))
                 codec.thread_count = 1
-            if container.duration and (span := span_of(file)):
-                span.expect_within(container.duration / av.time_base)
-            expect_short(own_share(file, stated_length(streams[0])))
             yield streams[0]
     except (av.FFmpegError, OSError) as error:
         raise ContentError(f"it cannot be decoded ({error.strerror}). Replace the file.") from None
@@ -49,6 +69,13 @@ def expect_short(seconds: float) -> None:
 
 def stated_length(stream: Any) -> float:
     return float((stream.container.duration or 0) / av.time_base)
+
+
+def packets_end(stream: Any) -> float:
+    """Where a track really ends. It reads the whole file, but decodes nothing."""
+    stamped = (packet for packet in stream.container.demux(stream) if packet.pts is not None)
+    end = max((packet.pts + (packet.duration or 0) for packet in stamped), default=0)
+    return float(end * stream.time_base) - origin(stream)
 
 
 def own_share(file: IO[bytes], time: float) -> float:

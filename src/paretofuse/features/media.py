@@ -17,6 +17,7 @@ from paretofuse.features.decoding import (
     expect_short,
     origin,
     own_share,
+    packets_end,
     stated_length,
     stream_of,
 )
@@ -48,9 +49,7 @@ def last_packet_end(file: IO[bytes], kind: Track) -> float:
     with stream_of(file, kind) as stream:
         if (span := span_of(file)) and span.end < stated_length(stream):
             return span.end - span.start
-        stamped = (packet for packet in stream.container.demux(stream) if packet.pts is not None)
-        end = max((packet.pts + (packet.duration or 0) for packet in stamped), default=0)
-        expect_short(seconds := own_share(file, float(end * stream.time_base) - origin(stream)))
+        expect_short(seconds := own_share(file, packets_end(stream)))
         return seconds
 
 
