@@ -67,6 +67,16 @@ def test_a_sound_corpus_is_counted_and_raises_no_alarm():
     assert "Warning" not in said
 
 
+@pytest.mark.parametrize(
+    ("columns", "counts"),
+    [(40, "speaker xxxxxxx. yyyyyyy. all"), (24, "A group has 6 to 6 samples.")],
+)
+def test_the_counts_fit_a_narrow_terminal(columns, counts):
+    edit_table("manifest.csv", lambda table: table.assign(label=table.label * 20))
+    done = CliRunner().invoke(app, ["check"], env={"COLUMNS": str(columns)})
+    assert counts in " ".join(done.output.split())
+
+
 def test_silent_and_clipped_files_are_named():
     write(Path("a-x1.wav"), sound_file(np.full(RATE, 0.01)))
     write(Path("b-x1.wav"), sound_file(np.clip(6 * babble(90), -1, 1), codec="pcm_s16le"))

@@ -226,6 +226,15 @@ def test_nothing_is_overwritten(make, mine):
     assert Path(mine).read_text() == "mine"
 
 
+def test_a_folder_on_s3_is_surveyed_and_audited(make, init, s3, bucket):
+    make([*(f"{name}.wav" for name in NAMES), ".trash/ann-8-low.wav"])
+    s3.put("corpus", f"{bucket}/clips", recursive=True)
+    _, _, rows = init(*PATTERN, corpus=f"{bucket}/clips/")
+    assert rows.file.tolist() == [f"{bucket}/clips/{name}.wav" for name in NAMES]
+    said = say("check", "--store", f"{bucket}/store", "--set", "corpus.allow_duplicates=true")
+    assert "last 0.1 to 0.1 s" in said
+
+
 def test_a_failed_write_leaves_nothing():
     with pytest.raises(StorageError, match="Cannot write"):
         _write_all({"manifest.csv": "id", "gone/experiment.toml": ""})

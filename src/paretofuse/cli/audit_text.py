@@ -9,7 +9,8 @@ from paretofuse.report.content import Table, interval, percent
 from paretofuse.report.progress import duration
 from paretofuse.report.tables import plain_console, print_table
 
-MOST_GROUPS_SHOWN, MOST_CLASSES_SHOWN = 30, 10
+MOST_ROWS, MOST_CLASSES = 30, 100
+GAP, SHORTEST_TITLE = 3, 4  # characters
 
 
 def print_audit(found: Audit) -> None:
@@ -37,20 +38,31 @@ def print_audit(found: Audit) -> None:
 
 
 def _print_counts(corpus: Corpus) -> None:
-    if not corpus.groups:
+    if not corpus.groups or len(corpus.class_counts) > MOST_CLASSES:
         return
     sizes, classes = Counter(corpus.groups), list(corpus.class_counts)
     counts = Counter(zip(corpus.groups, corpus.labels, strict=True))
-    if len(sizes) <= MOST_GROUPS_SHOWN and len(classes) <= MOST_CLASSES_SHOWN:
+    margin = max(map(len, [corpus.settings.group, *sizes])) + len(str(len(corpus.labels))) + 2 * GAP
+    titles = _shortened(classes, plain_console().width - margin)
+    if titles and len(sizes) <= MOST_ROWS:
         rows = [
             [group, *(str(counts[group, label]) for label in classes), str(sizes[group])]
             for group in sorted(sizes)
         ]
-        print_table(Table([corpus.settings.group, *classes, "all"], rows))
+        print_table(Table([corpus.settings.group, *titles, "all"], rows))
         return
     plain_console().print(f"A group has {min(sizes.values())} to {max(sizes.values())} samples.")
     shares: dict[str, list[int]] = {label: [] for label in classes}
     for (_, label), count in counts.items():
         shares[label].append(count)
     rows = [[c, str(sum(n)), str(len(n)), f"{min(n)} to {max(n)}"] for c, n in shares.items()]
-    print_table(Table(["Class", "Samples", "Groups", "Samples a group"], rows[:MOST_GROUPS_SHOWN]))
+    print_table(Table(["Class", "Samples", "Groups", "Samples a group"], rows))
+
+
+def _shortened(names: list[str], room: int) -> list[str] | None:
+    """Column titles that fit the terminal and still differ, if there are any."""
+    for most in range(room, SHORTEST_TITLE - 1, -1):
+        titles = [name if len(name) <= most else f"{name[: most - 1]}." for name in names]
+        if sum(max(len(title), SHORTEST_TITLE) + GAP for title in titles) <= room:
+            return titles if len(set(titles)) == len(names) else None
+    return None
