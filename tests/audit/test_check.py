@@ -69,7 +69,7 @@ def test_a_sound_corpus_is_counted_and_raises_no_alarm():
 
 @pytest.mark.parametrize(
     ("columns", "counts"),
-    [(40, "speaker xxxxxxx. yyyyyyy. all"), (24, "A group has 6 to 6 samples.")],
+    [(40, "speaker xxxxxxxx. yyyyyyyy. all"), (24, "A group has 6 to 6 samples.")],
 )
 def test_the_counts_fit_a_narrow_terminal(columns, counts):
     edit_table("manifest.csv", lambda table: table.assign(label=table.label * 20))

@@ -28,7 +28,9 @@ def looks_at(
         arrivals = zip(track(new, "Audit files"), looks, strict=True)
         for part, own in groupby(arrivals, key=lambda arrival: arrival[0][0]):
             parts[part] |= {digest: asdict(look) for digest, look in own}
-            documents.write(f"{folder}/{part}.json", {"looks": parts[part]})
+            # A file may have failed for a passing reason, such as being copied just then.
+            lasting = {digest: look for digest, look in parts[part].items() if not look["problem"]}
+            documents.write(f"{folder}/{part}.json", {"looks": lasting})
     finally:
         threads.shutdown(cancel_futures=True)
     return {digest: Look(**parts[digest[0]][digest]) for digest in clips}

@@ -49,7 +49,7 @@ class Draft:
 
 
 def experiment_text(draft: Draft, name: str, classes: list[str]) -> str:
-    """Users' text goes only into values, which tomlkit quotes, and never into a comment."""
+    """Users' text goes only into values, which tomlkit quotes. A comment may hold mere digits."""
     document = tomlkit.document()
     document.add(tomlkit.comment("Paths start at this file's folder."))
     document["name"] = _explained(name, "of the report, and of the model's versions")
@@ -57,7 +57,7 @@ def experiment_text(draft: Draft, name: str, classes: list[str]) -> str:
     corpus = tomlkit.table()
     for key, value in draft.corpus.items():
         corpus[key] = _explained(value, _meaning(key, value))
-    if codes := [label for label in classes if re.fullmatch("[0-9]+", label)]:
+    if codes := [label for label in classes if re.fullmatch("[0-9][0-9_.-]*", label)]:
         corpus.add(tomlkit.comment(f'classes.NAME = "{codes[0]}"  # gives a code a name'))
     document["corpus"] = corpus
     document["modalities"] = {
