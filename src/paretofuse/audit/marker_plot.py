@@ -9,10 +9,9 @@ from paretofuse.audit.probes import built
 from paretofuse.features.catalog import MarkerSettings
 from paretofuse.features.datasets import extract_file
 from paretofuse.home import home
-from paretofuse.report.figures import BLUE, canvas
 from paretofuse.store import digests, files
 
-ORIGIN = "#c2410c"
+BLUE, ORANGE = "#1f5fa8", "#c2410c"
 
 
 def write_marker_plot(name: str, modality: MarkerSettings, clip: str) -> str:
@@ -29,16 +28,19 @@ def write_marker_plot(name: str, modality: MarkerSettings, clip: str) -> str:
 
 
 def _draw(points: Iterable[tuple[int, float, float]], origin: int | None, title: str) -> bytes:
-    with canvas(9, 9) as figure, warnings.catch_warnings(action="ignore"):  # of missing glyphs
-        axes = figure.subplots()
-        for number, x, y in points:
-            colour = ORIGIN if number == origin else BLUE
-            text = f"{number} (origin)" if number == origin else str(number)
-            axes.plot(x, y, "o", color=colour, ms=3)
-            axes.annotate(text, (x, y), (2, 2), textcoords="offset points", size=8, color=colour)
-        axes.set(title=f"Mean positions in {title}", xlabel="x", aspect="equal")
-        axes.set(ylabel="y, downward as in an image")
-        axes.invert_yaxis()
-        image = io.BytesIO()
+    from matplotlib.figure import Figure  # slow to import, and many corpora have no markers
+
+    figure = Figure((9, 9), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    for number, x, y in points:
+        colour = ORANGE if number == origin else BLUE
+        text = f"{number} (origin)" if number == origin else str(number)
+        axes.plot(x, y, "o", color=colour, ms=3)
+        axes.annotate(text, (x, y), (2, 2), textcoords="offset points", size=8, color=colour)
+    axes.set_title(f"Mean positions in {title}", parse_math=False)  # a file's name stays text
+    axes.set(xlabel="x", ylabel="y, downward as in an image", aspect="equal")
+    axes.invert_yaxis()
+    image = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
         figure.savefig(image, format="png", metadata={"Software": None})
     return image.getvalue()
