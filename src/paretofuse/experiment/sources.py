@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar, cast
 
 from paretofuse.corpus import paths
+from paretofuse.corpus.formats import expect_small
 from paretofuse.corpus.segments import clip_digest, file_of
 from paretofuse.errors import ClipProblem, InputError, Problems, WeightsError
 from paretofuse.experiment.bad_clips import BadClips
@@ -162,6 +163,7 @@ class Sources:
 
     def _table(self, name: str, modality: TableSettings, corpus: Corpus) -> Key:
         url = paths.find(modality.path, self._beside)
+        expect_small(url)  # before it is hashed
         digest = self.digests([url], remember_as=url).get(url)
         settings: dict[str, Any] = _built(modality) | {
             "digest": digest,
