@@ -41,9 +41,10 @@ def named(text, extractor, **settings):
     return {name: v for name, v in zip(features.names, features.values, strict=True) if v}
 
 
-def test_openfaces_markers_are_its_pixels_or_its_millimetres_in_the_frames_it_trusts():
-    assert named(OPENFACE, "markers", origin=0) == {"x_1_mean": 2, "x_1_std": 1}
-    in_space = named(OPENFACE, "markers", origin=0, dimensions=3)
+@pytest.mark.parametrize("text", [OPENFACE, OPENFACE.swapcase()], ids=["as written", "swapped"])
+def test_openfaces_markers_are_its_pixels_or_its_millimetres_in_the_frames_it_trusts(text):
+    assert named(text, "markers", origin=0) == {"x_1_mean": 2, "x_1_std": 1}
+    in_space = named(text, "markers", origin=0, dimensions=3)
     assert in_space == {"x_1_mean": 30, "x_1_std": 10, "z_1_mean": 7}
 
 

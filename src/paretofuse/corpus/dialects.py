@@ -12,7 +12,7 @@ OPENSMILE_TIME = "frametime"
 OPENSMILE_EXTRAS = {"frameindex", OPENSMILE_TIME, "class", "emotion"}
 OPENFACE_EXTRAS = {"frame", "face_id", "timestamp", "confidence", "success"}
 MOST_REPEATED_STAMPS = 3
-_IN_SPACE = re.compile(r"\s*(?:eye_lmk_)?[XYZ]_\d+\s*")
+_IN_SPACE = r"(?i:eye_lmk_)?[{}]_\d+"
 
 
 def is_opensmile(columns: Collection[str]) -> bool:
@@ -34,9 +34,11 @@ def plain_keys(keys: list[str], typed: list[str]) -> list[str]:
     """openSMILE calls an id `name`. OpenFace's x_0 is in pixels and its X_0 in millimetres."""
     if "name" in keys and "id" not in keys and is_opensmile(keys):
         return ["id" if key == "name" else key for key in keys]
-    if {"x_0", "X_0"} <= {name.strip() for name in typed}:
-        pairs = zip(keys, typed, strict=True)
-        return [f"{key}_mm" if _IN_SPACE.fullmatch(name) else key for key, name in pairs]
+    names = [name.strip() for name in typed]
+    if {"x_0", "X_0"} <= set(names):
+        in_space = _IN_SPACE.format("xyz" if "z_0" in names else "XYZ")  # the set that has a depth
+        pairs = zip(keys, names, strict=True)
+        return [f"{key}_mm" if re.fullmatch(in_space, name) else key for key, name in pairs]
     return keys
 
 
