@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
 from paretofuse.report.methods import methods
+from paretofuse.report.outline import stated_licence
 from paretofuse.report.verdicts import verdicts
 from tests.support import edit_table, table_experiment
 
@@ -83,3 +84,8 @@ def test_the_card_says_how_the_model_was_made_and_names_nobody(auto, study):
     assert r"\<script\>alert(1)\</script\>" in card
     assert "who-" not in card
     assert str(study[0].parent) not in card
+
+
+def test_opensmile_is_not_called_free_though_its_package_says_so():
+    assert stated_licence("paretofuse") == "MIT"
+    assert stated_licence("opensmile") == "see its licence file"

@@ -51,6 +51,7 @@ def test_a_grid_writes_a_row_a_cell_and_the_winners_model(run_sweep, launch, tmp
     assert result.winner == {"use": ["left", "right"], "fusion.rule": best["fusion.rule"]}
     page = Path(result.out, "report.html").read_text()
     assert all(title in page for title in ("Leaderboard", "key&#39;s effect", "with hindsight"))
+    assert all(text in result._repr_html_() for text in ("had never seen", "Inner UAR %"))
 
     alone = launch(tmp_path / "experiment.toml", overrides=result.winner)
     assert alone.uar == pytest.approx(best["uar"])

@@ -60,7 +60,7 @@ def row_chart(
     values = [value for row in rows for value in (row.value, *(row.bounds or ()))]
     values += [0] * bars + ([mark[0]] if mark else [])
     start, end = (16, WIDTH - 20) if above else (labels + 16, WIDTH - captions - 20)
-    x = Scale.over(values, start, end, whole=all(isinstance(value, int) for value in values))
+    x = Scale.over(values, start, end)
     sheet = Sheet(axis, WIDTH, bottom + 42)
     for place, row in enumerate(rows):
         y = top + pitch * (place + 1) - 11
@@ -99,7 +99,7 @@ def line_chart(
     bottom = top + 180
     y = Scale.over([*covers, *(value for line in lines for value in line.y)], bottom, top)
     left = 28 + width_of(*map(tick_label, y.ticks))
-    x = Scale.over([value for line in lines for value in line.x], left, WIDTH - 24, whole=True)
+    x = Scale.over([value for line in lines for value in line.x], left, WIDTH - 24)
     if categories:
         x = Scale([-0.5, len(categories) - 0.5], left, x.end)
     sheet = Sheet(title, WIDTH, bottom + 42)

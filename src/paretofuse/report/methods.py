@@ -12,6 +12,7 @@ from paretofuse.learners.catalog import LearnerSettings
 from paretofuse.report.content import counted, interval, listed
 from paretofuse.report.result import Result
 from paretofuse.report.sweep_result import SweepResult, in_words
+from paretofuse.report.verdicts import SPELLED_OUT
 
 # A component that is not here, such as a user's own, goes by its registered name.
 LEARNERS = {
@@ -158,16 +159,16 @@ def _validation(result: Result) -> Iterator[str]:
 
 
 def _outcome(result: Result) -> Iterator[str]:
-    scores = result.headline.scores
-    bounds = scores["uar_interval"]
+    scores, metric = result.headline.scores, result.metric
+    (other,), bounds = SPELLED_OUT.keys() - {metric}, scores[f"{metric}_interval"]
     units = f"{result.group_noun}s" if result.samples.groups is not None else "samples"
     within = f" (95% interval {interval(bounds)}%, by a bootstrap over {units}, {RESAMPLES} draws)"
-    pooled = "over frames" if "events" in scores else "over all test data"
     yield (
-        f"Pooled {pooled}, unweighted average recall was {result.uar:.1%}{within * bool(bounds)} "
-        f"and accuracy {result.accuracy:.1%}."
+        f"Pooled over {'frames' if 'events' in scores else 'all test data'}, {SPELLED_OUT[metric]} "
+        f"was {scores[metric]:.1%}{within * bool(bounds)} and {SPELLED_OUT[other]} "
+        f"{scores[other]:.1%}."
     )
-    if wider := scores["uar_t_interval"]:
+    if wider := scores[f"{metric}_t_interval"]:
         yield (
             f"With under {FEW_GROUPS} {units} that interval is too narrow; the t interval of "
             f"their own scores was {interval(wider)}%."

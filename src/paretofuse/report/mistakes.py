@@ -5,7 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from paretofuse.report.charts import matrix_chart
-from paretofuse.report.content import Section, Table, as_percent, as_text, capital, tabulate
+from paretofuse.report.content import (
+    Section,
+    Table,
+    as_percent,
+    as_text,
+    capital,
+    counted,
+    tabulate,
+)
 from paretofuse.report.result import Result
 from paretofuse.report.verdicts import best_of_each_modality
 from paretofuse.values import NO_LABEL, Ints
@@ -56,8 +64,8 @@ def _surest(result: Result) -> tuple[str, Table]:
     titles |= {"truth": "True class", "predicted": "Taken for"}
     columns = {titles[key]: as_text(key) for key in worst}
     text = (
-        f"The {len(worst)} of {len(wrong):,} errors of which the model was surest. Look at these "
-        "recordings first: a wrong label or a bad file often shows up here."
+        f"{_some_of(len(worst), len(wrong), 'error')}, the most confident first. "
+        "A wrong label or a bad file often shows up here."
     )
     if best_of_each_modality(result):
         worst = worst.assign(right_alone=_right_alone(result, wrong[order]))
@@ -89,5 +97,9 @@ def _longest(result: Result) -> tuple[str, Table]:
         "From second": lambda record: f"{record['start']:.2f}",
         "Seconds": lambda record: f"{record['seconds']:.2f}",
     }
-    text = f"The longest {len(worst)} of {len(wrong):,} stretches in which the model was wrong."
+    text = f"{_some_of(len(worst), len(wrong), 'wrong interval')}, the longest first."
     return text, tabulate("worst-errors", worst.to_dict("records"), columns, left=3)
+
+
+def _some_of(shown: int, total: int, noun: str) -> str:
+    return f"{shown} of the model's " * (shown < total) + counted(total, noun)

@@ -27,10 +27,10 @@ def _about_the_score(result: "Result") -> Iterator[str]:
             "The corpus has no groups, so one speaker may be in both training and testing. "
             "The score may not hold for new speakers."
         )
-    elif interval := scores["uar_t_interval"]:
+    elif interval := scores[f"{result.metric}_t_interval"]:
         yield (
-            f"With under {FEW_GROUPS} test groups the interval is too narrow. The t interval "
-            f"of the groups' own UARs is {interval[0]:.1%} to {interval[1]:.1%}."
+            f"With under {FEW_GROUPS} test {result.group_noun}s the interval is too narrow. The t "
+            f"interval of their own scores is {interval[0]:.1%} to {interval[1]:.1%}."
         )
     if len(uars := [repeat["uar"] for repeat in scores["repeats"]]) > 1:
         yield (

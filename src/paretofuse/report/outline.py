@@ -47,7 +47,7 @@ def outline(result: Result) -> list[Section]:
 
 def software_section(result: Result) -> Section:
     records = [
-        {"library": name, "version": version, "licence": _licence(name)}
+        {"library": name, "version": version, "licence": stated_licence(name)}
         for name, version in result.work.versions.items()
     ]
     columns = {key.capitalize(): as_text(key) for key in ("library", "version", "licence")}
@@ -64,13 +64,11 @@ def _model(result: Result) -> Section:
     return Section("The saved model", "versions", [text, *result.publication.text], role="minor")
 
 
-def _licence(distribution: str) -> str:
-    """Packages state it in one of three fields, and the last may hold its whole text."""
+def stated_licence(distribution: str) -> str:
+    """Never by a package's classifiers: openSMILE's say MIT, and its licence bars products."""
     try:
         fields = metadata(distribution).json
     except PackageNotFoundError:  # an extra that only the workers have
-        return ""
-    kinds = [each for each in fields.get("classifier", ()) if each.startswith("License ::")]
-    named = ", ".join(each.rpartition(" :: ")[2] for each in kinds)
-    stated = fields.get("license_expression") or named or fields.get("license", "")
-    return str(stated).strip().partition("\n")[0]
+        fields = {}
+    stated = str(fields.get("license_expression") or fields.get("license", "")).strip()
+    return stated if stated and "\n" not in stated else "see its licence file"

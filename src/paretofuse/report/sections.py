@@ -40,12 +40,22 @@ def score_section(result: Result) -> Section:
         text.append(
             "The baseline recipe is logistic regression on each modality, with the product rule."
         )
-    figure = score_chart(result, "scores", _systems(result), first_is_ours=True)
-    return Section("Scores", "scores", text, [figure], score_table(result))
+    if len(list(main_systems(result))) < len(result.systems):
+        text.append("The figure shows each modality by its best system, and the table has all.")
+    figure = score_chart(result, "scores", main_systems(result), first_is_ours=True)
+    return Section("Scores", "scores", [" ".join(text)], [figure], score_table(result))
 
 
 def score_table(result: Result) -> Table:
-    return scores_in_rows("System", _systems(result), "scores")
+    systems = [(name, system.scores) for name, system in result.systems.items()]
+    return scores_in_rows("System", systems, "scores")
+
+
+def main_systems(result: Result) -> Scored:
+    """Where several modalities are compared, each only by its best system."""
+    best = {rival.name for rival in verdicts.best_of_each_modality(result)}
+    lesser = {rival.name for rival in result.rivals if best and rival.modality} - best
+    return [(name, each.scores) for name, each in result.systems.items() if name not in lesser]
 
 
 def scores_in_rows(title: str, systems: Scored, name: str = "") -> Table:
@@ -161,10 +171,6 @@ def left_out_sections(problems: dict[str, str]) -> list[Section]:
     columns = {"Sample": as_text("id"), "What is wrong with its file": as_text("problem")}
     table = tabulate("left-out", records, columns, left=2)
     return [Section("Samples left out", "left-out", table=table)] if problems else []
-
-
-def _systems(result: Result) -> Scored:
-    return [(name, system.scores) for name, system in result.systems.items()]
 
 
 def _in_percent(bounds: list[float] | None) -> list[float] | None:

@@ -72,7 +72,8 @@ class Scale:
     end: float
 
     @classmethod
-    def over(cls, values: list[float], start: float, end: float, whole: bool = False) -> Self:
+    def over(cls, values: list[float], start: float, end: float) -> Self:
+        whole = all(isinstance(value, int) for value in values)  # counts get no tick at 1.5
         low, high = min(values), max(values)
         least = max((high - low) / 5 or abs(high) / 10 or 1, whole)
         power = 10.0 ** math.floor(math.log10(least))

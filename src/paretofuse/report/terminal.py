@@ -7,7 +7,7 @@ from rich.console import Console
 from paretofuse.report.content import Table
 from paretofuse.report.events import RATES, event_table
 from paretofuse.report.result import Result
-from paretofuse.report.sections import score_table
+from paretofuse.report.sections import main_systems, scores_in_rows
 from paretofuse.report.sweep_result import SweepResult, in_words
 from paretofuse.report.sweep_sections import hindsight_note
 from paretofuse.report.tables import plain_console, print_table
@@ -17,7 +17,7 @@ from paretofuse.report.verdicts import answer, verdicts
 def print_result(result: Result) -> None:
     console, work = plain_console(), result.work
     console.print(f"\n{result.name}: {result.protocol}")
-    print_table(score_table(result), bold_first=True)
+    print_table(scores_in_rows("System", main_systems(result)), bold_first=True)
     if result.bundle.detector:
         events = event_table(result)
         header, *rows = ([row[0], *row[-len(RATES) :]] for row in (events.header, *events.rows))

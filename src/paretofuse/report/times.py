@@ -80,16 +80,20 @@ def time_sections(times: list[StepTime]) -> Iterator[Section]:
         Row(
             t.step + _origin(t),
             t.seconds,
-            _shown(t.seconds, t.estimated),
+            _shown(t.seconds, t.estimated, t.stages),
             strong=t.cached < t.stages,
         )
         for t in ranked[:MOST_DRAWN]
     ]
     columns = {title: as_text(title.lower()) for title in ("Step", "Stages", "Cached")}
     if computed:
-        columns["In this run"] = lambda r: _shown(r["seconds_now"], r["estimated"])
-    if cached:
-        columns["When computed"] = lambda r: _shown(r["seconds_earlier"], r["estimated"])
+        columns["In this run"] = lambda r: _shown(
+            r["seconds_now"], r["estimated"], r["stages"] - r["cached"]
+        )
+    if cached or earlier:
+        columns["When computed"] = lambda r: _shown(
+            r["seconds_earlier"], r["estimated"], r["cached"]
+        )
     table = tabulate("times", [each._asdict() for each in ranked], columns)
     figure = row_chart("times", "Seconds of the longest steps", rows, bars=True)
     yield Section("Where the time went", None, [" ".join(text)], [figure], table)
@@ -99,8 +103,10 @@ def _origin(time: StepTime) -> str:
     return " (cached)" if time.cached == time.stages else " (partly cached)" * bool(time.cached)
 
 
-def _shown(seconds: float, estimated: bool) -> str:
-    return "≈" * estimated + _short(seconds) if seconds else ""
+def _shown(seconds: float, estimated: bool, n_stages: int) -> str:
+    if estimated and not seconds:
+        return "unknown" if n_stages else ""
+    return "≈" * estimated + _short(seconds) if seconds or n_stages else ""
 
 
 def _short(seconds: float) -> str:

@@ -68,12 +68,8 @@ def fusion_verdict(result: "Result") -> str | None:
 def baseline_verdict(result: "Result") -> str | None:
     if not (rival := result.baseline):
         return None
-    verdict = {
-        1: "The model beats the baseline recipe",
-        0: "These data cannot tell the model from the baseline recipe",
-        -1: "The baseline recipe beats the model",
-    }[_side(rival)]
-    return f"{verdict}: {_gap(result, rival)}."
+    verdict = {1: "it is better", 0: "these data cannot tell which is better", -1: "it is worse"}
+    return f"Against the baseline recipe, {_gap(result, rival)}, so {verdict[_side(rival)]}."
 
 
 def chance_verdict(result: "Result") -> str | None:
