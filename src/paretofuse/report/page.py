@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 
 from paretofuse.report.content import Section
-from paretofuse.report.events import event_table
+from paretofuse.report.events import event_sections
 from paretofuse.report.result import Result
 from paretofuse.report.sections import answer_section, score_section
 from paretofuse.report.sweep_result import SweepResult
@@ -22,15 +22,10 @@ def page(name: str, sections: list[Section], paths: Mapping[str, str]) -> str:
 
 def notebook(result: Result) -> str:
     scores = score_section(result)
-    tables = [scores.table, *([event_table(result)] if result.bundle.detector else ())]
-    if isinstance(result, SweepResult):
-        tables.append(leaderboard(result, most=5).table)
+    board = leaderboard(result, most=5) if isinstance(result, SweepResult) else None
+    more = [*event_sections(result), *filter(None, [board])]
     return _render(
-        "notebook",
-        result=result,
-        answer=answer_section(result),
-        figures=scores.figures,
-        tables=tables,
+        "notebook", result=result, answer=answer_section(result), scores=scores, more=more
     )
 
 
