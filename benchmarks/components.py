@@ -22,7 +22,8 @@ NEEDS = {
     "audio-embedding": {"model": "openai/whisper-tiny"},
     "face-embedding": {"model": "facebook/dinov2-small"},
     "landmarks": {"model": os.environ.get("PARETOFUSE_FACE_MESH")},
-    **dict.fromkeys(["biosignal", "biosignal-windows"], {"signal": "ecg"}),
+    "biosignal": {"signal": "ecg"},
+    "biosignal-windows": {"signal": "ecg"},
 }
 
 

@@ -1,6 +1,10 @@
 """A whole search of 60 × 30 on 360 × 100, beside two peers, on all cores."""
 
+import os
+from unittest.mock import patch
+
 import numpy as np
+import torch
 from pymoo.indicators.hv import HV
 from sklearn.model_selection import StratifiedKFold
 
@@ -13,11 +17,12 @@ POPULATION, GENERATIONS, SEARCHED, UNSEEN = 60, 30, 360, 3000
 SEEDS = {"paretofuse": 5, "pymoo": 5, "sklearn-genetic-opt": 1}
 
 
-def ours(x, y, seed):
+def ours(x, y, seed, device="cpu", cores=CORES):
     budget = {"population": POPULATION, "generations": GENERATIONS, "cv": StratifiedKFold(3)}
-    selector = ParetoSelector(**budget, n_jobs=CORES, random_state=seed)
-    ParetoSelector(population=4, generations=1, n_jobs=CORES).fit(x, y)  # a warm start
-    seconds, _ = timed(selector.fit, x, y)
+    selector = ParetoSelector(**budget, n_jobs=cores, random_state=seed)
+    with patch.dict(os.environ, PARETOFUSE_DEVICE=device):
+        ParetoSelector(population=4, generations=1, n_jobs=cores).fit(x, y)  # a warm start
+        seconds, _ = timed(selector.fit, x, y)
     return seconds, selector.front_masks_, selector.front_["inner_score"].to_numpy()
 
 
@@ -63,3 +68,8 @@ def rows(bench):
             "unseen %": percent(unseen),
             "features": f"{kept:.0f}",
         }
+    for device in ["cpu", *["cuda"] * torch.cuda.is_available()]:
+        seconds = [
+            ours(*seven_classes(SEARCHED, 100, seed), seed, device, 1)[0] for seed in range(3)
+        ]
+        yield {"Ours with one core": device, "Seconds": f"{np.mean(seconds):.2f}"}

@@ -156,3 +156,11 @@ def test_a_search_gives_the_same_in_the_driver_on_a_worker_and_moving_between_th
     assert attempt(tmp_path / "store") == oracle[0]
     assert repeats(orders) == Counter(oracle[1])
     assert not list((tmp_path / "store").glob("checkpoints/*/*"))
+
+
+def test_a_search_that_scores_each_generation_in_one_call_as_on_a_gpu_gives_the_same(
+    attempt, orders, oracle, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("paretofuse.tasks.pool.Pool.computes_on_gpu", True)
+    assert attempt(tmp_path / "store") == oracle[0]
+    assert len(orders.log("fitness")) == SEARCHES * 5

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paretofuse.learners.holdout import Holdout
-from paretofuse.learners.stack import Candidate, Stack, Trainer
+from paretofuse.learners.stack import GPU_LAYOUT, Candidate, Layout, Stack, Trainer
 from tests.support import classification
 
 X, Y = classification(n_samples=110, n_features=20)
@@ -56,7 +56,7 @@ def test_a_networks_result_does_not_depend_on_its_stack(subsets, n_splits):
 
 
 def test_every_candidate_is_dealt_once_when_they_need_several_stacks(monkeypatch):
-    monkeypatch.setattr("paretofuse.learners.stack.CPU_STACK_BYTES", 60_000)
+    monkeypatch.setattr("paretofuse.learners.stack.CPU_LAYOUT", Layout(4, 8, 60_000))
     candidates = [Candidate(np.arange(1 + n % 20), 4 + n % 9) for n in range(40)]
     dealt = [places for places, _ in Trainer(SPLITS, seed=0).stacks(candidates)]
     assert len(dealt) > 5
@@ -70,3 +70,19 @@ def test_training_keeps_every_tensor_on_the_chosen_device(monkeypatch):
     stack = Stack(trainer, [Candidate(np.arange(3), 16), Candidate(np.arange(9), 16)])
     assert list(stack.train(2, rate=0.01)) == [1, 2]
     assert trainer.train_rows.is_meta
+
+
+def test_a_gpus_layout_takes_a_generation_in_one_stack_and_decides_alike(monkeypatch, rng):
+    candidates = [Candidate(np.flatnonzero(rng.random(20) < 0.6), 16) for _ in range(60)]
+
+    def decisions():
+        dealt = [*Trainer(SPLITS, seed=0).stacks(candidates)]
+        places = [place for places, _ in dealt for place in places]
+        decided = np.vstack([stack.fit(30, rate=0.01).decide() for _, stack in dealt])
+        return len(dealt), decided[np.argsort(places)]
+
+    _, usual = decisions()
+    monkeypatch.setattr("paretofuse.learners.stack.CPU_LAYOUT", GPU_LAYOUT)
+    n_stacks, padded = decisions()
+    assert n_stacks == 1
+    assert (padded == usual).mean() > 0.999  # padding changes the rounding, and nothing else

@@ -94,3 +94,11 @@ def test_equal_designs_give_way_to_the_smallest_and_shortest(hidden, epochs):
     flat = serially(lambda widths: np.full((len(widths), 8), 0.5))
     front = design_networks(Nsga2(20), flat, hidden=hidden, epochs=epochs, generations=5, seed=0)
     assert front.solutions.tolist() == [[3, 5]]
+
+
+def test_a_generation_in_one_call_gives_the_front_of_its_batches(monkeypatch):
+    monkeypatch.setattr("paretofuse.search.problems.BATCH_WORK", 50_000)
+    batched = ParetoSelector(**SMALL).fit(*classification())
+    monkeypatch.setattr("paretofuse.device.on_gpu", lambda: True)
+    at_once = ParetoSelector(**SMALL).fit(*classification())
+    np.testing.assert_array_equal(at_once.front_masks_, batched.front_masks_)

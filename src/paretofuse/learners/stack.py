@@ -15,30 +15,34 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from paretofuse.device import device, one_thread
+from paretofuse.device import device, on_gpu, one_thread
 from paretofuse.learners.holdout import Holdout
 from paretofuse.values import Floats, Ints
 
-INPUT_STEP, HIDDEN_STEP, SAMPLE_STEP = 4, 8, 8  # sizes are padded to multiples of these
-# A stack should fit a CPU's cache, but fill a GPU.
-CPU_STACK_BYTES, GPU_STACK_BYTES = 4 << 20, 1 << 30
+SAMPLE_STEP = 16  # their number is padded to a multiple of this
+
+
+class Layout(NamedTuple):
+    input_step: int  # widths are padded to multiples of these two
+    hidden_step: int
+    stack_bytes: int
+
+
+# A CPU pays for padding, and for a stack that leaves its cache. A GPU pays for each call, so it
+# gets few widths, and a whole generation in one stack.
+CPU_LAYOUT, GPU_LAYOUT = Layout(4, 8, 4 << 20), Layout(128, 32, 2 << 30)
 
 
 class Candidate(NamedTuple):
     columns: Ints
     hidden: int
 
-    @property
-    def padded(self) -> tuple[int, int]:
-        """Hidden units, and inputs with their bias."""
-        return _round_up(self.hidden, HIDDEN_STEP), _round_up(len(self.columns) + 1, INPUT_STEP)
-
 
 class Trainer:
     """Holds the splits as tensors, and deals candidates into stacks."""
 
     def __init__(self, splits: Sequence[Holdout], seed: int) -> None:
-        self.device = device()
+        self.device, self.layout = device(), GPU_LAYOUT if on_gpu() else CPU_LAYOUT
         self.n_classes = max(int(split.y_train.max()) for split in splits) + 1
         self.n_splits, self.n_features = len(splits), splits[0].x_train.shape[1]
         self.train_rows = self._feature_rows([split.x_train for split in splits])
@@ -58,18 +62,24 @@ class Trainer:
 
     def stacks(self, candidates: Sequence[Candidate]) -> Iterator[tuple[list[int], "Stack"]]:
         """Untrained stacks, each with the positions of its candidates in the list."""
-        budget = CPU_STACK_BYTES if self.device.type == "cpu" else GPU_STACK_BYTES
         bytes_per_row = 4 * self.n_splits * self.train_rows.shape[2]
-        shapes = [candidate.padded for candidate in candidates]
+        shapes = [self.padded(candidate) for candidate in candidates]
         order = sorted(range(len(candidates)), key=shapes.__getitem__)
         for hidden, alike in groupby(order, key=lambda place: shapes[place][0]):
             places = np.array(list(alike))
             rows = np.cumsum([shapes[place][1] + 2 * hidden for place in places])
-            n_stacks = -(-rows[-1] * bytes_per_row // budget)
+            n_stacks = -(-rows[-1] * bytes_per_row // self.layout.stack_bytes)
             share = (rows - 1) * n_stacks // rows[-1]
             for number in np.unique(share):
                 chosen = places[share == number].tolist()
                 yield chosen, Stack(self, [candidates[place] for place in chosen])
+
+    def padded(self, candidate: Candidate) -> tuple[int, int]:
+        """Hidden units, and inputs with their bias."""
+        return (
+            _round_up(candidate.hidden, self.layout.hidden_step),
+            _round_up(len(candidate.columns) + 1, self.layout.input_step),
+        )
 
     def initial_weights(self, candidate: Candidate) -> tuple[Floats, Floats]:
         """Glorot-uniform (hidden, columns + 1) and (classes, hidden + 1), biases last.
@@ -114,8 +124,8 @@ class Stack:
     def __init__(self, trainer: Trainer, candidates: list[Candidate]) -> None:
         self._trainer, self._candidates = trainer, candidates
         splits, classes = trainer.n_splits, trainer.n_classes
-        networks, hidden = len(candidates) * splits, candidates[0].padded[0]
-        blocks = [list(block) for _, block in groupby(candidates, key=lambda c: c.padded)]
+        networks, hidden = len(candidates) * splits, trainer.padded(candidates[0])[0]
+        blocks = [list(block) for _, block in groupby(candidates, key=trainer.padded)]
         self._counts = [len(block) * splits for block in blocks]
         self._columns = [self._column_index(block) for block in blocks]
         self._inputs = self._gather(trainer.train_rows)
@@ -205,7 +215,7 @@ class Stack:
     def _column_index(self, block: list[Candidate]) -> Tensor:
         """(candidates, width): each one's columns, then the row of ones, then rows of zeros."""
         ones = self._trainer.n_features
-        index = np.full((len(block), block[0].padded[1]), ones + 1)
+        index = np.full((len(block), self._trainer.padded(block[0])[1]), ones + 1)
         for row, (columns, _) in zip(index, block, strict=True):
             row[: len(columns)], row[len(columns)] = columns, ones
         return torch.tensor(index, device=self._trainer.device)

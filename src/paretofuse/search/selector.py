@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -23,7 +24,7 @@ from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.reducer import fit_reducer
 from paretofuse.search.fitness import subset_fitness
-from paretofuse.search.problems import FanOut, score_masks, select_features
+from paretofuse.search.problems import FanOut, in_one_call, score_masks, select_features
 from paretofuse.values import Bools, Floats
 
 _THREAD_POOLS = ThreadpoolController()  # finding them takes milliseconds, so it is done once
@@ -189,8 +190,11 @@ def _fan_out(
     fitness = subset_fitness(splits, learner, metric, seed, classes=np.unique(y))
     torch_limit: Any = nullcontext()
     if learner == "mlp":
-        from paretofuse.device import one_thread
+        from paretofuse.device import on_gpu, one_thread
 
+        if on_gpu():
+            yield partial(in_one_call, fitness)
+            return
         torch_limit = one_thread()  # held throughout, so that no thread lifts it under another
     # Our wrappers spend their time outside the interpreter lock; other estimators may not.
     prefer = "threads" if learner in WRAPPERS else "processes"
