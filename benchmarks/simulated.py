@@ -11,7 +11,7 @@ import dask.config
 import numpy as np
 from distributed import Worker, get_worker
 
-from paretofuse.search.problems import FIXED_WORK
+from paretofuse.search.racing import FIXED_WORK
 from paretofuse.tasks import worker
 
 SECONDS_A_VALUE = 1.8e-7  # 10 ms for half of 360 × 100 in three folds, as on an ordinary core
@@ -24,11 +24,13 @@ QUIET = {  # hundreds of workers' upkeep would fill the machine that they share
 
 
 def sleeping_fits(n_training_rows):
-    def score_candidates(store, fitness, masks):
+    def score_candidates(store, fitness, entries):
+        masks = entries["mask"]
         seconds = (masks.sum() + FIXED_WORK * len(masks)) * n_training_rows * SECONDS_A_VALUE
         time.sleep(seconds)
         get_worker().slept += seconds
-        return np.tanh(masks @ np.sin(np.arange(masks.shape[1])) ** 8 / masks.shape[1])
+        scores = masks @ np.sin(np.arange(masks.shape[1])) ** 8 / masks.shape[1]
+        return np.column_stack([scores, scores])
 
     return score_candidates
 

@@ -91,7 +91,7 @@ def dask_setup(dask_worker):
     score, compute, extract = worker.score_candidates, worker.compute, shards.extract_file
 
     def score_candidates(store, fitness, batch):
-        step = "fitness" if batch.dtype == bool else "designs"
+        step = "fitness" if batch.dtype.names else "designs"
         what = fitness.key + digests.of_bytes(batch.tobytes())
         return orders.obey(step, what, lambda: score(store, fitness, batch))
 

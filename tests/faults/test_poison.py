@@ -32,14 +32,12 @@ def test_a_poisoned_search_fails_by_name_and_leaves_no_trace(
 
 
 def test_a_subset_without_a_score_is_never_on_the_front():
-    def fan_out(batches):
-        assert all(batch.any(axis=1).all() for batch in batches)
-        return [np.where(batch[:, 0], np.nan, batch.mean(axis=1)) for batch in batches]
+    def score_new(masks):
+        assert masks.any(axis=1).all()
+        return np.where(masks[:, 0], np.nan, masks.mean(axis=1))
 
     algorithm = ALGORITHMS.build("nsga2", ALGORITHMS.parse({"algorithm": "nsga2"}).arguments())
-    front = select_features(
-        algorithm, fan_out, n_features=4, n_training_rows=1, generations=5, seed=0
-    )
+    front = select_features(algorithm, score_new, n_features=4, generations=5, seed=0)
     assert front.sizes.tolist() == [1, 2, 3]
     assert not front.solutions[:, 0].any()
 

@@ -54,7 +54,7 @@ def test_groups_are_kept_apart_so_that_knowing_the_speaker_does_not_pay(rng):
 
 
 def test_the_number_of_cores_does_not_change_the_front(monkeypatch):
-    monkeypatch.setattr("paretofuse.search.problems.BATCH_WORK", 50_000)
+    monkeypatch.setattr("paretofuse.search.racing.BATCH_WORK", 50_000)
     one, two = (ParetoSelector(n_jobs=n, **SMALL).fit(*classification()) for n in (1, 2))
     np.testing.assert_array_equal(one.front_masks_, two.front_masks_)
 
@@ -66,9 +66,7 @@ def test_no_mask_is_fitted_twice_and_one_that_fails_is_never_chosen():
         fitted.extend(map(tuple, masks))
         return np.where(masks[:, 0], np.nan, masks.mean(axis=1))
 
-    front = select_features(
-        Nsga2(20), serially(fitness), n_features=6, n_training_rows=9, generations=20, seed=0
-    )
+    front = select_features(Nsga2(20), fitness, n_features=6, generations=20, seed=0)
     assert len(fitted) == len(set(fitted))
     assert front.sizes.tolist() == [1, 2, 3, 4, 5]
     assert not front.solutions[:, 0].any()
@@ -97,7 +95,7 @@ def test_equal_designs_give_way_to_the_smallest_and_shortest(hidden, epochs):
 
 
 def test_a_generation_in_one_call_gives_the_front_of_its_batches(monkeypatch):
-    monkeypatch.setattr("paretofuse.search.problems.BATCH_WORK", 50_000)
+    monkeypatch.setattr("paretofuse.search.racing.BATCH_WORK", 50_000)
     batched = ParetoSelector(**SMALL).fit(*classification())
     monkeypatch.setattr("paretofuse.device.on_gpu", lambda: True)
     at_once = ParetoSelector(**SMALL).fit(*classification())

@@ -8,6 +8,7 @@ and its own columns, and padded by its own shape; zero padding gets zero gradien
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import groupby
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ class Trainer:
     def __init__(self, splits: Sequence[Holdout], seed: int) -> None:
         self.device, self.layout = device(), GPU_LAYOUT if on_gpu() else CPU_LAYOUT
         self.n_classes = max(int(split.y_train.max()) for split in splits) + 1
-        self.n_splits, self.n_features = len(splits), splits[0].x_train.shape[1]
+        self.n_features = splits[0].x_train.shape[1]
         self.train_rows = self._feature_rows([split.x_train for split in splits])
         self.test_rows = self._feature_rows([split.x_test for split in splits])
 
@@ -56,9 +57,20 @@ class Trainer:
             weights[number, 0, :n] = targets[number, split.y_train, np.arange(n)] = 1 / n
         self.sample_weights, self.minus_targets = self.tensor(weights), self.tensor(-targets)
         sizes = np.array([len(split.x_test) for split in splits])
-        self.real_tests = np.flatnonzero(np.arange(self.test_rows.shape[2]) < sizes[:, None])
+        self.is_real_test = np.arange(self.test_rows.shape[2]) < sizes[:, None]
         self._seed = seed
         self._draws: dict[int, tuple[Floats, Floats]] = {}
+
+    @property
+    def n_splits(self) -> int:
+        return len(self.train_rows)
+
+    def of_splits(self, which: slice) -> "Trainer":
+        """For some of the splits, padded as before, so that their networks come out the same."""
+        part = copy(self)
+        for name in "train_rows", "test_rows", "sample_weights", "minus_targets", "is_real_test":
+            setattr(part, name, getattr(self, name)[which])
+        return part
 
     def stacks(self, candidates: Sequence[Candidate]) -> Iterator[tuple[list[int], "Stack"]]:
         """Untrained stacks, each with the positions of its candidates in the list."""
@@ -192,7 +204,8 @@ class Stack:
         *first, second, bias = self._weights
         hidden = torch.cat([w @ x for w, x in zip(first, self._test_inputs, strict=True)]).relu_()
         classes = torch.baddbmm(bias, second, hidden).max(dim=1).indices
-        return classes.view(len(self._candidates), -1).cpu().numpy()[:, self._trainer.real_tests]
+        real = self._trainer.is_real_test.ravel()
+        return classes.view(len(self._candidates), -1).cpu().numpy()[:, real]
 
     def first_network(self) -> tuple[Floats, Floats]:
         """Its two layers without padding, shaped as in `Trainer.initial_weights`."""

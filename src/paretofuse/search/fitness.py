@@ -10,7 +10,8 @@ from paretofuse.evaluation.scores import score
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.names import ADDRESSES, build_classifier
 from paretofuse.search import wrappers
-from paretofuse.values import NO_LABEL, Bools, Floats, Ints
+from paretofuse.search.racing import Entries, raced
+from paretofuse.values import Floats, Ints
 
 
 def subset_fitness(
@@ -21,13 +22,16 @@ def subset_fitness(
     classes: Any = None,
     params: dict[str, Any] | None = None,
     **network: Any,
-) -> Callable[[Bools], Floats]:
-    """A score for each mask; NaN for one that the learner could not be fitted on."""
+) -> Callable[[Entries], Floats]:
+    gives_up = True
     if isinstance(learner, str) and learner in ADDRESSES:
         learner = build_classifier(learner, params)
     match learner:
         case "mlp":
-            predict = wrappers.network(splits, seed, **network)
+            from paretofuse.device import on_gpu
+
+            # A GPU takes as long for a few networks as for all, so two rounds would cost double.
+            predict, gives_up = wrappers.network(splits, seed, **network), not on_gpu()
         case "knn":
             predict = wrappers.one_by_one([wrappers.neighbours(split) for split in splits])
         case "ridge":
@@ -39,14 +43,7 @@ def subset_fitness(
             raise ValueError(
                 f"learner is {learner!r}. Use 'mlp', 'knn', 'ridge' or a scikit-learn classifier."
             )
-    truth = np.concatenate([split.y_test for split in splits])
-
-    def fitness(masks: Bools) -> Floats:
-        predicted = predict(masks)
-        failed = (predicted == NO_LABEL).any(axis=1)
-        return np.where(failed, np.nan, score(truth, predicted, metric))
-
-    return fitness
+    return raced(predict, [split.y_test for split in splits], metric, gives_up)
 
 
 def design_fitness(

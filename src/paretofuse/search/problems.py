@@ -1,4 +1,4 @@
-"""The two searches. Each hands batches of candidates to `fan_out` and gets their scores back."""
+"""The two searches. Each hands out new candidates, and is told their scores."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,22 +15,18 @@ from paretofuse.values import Bools, Floats, Front
 # Called once a generation: a loop in tests, threads in ParetoSelector, Dask in a flow.
 FanOut = Callable[[list[NDArray[Any]]], list[Floats]]
 
-# Training values in a batch, about a tenth of a second: enough to hide the cost of sending it.
-BATCH_WORK = 1_000_000
-FIXED_WORK = 25  # what a fit costs beyond its first layer, counted in features
 WIDTHS_PER_BATCH = 8
 
 
 def select_features(
     algorithm: Algorithm,
-    fan_out: FanOut,
+    score_new: Callable[[Bools], Floats],
     *,
     n_features: int,
-    n_training_rows: int,
     generations: int,
     seed: int,
 ) -> Front:
-    """Minimise the error and the share of features kept."""
+    """Minimise the error and the share of features kept. No mask is scored twice."""
     known: dict[bytes, float] = {}
 
     def scores_of(masks: Bools) -> Floats:
@@ -40,7 +36,7 @@ def select_features(
         by_name = {np.packbits(mask).tobytes(): mask for mask in masks}
         new = [name for name in by_name if name not in known]
         fresh = np.array([by_name[name] for name in new], bool).reshape(len(new), n_features)
-        known.update(zip(new, score_masks(fresh, fan_out, n_training_rows), strict=True))
+        known.update(zip(new, score_new(fresh), strict=True))
         objectives = np.column_stack([1 - scores_of(masks), masks.mean(axis=1)])
         objectives[np.isnan(objectives[:, 0])] = 1  # a mask that cannot be fitted is the worst
         return objectives
@@ -51,19 +47,6 @@ def select_features(
     if np.isnan(scores_of(masks)).any():
         raise ValueError("The learner could not be fitted on any subset. The log gives its error.")
     return Front(masks, masks.sum(axis=1), scores_of(masks), outcome.history)
-
-
-def score_masks(masks: Bools, fan_out: FanOut, n_training_rows: int) -> Floats:
-    """Batch masks of like width by their work, never by the number of workers."""
-    order = np.argsort(masks.sum(axis=1), kind="stable")
-    work = np.cumsum((masks[order].sum(axis=1) + FIXED_WORK) * n_training_rows)
-    # A power of two, because that shares out evenly over most machines' cores.
-    n_batches = 1 << (int(work.max(initial=0)) // BATCH_WORK).bit_length()
-    batch = (work - 1) * n_batches // work[-1:]
-    scores = np.empty(len(masks))
-    batches = [masks[order[batch == number]] for number in np.unique(batch)]
-    scores[order] = np.concatenate([np.empty(0), *fan_out(batches)])
-    return scores
 
 
 def in_one_call(fitness: Callable[[Any], Floats], batches: list[NDArray[Any]]) -> list[Floats]:

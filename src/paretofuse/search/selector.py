@@ -24,7 +24,8 @@ from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.reducer import fit_reducer
 from paretofuse.search.fitness import subset_fitness
-from paretofuse.search.problems import FanOut, in_one_call, score_masks, select_features
+from paretofuse.search.problems import FanOut, in_one_call, select_features
+from paretofuse.search.racing import Race
 from paretofuse.values import Bools, Floats
 
 _THREAD_POOLS = ThreadpoolController()  # finding them takes milliseconds, so it is done once
@@ -54,7 +55,7 @@ def score_subsets(
         raise ValueError(f"Mask {masks.any(axis=1).argmin()} keeps no feature. Keep at least one.")
     splits = _holdouts(x, y, groups, cv)
     with _fan_out(splits, y, learner, metric, _seed(random_state), n_jobs) as fan_out:
-        return score_masks(masks.astype(bool), fan_out, _training_rows(splits))
+        return Race(fan_out, _training_rows(splits))(masks.astype(bool))
 
 
 class ParetoSelector(SelectorMixin, BaseEstimator):
@@ -115,9 +116,8 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
         with _fan_out(splits, y, self.learner, self.metric, seed, self.n_jobs) as fan_out:
             front = select_features(
                 ALGORITHMS.build(self.algorithm, settings.arguments()),
-                fan_out,
+                Race(fan_out, _training_rows(splits)),
                 n_features=x.shape[1],
-                n_training_rows=_training_rows(splits),
                 generations=settings.generations,
                 seed=seed,
             )

@@ -25,17 +25,17 @@ def select_team(
     tried: list[Bools] = []
     found: list[Floats] = []
 
-    def fan_out(batches: list[Bools]) -> list[Floats]:
-        tried.extend(batches)
-        found.extend(scores := [scores_of(batch) for batch in batches])
-        return [each[:, 0] for each in scores]
+    def try_teams(masks: Bools) -> Floats:
+        passes = [masks[at : at + MASKS_PER_PASS] for at in range(0, len(masks), MASKS_PER_PASS)]
+        tried.extend(passes)
+        found.extend(scores := [*map(scores_of, passes)])
+        return np.concatenate([np.empty(0), *(each[:, 0] for each in scores)])
 
     if search is None:
-        every = (np.arange(1, 2**n_members)[:, None] >> np.arange(n_members) & 1).astype(bool)
-        fan_out(np.array_split(every, -(-len(every) // MASKS_PER_PASS)))
+        try_teams((np.arange(1, 2**n_members)[:, None] >> np.arange(n_members) & 1).astype(bool))
     elif budget is not None:  # the cheapest team is a single member, which evolution may miss
-        fan_out([np.eye(n_members, dtype=bool)])
-    history = _evolve(fan_out, n_members, **search) if search else []
+        try_teams(np.eye(n_members, dtype=bool))
+    history = _evolve(try_teams, n_members, **search) if search else []
 
     masks, scores = np.vstack(tried), np.vstack(found)
     costs = costs_of(masks)
@@ -52,12 +52,10 @@ def select_team(
 
 
 def _evolve(
-    fan_out: Any, n_members: int, algorithm: str, arguments: dict[str, Any], **budget: int
+    try_teams: Any, n_members: int, algorithm: str, arguments: dict[str, Any], **budget: int
 ) -> list[dict[str, Any]]:
     from paretofuse.evolution.catalog import ALGORITHMS  # trying every subset needs no pymoo
     from paretofuse.search.problems import select_features
 
     searcher = ALGORITHMS.build(algorithm, arguments)
-    return select_features(
-        searcher, fan_out, n_features=n_members, n_training_rows=1, **budget
-    ).history
+    return select_features(searcher, try_teams, n_features=n_members, **budget).history

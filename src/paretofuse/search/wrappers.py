@@ -1,7 +1,6 @@
 """Wrappers: classifiers that are fitted on a mask's columns to tell how good the mask is.
 
-A wrapper is built once for a list of splits. Called with (masks, features), it returns the
-(masks, test samples of every split in turn) predicted labels.
+A wrapper is built once for a list of splits, and then asked about some of them at a time.
 """
 
 import logging
@@ -14,9 +13,9 @@ from sklearn.base import clone
 
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.names import seeded
+from paretofuse.search.racing import Wrapper
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 
-Wrapper = Callable[[Bools], Ints]
 # Given a mask's columns, one split's predictions.
 Predictor = Callable[[Ints], Ints]
 
@@ -33,20 +32,22 @@ def network(
 
     trainer = Trainer(splits, seed)
 
-    def predict(masks: Bools) -> Ints:
+    def predict(masks: Bools, which: slice) -> Ints:
         candidates = [Candidate(np.flatnonzero(mask), hidden) for mask in masks]
-        predicted = np.empty((len(masks), len(trainer.real_tests)), int)
-        for places, stack in trainer.stacks(candidates):
+        predicted = np.empty((len(masks), sum(len(split.y_test) for split in splits[which])), int)
+        for places, stack in trainer.of_splits(which).stacks(candidates):
             predicted[places] = stack.fit(epochs, rate).decide()
         return predicted
 
     return predict
 
+    return predict
+
 
 def one_by_one(predictors: Sequence[Predictor]) -> Wrapper:
-    def predict(masks: Bools) -> Ints:
-        subsets = map(np.flatnonzero, masks)
-        return np.array([np.concatenate([each(kept) for each in predictors]) for kept in subsets])
+    def predict(masks: Bools, which: slice) -> Ints:
+        subsets, asked = map(np.flatnonzero, masks), predictors[which]
+        return np.array([np.concatenate([each(kept) for each in asked]) for kept in subsets])
 
     return predict
 

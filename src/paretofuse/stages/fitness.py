@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from paretofuse.search.fitness import design_fitness, subset_fitness
+from paretofuse.search.racing import Entries
 from paretofuse.stages.splits import chosen_columns, inner_holdouts
-from paretofuse.values import Bools, Dataset, Floats, Fold, Front, Ints, Reduction
+from paretofuse.values import Dataset, Floats, Fold, Front, Ints, Reduction
 
 
 def of_subsets(
     fold: Fold, datasets: list[Dataset], reductions: list[Reduction], **settings: Any
-) -> Callable[[Bools], Floats]:
+) -> Callable[[Entries], Floats]:
     return subset_fitness(inner_holdouts(fold, datasets, reductions, None), **settings)
 
 

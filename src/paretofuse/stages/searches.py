@@ -4,6 +4,7 @@ from typing import Any
 
 from paretofuse.evolution.catalog import ALGORITHMS
 from paretofuse.search.problems import FanOut, design_networks, select_features
+from paretofuse.search.racing import Race
 from paretofuse.values import Fold, Front, Reduction
 
 
@@ -17,9 +18,8 @@ def select(
 ) -> Front:
     return select_features(
         ALGORITHMS.build(algorithm, arguments),
-        fan_out,
+        Race(fan_out, n_training_rows=sum(len(split.train) for split in fold.inner)),
         n_features=sum(reduction.outer.width for reduction in reductions),
-        n_training_rows=sum(len(split.train) for split in fold.inner),
         **settings,
     )
 

@@ -1,0 +1,95 @@
+"""Scoring masks in batches, and giving up on those that the first split shows to be hopeless.
+
+A mask's rival is the best first-split score on the front so far among masks that are no larger.
+One that falls clearly short of it skips the other splits, and can never enter the front, so every
+score on a front is a full one. `Race` runs where the search does, and `raced` beside the data.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paretofuse.evaluation.scores import score
+from paretofuse.evolution.loop import undominated
+from paretofuse.search.problems import FanOut
+from paretofuse.values import NO_LABEL, Bools, Floats, Ints
+
+Entries = NDArray[Any]  # records of a `mask` and its `rival`
+# Given masks and some of the splits, the (masks, their test samples in turn) predicted labels.
+Wrapper = Callable[[Bools, slice], Ints]
+
+STANDARD_ERRORS = 2.0  # by which a mask must fall short
+FEWEST_FEATURES = 17  # with fewer, a search sees enough of all masks to be exact, and should be
+GIVEN_UP = -1.0
+
+# Training values in a batch, about a tenth of a second: enough to hide the cost of sending it.
+BATCH_WORK = 2_000_000
+FIXED_WORK = 25  # what a fit costs beyond its first layer, counted in features
+
+
+class Race:
+    """Scores each generation's new masks. Its first call has no rivals, and gives up on none."""
+
+    def __init__(self, fan_out: FanOut, n_training_rows: int) -> None:
+        self._fan_out, self._n_training_rows = fan_out, n_training_rows
+        self._front = np.empty((0, 3))  # score, size and first-split score
+
+    def __call__(self, masks: Bools) -> Floats:
+        sizes = masks.sum(axis=1)
+        no_larger = (self._front[:, 1] <= sizes[:, None]) & (masks.shape[1] >= FEWEST_FEATURES)
+        best, _, rivals = np.where(no_larger[..., None], self._front, -1).max(axis=1, initial=-1).T
+        entries = np.empty(len(masks), [("mask", bool, masks.shape[1:]), ("rival", float)])
+        entries["mask"], entries["rival"] = masks, rivals
+        scores, first = self._in_batches(entries, sizes).T
+        seen = np.vstack([self._front, np.column_stack([scores, sizes, first])[scores >= 0]])
+        self._front = seen[undominated(seen[:, :2] * [-1, 1])]
+        # It still needs a rank: its own first score, but below a mask that dominates it.
+        return np.where(scores == GIVEN_UP, np.minimum(first, best - 1e-9), scores)
+
+    def _in_batches(self, entries: Entries, sizes: Ints) -> Floats:
+        """Masks of like width go together, by their work and never by the number of workers."""
+        order = np.argsort(sizes, kind="stable")
+        work = np.cumsum((sizes[order] + FIXED_WORK) * self._n_training_rows)
+        # A power of two, because that shares out evenly over most machines' cores.
+        n_batches = 2 << (int(work.max(initial=0)) // (2 * BATCH_WORK)).bit_length()
+        batch = (work - 1) * n_batches // work[-1:]
+        found = np.empty((len(entries), 2))
+        batches = [entries[order[batch == number]] for number in np.unique(batch)]
+        found[order] = np.vstack([found[:0], *self._fan_out(batches)])
+        return found
+
+
+def raced(
+    predict: Wrapper, truths: Sequence[Ints], metric: str, gives_up: bool
+) -> Callable[[Entries], Floats]:
+    """For each entry, its pooled and its first-split score; NaN if it could not be fitted."""
+    truth, n_first = np.concatenate(truths), len(truths[0])
+    margin = _margin(truths[0], truth, metric) if gives_up and len(truths) > 1 else np.inf
+
+    def fitness(entries: Entries) -> Floats:
+        masks, bars = entries["mask"], entries["rival"] - margin
+        running = np.ones(len(masks), bool)
+        if (bars <= 0).all():
+            predicted = predict(masks, slice(None))
+        else:
+            predicted = np.zeros((len(masks), len(truth)), int)
+            predicted[:, :n_first] = predict(masks, slice(1))
+            running = score(truths[0], predicted[:, :n_first], metric) >= bars
+            if running.any():
+                predicted[running, n_first:] = predict(masks[running], slice(1, None))
+        pooled = np.where(running, score(truth, predicted, metric), GIVEN_UP)
+        pooled[(predicted == NO_LABEL).any(axis=1)] = np.nan
+        return np.column_stack([pooled, score(truths[0], predicted[:, :n_first], metric)])
+
+    return fitness
+
+
+def _margin(first: Ints, truth: Ints, metric: str) -> float:
+    """A split that lacks a class says too little of the whole to give up on anything."""
+    counts = np.unique(first, return_counts=True)[1]
+    if len(counts) < len(np.unique(truth)):
+        return np.inf
+    samples = len(first) if metric == "accuracy" else len(counts) ** 2 / (1 / counts).sum()
+    return STANDARD_ERRORS * 0.5 / samples**0.5  # a share's error is largest at a half

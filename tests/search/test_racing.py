@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from paretofuse import ParetoSelector, score_subsets
+from paretofuse.search.racing import Race, raced
+from tests.support import classification
+
+TRUTH = np.arange(100) % 2  # two standard errors of a score on these are 0.1
+
+
+def race(truths, metric="accuracy"):
+    """A mask of n features, whose first is at place p, is right on p samples of each split."""
+    asked = []
+
+    def predict(masks, which):
+        asked.extend((mask.argmax(), split) for mask in masks for split in range(3)[which])
+        right = np.arange(100) < masks.argmax(axis=1)[:, None]
+        return np.hstack([np.where(right, truth, 1 - truth) for truth in truths[which]])
+
+    fitness = raced(predict, truths, metric, gives_up=True)
+    scorer = Race(lambda batches: [*map(fitness, batches)], n_training_rows=1)
+
+    def score(*masks):
+        asked.clear()
+        places = np.arange(120)
+        scores = scorer(np.array([(places >= p) & (places < p + n) for p, n in masks]))
+        return scores, {place for place, split in asked if split == 2}
+
+    return score
+
+
+def test_only_a_mask_clearly_behind_one_that_is_no_larger_skips_the_other_splits():
+    score = race([TRUTH] * 3)
+    assert score((80, 5), (30, 9))[1] == {80, 30}
+    scores, finished = score((71, 5), (69, 5), (20, 4), (60, 9))
+    assert finished == {71, 20}
+    assert scores == pytest.approx([0.71, 0.69, 0.2, 0.6])
+
+
+def test_nothing_is_given_up_on_a_split_that_lacks_a_class():
+    score = race([np.zeros(100, int), TRUTH, TRUTH])
+    score((80, 5))
+    assert score((10, 5))[1] == {10}
+
+
+@pytest.mark.parametrize(("metric", "finished"), [("accuracy", set()), ("uar", {60})])
+def test_a_rare_class_widens_the_margin_of_uar(metric, finished):
+    score = race([(np.arange(100) < 2).astype(int)] * 3, metric)
+    score((95, 5))
+    assert score((60, 5))[1] == finished
+
+
+@pytest.mark.parametrize("learner", ["mlp", "knn", "ridge"])
+def test_every_score_on_a_raced_front_is_a_full_one(learner, monkeypatch):
+    monkeypatch.setattr("paretofuse.search.racing.STANDARD_ERRORS", 0)
+    x, y = classification(n_samples=151, n_features=30)
+    selector = ParetoSelector(learner, population=20, generations=8, standardize=False).fit(x, y)
+    fresh = score_subsets(x, y, selector.front_masks_, learner)
+    assert fresh.tolist() == selector.front_["inner_score"].tolist()
