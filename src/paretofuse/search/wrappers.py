@@ -41,8 +41,6 @@ def network(
 
     return predict
 
-    return predict
-
 
 def one_by_one(predictors: Sequence[Predictor]) -> Wrapper:
     def predict(masks: Bools, which: slice) -> Ints:
