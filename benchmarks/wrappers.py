@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.bench import percent, seven_classes, timed
 from benchmarks.peers.models import EPOCHS, HIDDEN, network, pooled_accuracy
 from paretofuse import score_subsets
-from paretofuse.device import one_thread
+from paretofuse.device import our_kernels
 
 ROUNDS, MASKS = 5, 60
 CASES = [  # wrapper, samples, features, share kept, the ratio that we aim for
@@ -25,7 +25,7 @@ PEERS = {"knn": lambda _: KNeighborsClassifier(5), "ridge": lambda _: RidgeClass
 
 
 def rows(bench):
-    with threadpool_limits(1), one_thread():
+    with threadpool_limits(1), our_kernels():
         peak = product_peak()
         yield {"Float32 matrix products, one core": f"{peak / 1e9:.0f} GFLOP/s"}
         yield from (compare(*case, peak) for case in CASES if bench.wants(f"{case[0]} {case[1]}"))
@@ -46,11 +46,13 @@ def compare(wrapper, n_samples, n_features, share, aim, peak):
         lambda masks: [pooled_accuracy(model, x[:, mask], y, folds) for mask in masks],
         lambda masks: score_subsets(x, y, masks, learner=wrapper, cv=folds),
     ]
-    n_masks = MASKS if n_samples < 1000 else MASKS // 4
-    rounds = [rng.random((n_masks, n_features)) < share for _ in range(1 + ROUNDS)]
+    rounds = [
+        rng.random((n, n_features)) < share
+        for n in [1] + [MASKS] * (1 if n_samples > 1000 else ROUNDS)
+    ]
     # In turns, so that a busy moment hits both. The first round pays for the imports.
     found = [[timed(side, masks) for side in sides] for masks in rounds][1:]
-    slow, fast = np.median([[seconds for seconds, _ in pair] for pair in found], axis=0) / n_masks
+    slow, fast = np.median([[seconds for seconds, _ in pair] for pair in found], axis=0) / MASKS
     theirs, ours = np.mean([[scores for _, scores in pair] for pair in found], axis=(0, 2))
     # Two products of the first layer and three of the second, on twice the samples in 3 folds.
     operations = 2 * HIDDEN * (2 * (share * n_features + 1) + 3 * 7) * 2 * n_samples * EPOCHS

@@ -1,9 +1,12 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from paretofuse import score_subsets
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.stack import GPU_LAYOUT, Candidate, Layout, Stack, Trainer
 from tests.support import classification
@@ -11,6 +14,13 @@ from tests.support import classification
 X, Y = classification(n_samples=110, n_features=20)
 SPLITS = [Holdout(X[:n], Y[:n], X[n:], Y[n:]) for n in (53, 70)]  # unequal, so one is padded
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["torch", "numpy"], autouse=True)
+def products_by(request):
+    """Which of the two multiplies small matrices depends on the processor."""
+    with patch("paretofuse.learners.products._has_small_kernels", return_value=request.param):
+        yield
 
 
 def train_with_autograd(trainer, candidate, split, epochs):
@@ -86,3 +96,14 @@ def test_a_gpus_layout_takes_a_generation_in_one_stack_and_decides_alike(monkeyp
     n_stacks, padded = decisions()
     assert n_stacks == 1
     assert (padded == usual).mean() > 0.999  # padding changes the rounding, and nothing else
+
+
+def test_torchs_settings_are_left_as_they_were_found():
+    def state():
+        backends = torch.backends
+        precision = backends.mkldnn.matmul.fp32_precision, torch.get_float32_matmul_precision()
+        return torch.get_num_threads(), backends.cudnn.deterministic, precision
+
+    before = state()
+    score_subsets(X, Y, np.tri(20), n_jobs=2)
+    assert state() == before

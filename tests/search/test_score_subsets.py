@@ -32,12 +32,22 @@ def by_scikit_learn(model, x, y, masks, folds, metric=accuracy_score):
         (RidgeClassifier(class_weight={"b": 9}),) * 2,
     ],
 )
-@pytest.mark.parametrize(("n_features", "n_classes"), [(12, 3), (12, 2), (200, 3)])
+@pytest.mark.parametrize(("n_features", "n_classes"), [(12, 3), (12, 2), (200, 3), (1100, 3)])
 def test_scores_equal_scikit_learns_on_x_as_given(learner, model, n_features, n_classes):
     x, y, masks, folds = problem(n_features=n_features, n_classes=n_classes)
     x = x * np.linspace(0.1, 5, n_features) + 100
     expected = by_scikit_learn(model, x, y, masks, folds)
     assert score_subsets(x, y, masks, learner, folds) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("spread", [1e4, 1e25])
+def test_neighbours_that_float32_cannot_tell_apart_are_still_the_right_ones(spread):
+    x, y, _, _ = problem(n_samples=500)
+    x[:, 0] = 1e4 * (np.arange(500) % 2)  # two far clusters, with small distances within each
+    x, masks = x * spread / 1e4, np.tri(12, dtype=bool)[2:]
+    folds = list(KFold(3).split(x))
+    expected = by_scikit_learn(KNeighborsClassifier(5), x, y, masks, folds)
+    assert score_subsets(x, y, masks, "knn", folds) == pytest.approx(expected)
 
 
 def test_uar_is_balanced_accuracy():

@@ -10,7 +10,7 @@ import transformers
 from torch.nn.functional import gelu
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-from paretofuse.device import device, one_thread
+from paretofuse.device import device, our_kernels
 from paretofuse.errors import WeightsError, some
 from paretofuse.features.media import Image, Sound
 from paretofuse.values import Floats
@@ -39,7 +39,7 @@ class Encoder:
         self.network = self._part_of(model).to(device()).eval()
 
     def sums(self, batch: Sequence[Any]) -> Sums:
-        with torch.inference_mode(), one_thread():
+        with torch.inference_mode(), our_kernels():
             states = self._states(batch)
             n_steps = states[0].shape[0] * states[0].shape[1]
             layers = [state.double().mean(dim=(0, 1)).cpu().numpy() * n_steps for state in states]

@@ -6,7 +6,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from paretofuse.device import device, one_thread
+from paretofuse.device import device, our_kernels
 from paretofuse.fusion.fixed import vote_shares
 from paretofuse.learners.base import Learner
 from paretofuse.learners.coevolution import Coevolution, load, random_weights
@@ -42,7 +42,7 @@ class FrameCnn(Learner):
         self.mutation_scale = mutation_scale
         self.random_state = random_state
 
-    @one_thread()
+    @our_kernels()
     def learn(self, x: NDArray[Any], y: Ints, n_classes: int) -> None:
         """Hybrid training: a genetic search for the weights, then backpropagation from its best."""
         random = torch.Generator().manual_seed(self.random_state)
@@ -65,7 +65,7 @@ class FrameCnn(Learner):
                 optimiser.step()
         self.weights_ = {name: w.cpu().numpy().copy() for name, w in network.state_dict().items()}
 
-    @one_thread()
+    @our_kernels()
     @torch.no_grad()
     def respond(self, x: NDArray[Any]) -> Profiles:
         network = build_network(len(self.classes_), torch.Generator())

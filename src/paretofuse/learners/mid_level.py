@@ -34,7 +34,7 @@ class MidLevelNetwork(Learner):
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
         import torch  # predicting needs none
 
-        from paretofuse.device import device, one_thread
+        from paretofuse.device import device, our_kernels
 
         widths = [width for width in self.blocks or [x.shape[1]] if width]
         if sum(widths) != x.shape[1]:
@@ -49,7 +49,7 @@ class MidLevelNetwork(Learner):
         )
         labels = torch.tensor(y, device=device())
         optimiser = torch.optim.Adam([layer.requires_grad_() for layer in layers], self.rate)
-        with one_thread():
+        with our_kernels():
             for _ in range(self.epochs):
                 optimiser.zero_grad()
                 logits = self._logits(inputs, layers, torch.hstack)

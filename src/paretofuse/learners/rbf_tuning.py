@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 
-from paretofuse.device import device, one_thread
+from paretofuse.device import device, our_kernels
 from paretofuse.values import Floats
 
 Parameters = tuple[Floats, Floats, Floats]  # centres, widths, and weights with the bias last
 
 
-@one_thread()
+@our_kernels()
 def tune(x: Floats, targets: Floats, start: Parameters, epochs: int, rate: float) -> Parameters:
     """Full-batch Adam on the squared error. The best step is kept, so the error never rises."""
     inputs, wanted = (torch.tensor(array, device=device()) for array in (x, targets))

@@ -9,6 +9,7 @@ and its own columns, and padded by its own shape; zero padding gets zero gradien
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,8 +17,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from paretofuse.device import device, on_gpu, one_thread
-from paretofuse.learners.holdout import Holdout
+from paretofuse.device import device, on_gpu, our_kernels
+from paretofuse.learners.holdout import Holdout, feature_rows, round_up
+from paretofuse.learners.products import product
 from paretofuse.values import Floats, Ints
 
 SAMPLE_STEP = 16  # their number is padded to a multiple of this
@@ -31,7 +33,7 @@ class Layout(NamedTuple):
 
 # A CPU pays for padding, and for a stack that leaves its cache. A GPU pays for each call, so it
 # gets few widths, and a whole generation in one stack.
-CPU_LAYOUT, GPU_LAYOUT = Layout(4, 8, 4 << 20), Layout(128, 32, 2 << 30)
+CPU_LAYOUT, GPU_LAYOUT = Layout(16, 8, 8 << 20), Layout(128, 32, 2 << 30)
 
 
 class Candidate(NamedTuple):
@@ -89,8 +91,8 @@ class Trainer:
     def padded(self, candidate: Candidate) -> tuple[int, int]:
         """Hidden units, and inputs with their bias."""
         return (
-            _round_up(candidate.hidden, self.layout.hidden_step),
-            _round_up(len(candidate.columns) + 1, self.layout.input_step),
+            round_up(candidate.hidden, self.layout.hidden_step),
+            round_up(len(candidate.columns) + 1, self.layout.input_step),
         )
 
     def initial_weights(self, candidate: Candidate) -> tuple[Floats, Floats]:
@@ -117,11 +119,8 @@ class Trainer:
 
     def _feature_rows(self, tables: list[Floats]) -> Tensor:
         """(splits, features + 2, samples): the features, a row of ones, a row of zeros."""
-        n_samples = _round_up(max(1, *map(len, tables)), SAMPLE_STEP)
-        rows = np.zeros((len(tables), self.n_features + 2, n_samples), np.float32)
-        for number, table in enumerate(tables):
-            rows[number, :-2, : len(table)] = table.T
-            rows[number, -2, : len(table)] = 1
+        rows = feature_rows(tables, spare=2, step=SAMPLE_STEP)
+        rows[:, -2] = 1
         return self.tensor(rows)
 
 
@@ -145,12 +144,11 @@ class Stack:
 
         # One flat buffer holds every weight, so that Adam is a single fused call. Its length is
         # rounded up because the kernel rounds a ragged tail differently.
-        shapes = [(len(x), hidden, x.shape[1]) for x in self._inputs]
+        shapes = [(len(x), x.shape[1], hidden) for x in self._inputs]
         shapes += [(networks, classes, hidden), (networks, classes, 1)]
         sizes = [a * b * c for a, b, c in shapes]
-        buffers = trainer.train_rows.new_zeros(4, _round_up(sum(sizes), 64))
+        buffers = trainer.train_rows.new_zeros(4, round_up(sum(sizes), 64))
         self._flat = buffers.unbind()  # weights, gradients, and Adam's two running means
-        self._steps = buffers.new_zeros(())
         self._weights, self._gradients = (
             [part.view(shape) for part, shape in zip(flat.split(sizes), shapes, strict=True)]
             for flat in buffers[:2, : sum(sizes)]
@@ -166,43 +164,55 @@ class Stack:
         n_samples = trainer.train_rows.shape[2]
         hidden, back = second.new_empty(2, len(second), second.shape[2], n_samples)
         logits, error = second.new_empty(2, len(second), trainer.n_classes, n_samples)
-        error_by_split = error.unflatten(0, (-1, trainer.n_splits))
-        hidden_t, second_t = hidden.mT, second.mT
-        forward = list(zip(first, self._inputs, hidden.split(self._counts), strict=True))
-        inputs_t = [block.mT for block in self._inputs]
-        backward = list(zip(back.split(self._counts), inputs_t, first_gradients, strict=True))
+        by_split = error.unflatten(0, (-1, trainer.n_splits))
         relu_backward = torch.ops.aten.threshold_backward.grad_input
-
-        for epoch in range(1, epochs + 1):
-            for weights, inputs, out in forward:
-                torch.bmm(weights, inputs, out=out)
-            hidden.relu_()
-            torch.baddbmm(bias, second, hidden, out=logits)
-            torch.softmax(logits, 1, out=error)
+        blocks = zip(
+            self._inputs, hidden.split(self._counts), back.split(self._counts), strict=True
+        )
+        forward, backward = [], []
+        for weights, gradient, (inputs, out, errors) in zip(
+            first, first_gradients, blocks, strict=True
+        ):
+            forward.append(product(weights.mT, inputs, out))
+            backward.append(product(inputs, errors.mT, gradient))
+        # An epoch is this list of calls, whose arguments are all in place.
+        steps = [
+            *forward,
+            hidden.relu_,
+            product(second, hidden, logits),
+            partial(logits.add_, bias),
+            partial(torch.softmax, logits, 1, out=error),
             # The gradient of the mean cross-entropy at the logits is (softmax - target) / n.
-            torch.addcmul(
-                trainer.minus_targets, error_by_split, trainer.sample_weights, out=error_by_split
-            )
-            torch.bmm(error, hidden_t, out=second_gradient)
-            torch.sum(error, 2, keepdim=True, out=bias_gradient)
-            torch.bmm(second_t, error, out=back)
-            relu_backward(back, hidden, 0, grad_input=back)
-            for errors, inputs, out in backward:
-                torch.bmm(errors, inputs, out=out)
-            self._adam_step(rate)
+            partial(
+                torch.addcmul, trainer.minus_targets, by_split, trainer.sample_weights, out=by_split
+            ),
+            product(error, hidden.mT, second_gradient),
+            partial(torch.sum, error, 2, keepdim=True, out=bias_gradient),
+            product(second.mT, error, back),
+            partial(relu_backward, back, hidden, 0, grad_input=back),
+            *backward,
+        ]
+        counts = torch.arange(1, epochs + 1, dtype=second.dtype, device=second.device)
+        for epoch, count in enumerate(counts.unbind(), start=1):
+            for step in steps:
+                step()
+            self._adam_step(rate, count)
             yield epoch
 
     def fit(self, epochs: int, rate: float) -> "Stack":
-        with one_thread():
+        with our_kernels():
             for _ in self.train(epochs, rate):
                 pass
         return self
 
+    @our_kernels()
     @torch.inference_mode()
     def decide(self) -> Ints:
         """(candidates, test samples of every split in turn): the class that each is given."""
         *first, second, bias = self._weights
-        hidden = torch.cat([w @ x for w, x in zip(first, self._test_inputs, strict=True)]).relu_()
+        hidden = torch.cat(
+            [w.mT @ x for w, x in zip(first, self._test_inputs, strict=True)]
+        ).relu_()
         classes = torch.baddbmm(bias, second, hidden).max(dim=1).indices
         real = self._trainer.is_real_test.ravel()
         return classes.view(len(self._candidates), -1).cpu().numpy()[:, real]
@@ -212,15 +222,15 @@ class Stack:
         columns, hidden = self._candidates[0]
         first, second, bias = self._weights[0][0], self._weights[-2][0], self._weights[-1][0]
         return (
-            first[:hidden, : len(columns) + 1].cpu().numpy().copy(),
+            first.T[:hidden, : len(columns) + 1].cpu().numpy().copy(),
             torch.cat([second[:, :hidden], bias], dim=1).cpu().numpy(),
         )
 
-    def _adam_step(self, rate: float) -> None:
+    def _adam_step(self, rate: float, count: Tensor) -> None:
         # The kernel behind torch.optim.Adam(fused=True), whose wrapper costs as much again.
         torch._fused_adam_(
             [self._flat[0]], [self._flat[1]], [self._flat[2]], [self._flat[3]], [],
-            [self._steps.add_(1)],
+            [count],
             lr=rate, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0.0,
             amsgrad=False, maximize=False,
         )  # fmt: skip
@@ -251,11 +261,7 @@ class Stack:
         slots = (slot for first in firsts for slot in first)
         for place, (candidate, slot) in enumerate(zip(self._candidates, slots, strict=True)):
             inner, outer = self._trainer.initial_weights(candidate)
-            slot[: candidate.hidden, : inner.shape[1]] = inner
+            slot.T[: candidate.hidden, : inner.shape[1]] = inner
             second[place, :, : candidate.hidden], bias[place] = outer[:, :-1], outer[:, -1:]
         for weights, start in zip(self._weights, starts, strict=True):
             weights.unflatten(0, (-1, splits)).copy_(self._trainer.tensor(start)[:, None])
-
-
-def _round_up(size: int, step: int) -> int:
-    return -(-size // step) * step

@@ -10,7 +10,8 @@ from paretofuse.evaluation.scores import score
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.names import ADDRESSES, build_classifier
 from paretofuse.search import wrappers
-from paretofuse.search.racing import Entries, raced
+from paretofuse.search.neighbours import Neighbours
+from paretofuse.search.racing import Entries, Wrapper, raced
 from paretofuse.values import Floats, Ints
 
 
@@ -23,6 +24,7 @@ def subset_fitness(
     params: dict[str, Any] | None = None,
     **network: Any,
 ) -> Callable[[Entries], Floats]:
+    predict: Wrapper
     gives_up = True
     if isinstance(learner, str) and learner in ADDRESSES:
         learner = build_classifier(learner, params)
@@ -33,7 +35,7 @@ def subset_fitness(
             # A GPU takes as long for a few networks as for all, so two rounds would cost double.
             predict, gives_up = wrappers.network(splits, seed, **network), not on_gpu()
         case "knn":
-            predict = wrappers.one_by_one([wrappers.neighbours(split) for split in splits])
+            predict = Neighbours(splits)
         case "ridge":
             predict = wrappers.one_by_one([wrappers.ridge(split) for split in splits])
         case BaseEstimator() if is_classifier(learner):
@@ -53,14 +55,14 @@ def design_fitness(
 
     A network is seeded by its width alone, so one long run scores every shorter one on the way.
     """
-    from paretofuse.device import one_thread  # the other fitness may need no torch
+    from paretofuse.device import our_kernels  # the other fitness may need no torch
     from paretofuse.learners.stack import Candidate, Trainer
 
     trainer = Trainer(splits, seed)
     truth = np.concatenate([split.y_test for split in splits])
     columns = np.arange(trainer.n_features)
 
-    @one_thread()
+    @our_kernels()
     def fitness(widths: Ints) -> Floats:
         curves = np.empty((len(widths), epochs))
         for places, stack in trainer.stacks([Candidate(columns, int(width)) for width in widths]):

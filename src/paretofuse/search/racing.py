@@ -25,7 +25,7 @@ FEWEST_FEATURES = 17  # with fewer, a search sees enough of all masks to be exac
 GIVEN_UP = -1.0
 
 # Training values in a batch, about a tenth of a second: enough to hide the cost of sending it.
-BATCH_WORK = 2_000_000
+BATCH_WORK = 4_000_000
 FIXED_WORK = 25  # what a fit costs beyond its first layer, counted in features
 
 

@@ -1,14 +1,15 @@
 """The feature search for scikit-learn users: no experiment file, server or cluster."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -188,15 +189,19 @@ def _fan_out(
     if metric not in METRICS:
         raise ValueError(f"metric is {metric!r}. Use one of {METRICS}.")
     fitness = subset_fitness(splits, learner, metric, seed, classes=np.unique(y))
-    torch_limit: Any = nullcontext()
-    if learner == "mlp":
-        from paretofuse.device import on_gpu, one_thread
+    with ExitStack() as stack:
+        stack.enter_context(_THREAD_POOLS.limit(limits=1))
+        if learner == "mlp":
+            from paretofuse.device import on_gpu
 
-        if on_gpu():
-            yield partial(in_one_call, fitness)
-            return
-        torch_limit = one_thread()  # held throughout, so that no thread lifts it under another
-    # Our wrappers spend their time outside the interpreter lock; other estimators may not.
-    prefer = "threads" if learner in WRAPPERS else "processes"
-    with torch_limit, _THREAD_POOLS.limit(limits=1), Parallel(n_jobs, prefer=prefer) as parallel:
-        yield lambda batches: parallel(map(delayed(fitness), batches))
+            if on_gpu():
+                yield partial(in_one_call, fitness)
+                return
+        if learner in WRAPPERS and (n_threads := effective_n_jobs(n_jobs)) > 1:
+            # Ours spend their time outside the interpreter lock, where other estimators may not.
+            # joblib would look for the threads' results only every 10 ms.
+            threads = stack.enter_context(ThreadPoolExecutor(n_threads))
+            yield lambda batches: [*threads.map(fitness, batches)]
+        else:
+            parallel = stack.enter_context(Parallel(n_jobs))
+            yield lambda batches: parallel(map(delayed(fitness), batches))

@@ -19,8 +19,8 @@ from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 # Given a mask's columns, one split's predictions.
 Predictor = Callable[[Ints], Ints]
 
-NEIGHBOURS, RIDGE_PENALTY = 5, 1.0
-DISTANCES_PER_PASS = 1 << 22
+RIDGE_PENALTY = 1.0
+MOST_FEATURES_IN_A_GRAM = 1024  # 8 MB for each split
 
 logger = logging.getLogger(__name__)
 
@@ -50,42 +50,26 @@ def one_by_one(predictors: Sequence[Predictor]) -> Wrapper:
     return predict
 
 
-def neighbours(split: Holdout) -> Predictor:
-    """The majority among the five nearest training samples; a tie goes to the lowest label."""
-    train, test = _centred(split)
-    votes = np.eye(split.y_train.max() + 1, dtype=np.uint8)[split.y_train]
-    k = min(NEIGHBOURS, len(votes))
-    passes = -(-len(votes) * len(split.y_test) // DISTANCES_PER_PASS)
-
-    def predict(columns: Ints) -> Ints:
-        known = train[columns]
-        half_norms = np.einsum("ij,ij->j", known, known) / 2
-        labels = []
-        for queries in np.array_split(test[columns].T, max(passes, 1)):
-            # A query's own norm is the same for all its neighbours, so it is left out.
-            nearest = np.argpartition(half_norms - queries @ known, k - 1, axis=1)[:, :k]
-            labels.append(votes[nearest].sum(axis=1).argmax(axis=1))
-        return np.concatenate(labels)
-
-    return predict
-
-
 def ridge(split: Holdout) -> Predictor:
     """Ridge regression on ±1 targets, solved in the smaller of its primal and dual forms."""
-    train, test = _centred(split)
+    centred = split.centred()
+    train, test = centred.x_train.T, centred.x_test.T
     classes = np.unique(split.y_train)
     targets = np.where(split.y_train[:, None] == classes, 1.0, -1.0)
     offset = targets.mean(axis=0)
     targets -= offset
+    moments = train @ targets
+    whole = train @ train.T if len(train) <= MOST_FEATURES_IN_A_GRAM else None
 
     def penalised(gram: Floats, right: Floats) -> Floats:
         gram.flat[:: len(gram) + 1] += RIDGE_PENALTY
         return np.linalg.solve(gram, right)
 
     def predict(columns: Ints) -> Ints:
-        known = train[columns]
-        if len(columns) <= len(targets):
-            weights = penalised(known @ known.T, known @ targets)
+        if whole is not None and len(columns) <= len(targets):
+            weights = penalised(whole[columns][:, columns], moments[columns])
+        elif len(known := train[columns]) <= len(targets):
+            weights = penalised(known @ known.T, moments[columns])
         else:
             weights = known @ penalised(known.T @ known, targets)
         return classes[(test[columns].T @ weights + offset).argmax(axis=1)]
@@ -114,9 +98,3 @@ def estimator(
             return np.full(len(split.y_test), NO_LABEL)
 
     return predict
-
-
-def _centred(split: Holdout) -> tuple[Floats, Floats]:
-    """(features, samples) for training and testing, so that a mask gathers whole rows."""
-    mean = split.x_train.mean(axis=0, dtype=float)
-    return (split.x_train - mean).T.copy(), (split.x_test - mean).T.copy()
