@@ -36,7 +36,7 @@ n_jobs = {cores}
 
 
 def nkululeko(bench, corpus):
-    """The same features and folds, and its usual classifier."""
+    """The same features and folds, and its usual classifier. Its UAR is the mean of the folds'."""
     manifest = pd.read_csv(corpus / "manifest.csv", dtype=str).drop(columns="id")
     manifest.assign(file=f"{corpus}/" + manifest.file).to_csv(bench.scratch / "nk.csv", index=False)
     settings = NKULULEKO.format(manifest=bench.scratch / "nk.csv", cores=CORES)
@@ -44,7 +44,7 @@ def nkululeko(bench, corpus):
     shutil.rmtree(bench.scratch / "nkululeko", ignore_errors=True)
     program = [peer_python("nkululeko"), "-m", "nkululeko.nkululeko", "--config", "nk.ini"]
     cost = measure(program, bench.scratch)
-    return cost, float(re.findall(r"UAR: (0?\.\d+)", cost.output)[-1])
+    return cost, float(re.findall(r"folds: mean (0\.\d+)", cost.output)[-1])
 
 
 def ours(bench, corpus, store):

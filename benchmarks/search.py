@@ -14,7 +14,7 @@ from benchmarks.peers.models import network, pooled_accuracy
 from paretofuse import ParetoSelector
 
 POPULATION, GENERATIONS, SEARCHED, UNSEEN = 60, 30, 360, 3000
-SEEDS = {"paretofuse": 5, "pymoo": 5, "sklearn-genetic-opt": 1}
+SEEDS = {"paretofuse": 3, "pymoo": 3, "sklearn-genetic-opt": 1}
 
 
 def ours(x, y, seed, device="cpu", cores=CORES):

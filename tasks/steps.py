@@ -151,7 +151,7 @@ def _extract_new_clips(step: Step, stage: Stage) -> None:
         )
 
     bare = replace(stage, call=replace(stage.call, given={}), ids=())  # spares each batch the lists
-    order, size = list(new), max(1, min(MOST_CLIPS_IN_A_SHARD, len(new) // (4 * job.pool.size())))
+    order, size = list(new), max(1, min(MOST_CLIPS_IN_A_SHARD, len(new) // (8 * job.pool.size())))
     batches = [order[start : start + size] for start in range(0, len(order), size)]
     job.pool.each_batch(step.name, batches, call_for, note, uses_torch=stage.uses_torch)
     Problems(sorted(problems)).raise_any()

@@ -84,6 +84,15 @@ def test_logistic_is_scikit_learns(n_classes):
     np.testing.assert_allclose(Logistic().fit(x, y).predict_proba(x), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_logistic_on_wide_data_with_repeated_samples_is_at_scikit_learns_optimum(n_classes):
+    x, y = classification(n_samples=90, n_features=400, n_classes=n_classes)
+    x[1] = x[0]
+    exact = LogisticRegression(C=0.1, class_weight="balanced", tol=1e-10).fit(x[:60], y[:60])
+    ours = Logistic().fit(x[:60], y[:60])
+    np.testing.assert_allclose(ours.predict_proba(x), exact.predict_proba(x), atol=5e-3)
+
+
 def test_an_ensemble_holds_the_networks_of_its_designs():
     x, y = classification()
     profiles = NetworkEnsemble(designs=[(2, 10), (5, 37)]).fit(x, y).profiles(x)

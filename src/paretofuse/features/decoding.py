@@ -43,10 +43,15 @@ def _expect_to_fit(file: IO[bytes], length: float) -> None:
 
 @contextmanager
 def _first_stream(file: IO[bytes], kind: Track) -> Iterator[Any]:
+    # A playlist posing as a clip must not make FFmpeg open other files or addresses.
+    options = {"protocol_whitelist": "none"}
     (whole := whole_of(file)).seek(0)
+    if whole.read(12).endswith(b"WAVE"):
+        options["max_probe_packets"] = (
+            "1"  # or it spends 3 ms seeking a codec hidden in the samples
+        )
+    whole.seek(0)
     try:
-        # A playlist posing as a clip must not make FFmpeg open other files or addresses.
-        options = {"protocol_whitelist": "none"}
         with av.open(whole, "r", container_options=options) as container:
             streams = getattr(container.streams, kind)
             if not container.streams.audio and not container.streams.video:

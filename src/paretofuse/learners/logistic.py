@@ -1,6 +1,7 @@
 """Logistic regression with balanced class weights."""
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
@@ -13,12 +14,24 @@ class Logistic(Learner):
         self.c = c
 
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
-        model = LogisticRegression(C=self.c, class_weight="balanced", max_iter=1000).fit(x, y)
+        model = LogisticRegression(C=self.c, class_weight="balanced", max_iter=1000)
+        is_wide = x.shape[1] > 2 * len(x)
+        weights = _fit_within_span(model, x, y) if is_wide else model.fit(x, y).coef_
         # With two classes scikit-learn keeps only the second one's logit; the first is zero.
-        implied = n_classes - len(model.coef_)
-        self.weights_ = np.pad(model.coef_, ((implied, 0), (0, 0)))
+        implied = n_classes - len(weights)
+        self.weights_ = np.pad(weights, ((implied, 0), (0, 0)))
         self.bias_ = np.pad(model.intercept_, (implied, 0))
 
     def respond(self, x: Floats) -> Profiles:
         logits = (x @ self.weights_.T + self.bias_).astype(float)
         return Profiles.of(softmax(logits, axis=1)[None])
+
+
+def _fit_within_span(model: LogisticRegression, x: Floats, y: Ints) -> Floats:
+    """The best weights are a mix of the samples, so one coordinate a sample poses the same task."""
+    precise = x.astype(float)
+    gram = precise @ precise.T
+    gram.flat[:: len(gram) + 1] += 1e-10 * (gram.diagonal().max() or 1)  # samples may be alike
+    coordinates = np.linalg.cholesky(gram)
+    mixes = solve_triangular(coordinates.T, model.fit(coordinates, y).coef_.T)
+    return (mixes.T @ precise).astype(np.result_type(x, np.float32))

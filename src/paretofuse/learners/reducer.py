@@ -16,13 +16,11 @@ COMPETITIVE = {"kmeans": OnlineKMeans, "som": SelfOrganisingMap}
 
 def fit_reducer(x: Floats, components: int | None, method: str = "pca", seed: int = 0) -> Reducer:
     """Unknown values are ignored. A constant column, or an empty component, comes out as 0."""
-    x = x.astype(float)
-    with warnings.catch_warnings(action="ignore"):  # a column may be unknown throughout
-        mean, spread = np.nan_to_num([np.nanmean(x, axis=0), np.nanstd(x, axis=0)])
+    mean, spread = _moments(x)
     scaler = Reducer(mean.astype(np.float32), _inverse(spread, floor=NEGLIGIBLE * abs(mean)), None)
     if components is None:
         return scaler
-    x = scaler.transform(x)
+    x = scaler.transform(x.astype(float))
     if method in COMPETITIVE:
         layer = COMPETITIVE[method](components, random_state=seed).fit(x)
         distances = fit_reducer(layer.transform(x), None)
@@ -34,6 +32,16 @@ def fit_reducer(x: Floats, components: int | None, method: str = "pca", seed: in
     spread = (x @ axes).std(axis=0)
     whitened = axes * _inverse(spread, floor=NEGLIGIBLE * spread.max())
     return replace(scaler, axes=whitened.astype(np.float32))
+
+
+def _moments(x: Floats) -> Floats:
+    """Each column's mean and deviation. Only those with gaps take NumPy's slow way round them."""
+    found = np.array([x.mean(axis=0, dtype=float), x.std(axis=0, dtype=float)])
+    if (gaps := np.isnan(found[0])).any():
+        patchy = x[:, gaps].astype(float)
+        with warnings.catch_warnings(action="ignore"):  # a column may be unknown throughout
+            found[:, gaps] = np.nanmean(patchy, axis=0), np.nanstd(patchy, axis=0)
+    return np.nan_to_num(found)
 
 
 def _principal_axes(x: Floats, components: int) -> Floats:
