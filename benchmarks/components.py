@@ -23,6 +23,7 @@ NEEDS = {
     "face-embedding": {"model": "facebook/dinov2-small"},
     "landmarks": {"model": os.environ.get("PARETOFUSE_FACE_MESH")},
     "biosignal": {"signal": "ecg"},
+    "clip-sequence": {"frame_rate": 30},
     "biosignal-windows": {"signal": "ecg"},
 }
 

@@ -1,5 +1,6 @@
 """How busy the workers are: real ones, and simulated ones whose fits sleep."""
 
+import logging
 import shutil
 import time
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -59,20 +60,23 @@ def measure(bench, name, n_workers, cluster, flow, experiment, cells=1):
     overrides = {"sweep.seed": [*range(cells)]} if flow is sweep else {}
     with cluster as address, Client(address, timeout=60) as client:
         client.wait_for_workers(n_workers)
-        client.run(__import__, "paretofuse.stages.searches", wait=True)
+        for module in "device", "stages.searches", "stages.members":  # as on a cluster in use
+            client.run(exec, f"import paretofuse.{module}", {})
         start = time.process_time()
         with get_task_stream(client) as stream:
             seconds, _ = timed(flow, experiment, scheduler=address, overrides=overrides, **options)
         driver = time.process_time() - start
-        busy = sum(client.run(lambda dask_worker: getattr(dask_worker, "slept", 0)).values())
+        slept = sum(client.run(lambda dask_worker: getattr(dask_worker, "slept", 0)).values())
     spans = (span for task in stream.data for span in task["startstops"])
-    busy = busy or sum(s["stop"] - s["start"] for s in spans if s["action"] == "compute")
+    in_tasks = sum(span["stop"] - span["start"] for span in spans if span["action"] == "compute")
+    busy = slept or in_tasks
     return {
         "Work": name,
         "Workers": n_workers,
         "Work, s": f"{busy:.0f}",
         "Time, s": f"{seconds:.1f}",
         "Busy": f"{busy / seconds / n_workers:.0%}",
+        "In any task": f"{in_tasks / seconds / n_workers:.0%}",
         "Dask tasks": len(stream.data),
         "Driver's CPU, s": f"{driver:.1f}",
     }
@@ -80,6 +84,7 @@ def measure(bench, name, n_workers, cluster, flow, experiment, cells=1):
 
 @contextmanager
 def real(n_workers):
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with local_cluster(n_workers) as cluster:
         yield cluster.address
 

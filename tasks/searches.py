@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 STRETCH_SECONDS = 5.0
 STRETCH_PER_REPLAY = 30  # so that finding its place again stays a small part of a stretch
 DRIVER_SECONDS = 0.02  # what it costs the driver to breed and send one generation
+SHORTEST_TASK_SECONDS = 0.015
 
 Note = Callable[[int, Timed], None]  # takes a batch's place and its scores
 Scorer = Callable[[list[Any], Note], None]
@@ -44,10 +45,11 @@ class _PausedError(Exception):
 
 
 def run_search(job: "Job", context: worker.Context, stage: Stage) -> Tally:
+    from paretofuse.search.problems import in_parts  # a run with no search needs no pymoo
+
     assert stage.fitness
     score = partial(worker.score_candidates, job.store, stage.fitness)
     send = partial(job.pool.map, stage.step, priority=1, uses_torch=stage.uses_torch)
-    on_gpu = stage.uses_torch and job.pool.computes_on_gpu
     tally, shown = Tally(), 0
 
     def show(generations: int) -> None:
@@ -59,12 +61,23 @@ def run_search(job: "Job", context: worker.Context, stage: Stage) -> Tally:
         show(tally.generations)
         if _is_kept_whole(job, stage):
             raise _PausedError
-        send([partial(Timed.of, score, batch) for batch in batches], note)
+        n_workers = job.pool.size() // len(job.searching)
+        n_parts = int(min(n_workers, _generation_seconds(stage) / SHORTEST_TASK_SECONDS))
+        if n_parts < 2 * len(batches):
+            send([partial(Timed.of, score, batch) for batch in batches], note)
+        else:
+            for place, scores in enumerate(in_parts(send_parts, n_parts, batches)):
+                note(place, Timed(scores, 0))
+
+    def send_parts(parts: list[Any]) -> list[Floats]:
+        found = send([partial(Timed.of, score, part) for part in parts])
+        tally.seconds += sum(each.seconds for each in found)
+        return [each.value for each in found]
 
     while not tally.front:
-        if on_gpu or _is_kept_whole(job, stage):
+        if _is_kept_whole(job, stage):
             bounds = STRETCH_SECONDS, job.request.time_limit / 4
-            (tally,) = send([partial(_stretch, context, stage, tally, *bounds, on_gpu)])
+            (tally,) = send([partial(_stretch, context, stage, tally, *bounds)])
         else:
             _advance(context, stage, tally, spread)
         show(tally.generations)
@@ -72,8 +85,9 @@ def run_search(job: "Job", context: worker.Context, stage: Stage) -> Tally:
 
 
 def _is_kept_whole(job: "Job", stage: Stage) -> bool:
-    """If every worker can have a search of its own, or the driver could not keep up."""
-    return len(job.searching) >= min(job.pool.size(), _generation_seconds(stage) / DRIVER_SECONDS)
+    """If each worker can have a search, the driver could not keep up, or a GPU does the work."""
+    enough = min(job.pool.size(), _generation_seconds(stage) / DRIVER_SECONDS)
+    return len(job.searching) >= enough or (stage.uses_torch and job.pool.computes_on_gpu)
 
 
 def _generation_seconds(stage: Stage) -> float:
@@ -81,13 +95,14 @@ def _generation_seconds(stage: Stage) -> float:
 
 
 def _stretch(
-    context: worker.Context, stage: Stage, tally: Tally, usual: float, longest: float, on_gpu: bool
+    context: worker.Context, stage: Stage, tally: Tally, usual: float, longest: float
 ) -> Tally:
     """What a worker does with a search: at least one batch, and then more for some seconds."""
     from paretofuse.search.problems import in_one_call
 
     assert stage.fitness
     score = partial(worker.score_candidates, context.store, stage.fitness)
+    on_gpu = stage.uses_torch and worker.computes_on_gpu()
     start, deadline = time.monotonic(), 0.0
 
     def in_time(batch: Any) -> Floats:

@@ -46,6 +46,10 @@ class Orders:
         lines = (self.folder / "log").read_text().splitlines()
         return [tuple(entry) for entry in map(json.loads, lines) if step in (None, entry[0])]
 
+    def stands(self, step):
+        order = self.folder / "order"
+        return order.exists() and json.loads(order.read_text())["step"] == step
+
     def obey(self, step, what, work):
         """The worker's side."""
         match self._due(step, what):
@@ -96,6 +100,7 @@ def dask_setup(dask_worker):
         return orders.obey(step, what, lambda: score(store, fitness, batch))
 
     worker.score_candidates = score_candidates
+    worker.computes_on_gpu = lambda: orders.stands("GPU")
     worker.compute = lambda c, stage: orders.obey(stage.step, stage.key, lambda: compute(c, stage))
     # These generations are far shorter than any real one.
     checkpoints.WORK_PER_SAVE = searches.STRETCH_PER_REPLAY = 0

@@ -159,8 +159,8 @@ def test_a_search_gives_the_same_in_the_driver_on_a_worker_and_moving_between_th
 
 
 def test_a_search_that_scores_each_generation_in_one_call_as_on_a_gpu_gives_the_same(
-    attempt, orders, oracle, tmp_path, monkeypatch
+    attempt, orders, oracle, tmp_path
 ):
-    monkeypatch.setattr("paretofuse.tasks.pool.Pool.computes_on_gpu", True)
+    orders.give("GPU")
     assert attempt(tmp_path / "store") == oracle[0]
     assert len(orders.log("fitness")) == SEARCHES * 5

@@ -206,3 +206,15 @@ def test_evaluate_knows_its_training_rows_by_id_and_speaker_or_else_by_content(
     edit_table(copy.parent / "left.csv", lambda rows: rows[[*rows.columns[::-1]]][50:52])
     with pytest.raises(InputError, match="was trained on 1, 2"):
         say("evaluate", model, copy.parent / "left.csv")
+
+
+def test_a_class_that_dev_lacks_can_still_be_predicted(tmp_path, launch):
+    def split(table):
+        part = table.speaker.map({"s3": "dev", "s4": "test"}).fillna("train")
+        return table.assign(part=part)[(part != "dev") | (table.label != "d")]
+
+    experiment = table_experiment(tmp_path, speakers=5)
+    edit_table(tmp_path / "manifest.csv", split)
+    result = launch(experiment, overrides={"recipe": "auto", "corpus.split": "part"})
+    assert result.confusion.loc["d", "d"] >= 5
+    assert "dev has no d, so choices use folds of train instead." in result.notices

@@ -55,7 +55,7 @@ def test_groups_are_kept_apart_so_that_knowing_the_speaker_does_not_pay(rng):
 
 def test_the_number_of_cores_does_not_change_the_front(monkeypatch):
     monkeypatch.setattr("paretofuse.search.racing.BATCH_WORK", 50_000)
-    one, two = (ParetoSelector(n_jobs=n, **SMALL).fit(*classification()) for n in (1, 2))
+    one, two = (ParetoSelector(n_jobs=n, **SMALL).fit(*classification()) for n in (1, 16))
     np.testing.assert_array_equal(one.front_masks_, two.front_masks_)
 
 

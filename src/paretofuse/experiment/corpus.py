@@ -87,9 +87,16 @@ class Corpus:
             notices.append(f"Left out for a bad file: {some(sorted(self.left_out))}.")
         if lone := self._lone_classes():
             notices.append(f"Only one group has {some(lone)}; held out, it cannot be recognised.")
+        if lacking := self.missing_from_dev():
+            notices.append(f"dev has no {some(lacking)}, so choices use folds of train instead.")
         if self.votes:
             notices += self.votes.notices(self.manifest.ids, self.labels, not self.settings.label)
         return notices
+
+    def missing_from_dev(self) -> list[str]:
+        pairs = set(zip(self.parts or [], self.labels, strict=False)) if self.settings.split else ()
+        train, dev = ({label for part, label in pairs if part == own} for own in ("train", "dev"))
+        return sorted(train - dev) if dev else []
 
     def _lone_classes(self) -> list[str]:
         return [] if self.groups is None else _spread(self.labels, self.groups, lone=True)

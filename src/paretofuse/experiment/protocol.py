@@ -31,7 +31,7 @@ class CorpusSettings(Settings):
     split: str | None = Field(
         None,
         description="A column with an official split. The model is fitted on `train`, choices "
-        "use `dev` (or inner folds of `train`), and only `test` is scored.",
+        "use `dev` (or, if it lacks a class, folds of `train`), and only `test` is scored.",
     )
     classes: dict[str, Labels] = Field({}, description="New classes, and the labels in each.")
     drop: Labels = Field([], description="Labels whose samples are left out.")

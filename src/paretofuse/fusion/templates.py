@@ -7,6 +7,8 @@ from sklearn.cluster import KMeans
 from paretofuse.fusion.base import Lesson, TrainedRule
 from paretofuse.values import Floats, Ints, Profiles
 
+MATCHES_PER_PASS = 2_000_000
+
 
 class DecisionTemplates(TrainedRule):
     """One template a class: its mean profile. An absent classifier's row is NaN, and ignored."""
@@ -28,12 +30,12 @@ class DecisionTemplates(TrainedRule):
     def respond(self, profiles: Profiles) -> Floats:
         similarity = SIMILARITIES[self.similarity]
         x = _flat(profiles)
-        return np.column_stack(
-            [
-                similarity(x, self.templates_[self.owners_ == owner]).max(axis=1, initial=0)
-                for owner in range(len(self.classes_))
-            ]
-        )
+        by_class = [self.templates_[self.owners_ == owner] for owner in range(len(self.classes_))]
+        passes = np.array_split(x, 1 + len(x) * len(self.templates_) // MATCHES_PER_PASS)
+        best = [
+            [similarity(rows, own).max(axis=1, initial=0) for own in by_class] for rows in passes
+        ]
+        return np.hstack(best).T
 
 
 class MultipleTemplates(DecisionTemplates):

@@ -96,6 +96,8 @@ def _learning(result: Result) -> Iterator[str]:
             f"Searches used {ALGORITHMS.get(search.algorithm, search.algorithm)} with a population "
             f"of {search.population} for {counted(search.generations, 'generation')}."
         )
+    if any(member.select is True for member in experiment.team.values()):
+        yield "A subset that was clearly dominated on one inner fold could skip the others."
     yield from _fusion(experiment)
 
 
@@ -152,6 +154,7 @@ def _validation(result: Result) -> Iterator[str]:
     )
     yield f"Scores come from {scheme}, {apart}."
     has_dev = corpus.split and "dev" in (layout.corpus.parts or ())
+    has_dev = has_dev and not layout.corpus.missing_from_dev()
     inner = "the development split" if has_dev else "inner splits of the training data"
     yield f"No classifier saw test data, and any tuning used {inner} (seed {experiment.seed})."
     if layout.unit == "group":

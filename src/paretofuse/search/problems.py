@@ -55,6 +55,14 @@ def in_one_call(fitness: Callable[[Any], Floats], batches: list[NDArray[Any]]) -
     return np.split(fitness(np.concatenate(batches)), ends[:-1]) if batches else []
 
 
+def in_parts(fan_out: FanOut, n_workers: int, batches: list[NDArray[Any]]) -> list[Floats]:
+    """Cut the batches up if workers would else be idle. No score depends on its company."""
+    each = max(1, n_workers // max(1, len(batches)))
+    parts = [np.array_split(batch, min(each, len(batch))) for batch in batches]
+    scores = iter(fan_out([part for own in parts for part in own]))
+    return [np.concatenate([next(scores) for _ in own]) for own in parts]
+
+
 def design_networks(
     algorithm: Algorithm,
     fan_out: FanOut,

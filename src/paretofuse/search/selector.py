@@ -25,7 +25,7 @@ from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.reducer import fit_reducer
 from paretofuse.search.fitness import subset_fitness
-from paretofuse.search.problems import FanOut, in_one_call, select_features
+from paretofuse.search.problems import FanOut, in_one_call, in_parts, select_features
 from paretofuse.search.racing import Race
 from paretofuse.values import Bools, Floats
 
@@ -197,11 +197,11 @@ def _fan_out(
             if on_gpu():
                 yield partial(in_one_call, fitness)
                 return
-        if learner in WRAPPERS and (n_threads := effective_n_jobs(n_jobs)) > 1:
+        if (n_cores := effective_n_jobs(n_jobs)) > 1 and learner in WRAPPERS:
             # Ours spend their time outside the interpreter lock, where other estimators may not.
             # joblib would look for the threads' results only every 10 ms.
-            threads = stack.enter_context(ThreadPoolExecutor(n_threads))
-            yield lambda batches: [*threads.map(fitness, batches)]
+            threads = stack.enter_context(ThreadPoolExecutor(n_cores))
+            yield partial(in_parts, lambda parts: [*threads.map(fitness, parts)], n_cores)
         else:
             parallel = stack.enter_context(Parallel(n_jobs))
-            yield lambda batches: parallel(map(delayed(fitness), batches))
+            yield partial(in_parts, lambda parts: parallel(map(delayed(fitness), parts)), n_cores)

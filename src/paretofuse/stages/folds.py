@@ -45,10 +45,14 @@ def final_fold(samples: Samples, inner_folds: int) -> Fold:
 
 
 def official_split(samples: Samples, inner_folds: int, repeat: int = 0) -> Fold:
-    """Fit on train, choose on dev if there is one, and score test."""
+    """Fit on train, choose on dev, and score test.
+
+    A rule could never predict a class that dev lacks, so then folds of train take its place.
+    """
     parts = np.array(samples.parts)
     train, dev, test = (np.flatnonzero(parts == part) for part in ("train", "dev", "test"))
-    inner = [Split(train, dev)] if len(dev) else inner_folds
+    is_whole = np.isin(samples.labels[train], samples.labels[dev]).all()
+    inner = [Split(train, dev)] if is_whole else inner_folds
     return _fold(samples, "test", train, test, inner, repeat)
 
 
