@@ -19,7 +19,7 @@ modalities.markers = { extractor = "markers", column = "markers", origin = 0 }
 sweep."learners.logistic.c" = [0.01, 0.1, 1, 10]
 """
 COMMANDS = [
-    "init corpus/manifest.csv --label emotion --group speaker --out new.toml",
+    "init corpus/manifest.csv --label emotion --group speaker --name new",
     "check",
     "extract",
     "run --set recipe=baseline --out baseline",
@@ -33,7 +33,7 @@ COMMANDS = [
     "compare out baseline",
     "models list",
     "artifacts lineage clips/model",
-    "artifacts export clips/audio audio.parquet",
+    "artifacts export clips/audio --out audio.parquet",
     "artifacts verify",
     "artifacts gc",
 ]

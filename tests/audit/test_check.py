@@ -174,3 +174,9 @@ def test_markers_are_plotted_and_blank_marker_files_are_no_duplicates(tmp_path, 
     (plot,) = re.findall(r"numbered: (\S+)", said)
     assert Path(plot).is_relative_to(tmp_path / "home")
     assert Path(plot).read_bytes().startswith(b"\x89PNG")
+
+
+def test_processes_find_what_threads_find(monkeypatch, tmp_path):
+    by_threads = say("check", "--workers", 2, "--store", tmp_path / "one")
+    monkeypatch.setattr("paretofuse.audit.memory.FILES_WORTH_PROCESSES", 1)
+    assert say("check", "--workers", 2, "--store", tmp_path / "two") == by_threads

@@ -1,12 +1,13 @@
 """The manual's commands and Python, run in a folder that holds the files which they name."""
 
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
 
 from tests.docs.pages import PAGES, blocks, commands
-from tests.support import CLIP_EXPERIMENT, classification, edit_table, say, write
+from tests.support import CLIP_EXPERIMENT, classification, edit_table, say, sound_file, tone, write
 
 # These wait for a signal, or need a cluster, a whole corpus or another package. Other tests run
 # their like, and `test_pages.py` checks their options.
@@ -35,6 +36,8 @@ def lab(tmp_path_factory, clips, prefect_ui, scheduler):
 
 
 def runnable(page):
+    if page in ("README.md", "getting-started.md", "extending.md"):
+        return []  # these start in an empty folder
     return [
         words
         for words in commands(page)
@@ -46,6 +49,21 @@ def runnable(page):
 def test_a_pages_commands_run_in_their_order(lab, page):
     for words in runnable(page):
         assert say(*words) or "--out" in words
+
+
+@pytest.mark.parametrize("page", ["README.md", "getting-started.md"])
+def test_a_first_pages_commands_lead_from_an_empty_folder_to_a_prediction(
+    lab, page, tmp_path, monkeypatch
+):
+    for speaker, letter, take in product(["03", "08", "09"], "FW", "abc"):
+        pitch = {"F": 1, "W": 1.5}[letter] + int(speaker) / 100 + ord(take) / 1000
+        sound = sound_file(tone(rate=round(16_000 / pitch)))
+        write(tmp_path / f"corpora/emodb/wav/{speaker}a01{letter}{take}.wav", sound)
+    write(tmp_path / "work/new-clip.wav", sound)
+    monkeypatch.chdir(tmp_path / "work")
+    for words in (words for words in commands(page) if not NOT_RUN & set(words)):
+        said = say(*(word.replace("~", str(tmp_path)) for word in words))
+    assert "new-clip,anger," in said
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks("python", page)])

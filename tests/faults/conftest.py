@@ -13,14 +13,13 @@ from tests.faults.proxy import through_proxy
 from tests.faults.saboteur import Orders
 from tests.support import table_experiment, wait_for, write
 
-# Wide enough for a generation to take several batches.
 STUDY = """
 name = "study"
 recipe = "paper"
 corpus = { manifest = "manifest.csv", label = "label", group = "speaker" }
 modalities.left = { extractor = "table", path = "left.csv" }
 modalities.right = { extractor = "table", path = "right.csv" }
-search = { population = 60, generations = 5, epochs = 5 }
+search = { population = 60, generations = 10, epochs = 5 }
 learners.pareto-ensemble = { hidden = [2, 17], epochs = [10, 25] }
 evaluation.outer_folds = 2
 """

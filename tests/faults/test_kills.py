@@ -17,7 +17,7 @@ from paretofuse.errors import ServiceError
 from tests.faults.conftest import Outcome
 from tests.support import cli, command, wait_for
 
-SEARCHES, BATCHES_A_GENERATION = 3, 4
+SEARCHES, GENERATIONS, BATCHES_A_GENERATION = 3, 10, 2
 BOUNDARIES = [
     ("Read right", 0),
     ("Reduce left", 0),
@@ -163,4 +163,4 @@ def test_a_search_that_scores_each_generation_in_one_call_as_on_a_gpu_gives_the_
 ):
     orders.give("GPU")
     assert attempt(tmp_path / "store") == oracle[0]
-    assert len(orders.log("fitness")) == SEARCHES * 5
+    assert len(orders.log("fitness")) == SEARCHES * GENERATIONS

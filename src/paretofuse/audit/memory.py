@@ -1,8 +1,10 @@
 """Looking at many files at once, and at no content twice."""
 
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import asdict
 from itertools import chain, groupby
+
+from joblib import Parallel, delayed
 
 from paretofuse.audit.probes import Look, Probe
 from paretofuse.corpus.segments import split_digest
@@ -10,6 +12,8 @@ from paretofuse.experiment.code import identify
 from paretofuse.store import digests, documents
 from paretofuse.store.artifacts import Store
 from paretofuse.tracking import Tracker
+
+FILES_WORTH_PROCESSES = 1000
 
 
 def looks_at(
@@ -21,18 +25,18 @@ def looks_at(
     for part in {digest[0] for digest in clips}:
         parts[part] = (documents.read(f"{folder}/{part}.json") or {}).get("looks", {})
     new = sorted(digest for digest in clips if digest not in parts[digest[0]])
-    threads = ThreadPoolExecutor(workers)  # FFmpeg and NumPy work outside the interpreter's lock
-    try:
-        files = ([clips[d] for d in own] for _, own in groupby(new, lambda d: split_digest(d)[0]))
-        looks = chain.from_iterable(threads.map(probe.look, files))
+    files = ([clips[d] for d in own] for _, own in groupby(new, lambda d: split_digest(d)[0]))
+    # FFmpeg and NumPy work outside the interpreter's lock, but short files are mostly Python.
+    prefer = "processes" if len(new) >= FILES_WORTH_PROCESSES else "threads"
+    parallel = Parallel(workers, prefer=prefer, return_as="generator")
+    with closing(parallel(map(delayed(probe.look), files))) as found:
+        looks = chain.from_iterable(found)
         arrivals = zip(track(new, "Audit files"), looks, strict=True)
         for part, own in groupby(arrivals, key=lambda arrival: arrival[0][0]):
             parts[part] |= {digest: asdict(look) for digest, look in own}
             # A file may have failed for a passing reason, such as being copied just then.
             lasting = {digest: look for digest, look in parts[part].items() if not look["problem"]}
             documents.write(f"{folder}/{part}.json", {"looks": lasting})
-    finally:
-        threads.shutdown(cancel_futures=True)
     return {digest: Look(**parts[digest[0]][digest]) for digest in clips}
 
 
