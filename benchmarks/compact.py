@@ -24,7 +24,7 @@ SHARE, FOLDS, SEEDS = 0.1, 5, 3
 
 def distilled(generations):
     def choose(x, y, count, seed):
-        algorithm = ALGORITHMS.build("nsga2", ALGORITHMS.parse({"algorithm": "nsga2"}).arguments())
+        algorithm = ALGORITHMS.parse({"algorithm": "nsga2"}).build()
         front = distil(x, y, algorithm, max_share=SHARE, generations=generations, seed=seed)
         return np.flatnonzero(front.solutions[-1])
 

@@ -56,7 +56,7 @@ def learning(bench, name, times):
         {"images": (-1, 1, 32, 32), "sequences": (-1, 20, 10)}.get(settings.takes, x.shape)
     )
     groups = {"groups": np.arange(len(y)) % GROUPS} if settings.fuzzy else {}
-    return lambda: LEARNERS.build(name, settings.arguments()).fit(x, y, **groups).predict_proba(x)
+    return lambda: settings.build().fit(x, y, **groups).predict_proba(x)
 
 
 def fusing(bench, name, times):

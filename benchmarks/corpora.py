@@ -10,16 +10,11 @@ from paretofuse.learners.reducer import fit_reducer
 EMOBASE = {"extractor": "opensmile", "feature_set": "emobase"}
 
 
-def build_extractor(table):
-    settings = EXTRACTORS.parse(table)
-    return EXTRACTORS.build(settings.extractor, settings.arguments())
-
-
 def clip_features(folder, **tables_by_column):
     """A block of features for each column, the emotions, and the speakers as numbers."""
     manifest, blocks = pd.read_csv(folder / "manifest.csv"), []
     for column, table in tables_by_column.items():
-        extractor = build_extractor(table)
+        extractor = EXTRACTORS.parse(table).build()
         found = (extract_file(extractor, str(folder / file)) for file in manifest[column])
         blocks.append(np.array([features.values for features in found]))
     return blocks, manifest.emotion.to_numpy(), pd.factorize(manifest.speaker)[0]

@@ -67,6 +67,9 @@ class Component(Settings):
     def arguments(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=set(self.shared_keys))
 
+    def build(self) -> Any:
+        return resolve_name(self.implementation)(**self.arguments())
+
 
 C = TypeVar("C", bound=Component)
 

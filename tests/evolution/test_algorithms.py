@@ -25,7 +25,7 @@ def heavy_bits(bits):
 
 
 def search(name, objectives=heavy_bits, n_bits=30, generations=30, seed=0, **settings):
-    algorithm = ALGORITHMS.build(name, ALGORITHMS.parse({"algorithm": name} | settings).arguments())
+    algorithm = ALGORITHMS.parse({"algorithm": name} | settings).build()
     asked = []
 
     def record(bits):

@@ -36,7 +36,7 @@ def test_a_subset_without_a_score_is_never_on_the_front():
         assert masks.any(axis=1).all()
         return np.where(masks[:, 0], np.nan, masks.mean(axis=1))
 
-    algorithm = ALGORITHMS.build("nsga2", ALGORITHMS.parse({"algorithm": "nsga2"}).arguments())
+    algorithm = ALGORITHMS.parse({"algorithm": "nsga2"}).build()
     front = select_features(algorithm, score_new, n_features=4, generations=5, seed=0)
     assert front.sizes.tolist() == [1, 2, 3]
     assert not front.solutions[:, 0].any()

@@ -23,7 +23,7 @@ def built(extractor, **settings):
     """The settings as a plan completes them, and their extractor."""
     parsed = EXTRACTORS.parse({"extractor": extractor, **settings})
     parsed = Sources(Store.at(None), "experiment.toml").pinned(parsed)
-    return parsed, EXTRACTORS.build(extractor, parsed.arguments())
+    return parsed, parsed.build()
 
 
 def extract(data, extractor, **settings):

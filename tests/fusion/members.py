@@ -7,7 +7,7 @@ from paretofuse.values import Profiles
 
 
 def build(name, **settings):
-    return RULES.build(name, RULES.parse({"rule": name, **settings}).arguments())
+    return RULES.parse({"rule": name, **settings}).build()
 
 
 def noisy_members(rng, n_classes=3, n_samples=120, skill=2.5, shift=0):

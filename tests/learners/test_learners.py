@@ -40,7 +40,7 @@ def case(request):
     x, y = x[keep], DIGITS.target[keep]
     return (
         settings,
-        LEARNERS.build(settings.learner, settings.arguments()).fit(x[:400], y[:400]),
+        settings.build().fit(x[:400], y[:400]),
         x,
         y,
     )
@@ -62,7 +62,7 @@ def test_a_learner_survives_the_store(case):
 def test_a_learner_repeats_itself_whatever_the_global_seeds(case):
     settings, learner, x, y = case
     torch.manual_seed(123)
-    again = LEARNERS.build(settings.learner, settings.arguments()).fit(x[:400], y[:400])
+    again = settings.build().fit(x[:400], y[:400])
     np.testing.assert_array_equal(again.predict_proba(x), learner.predict_proba(x))
 
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from paretofuse import score_subsets
 from paretofuse.learners.holdout import Holdout
-from paretofuse.learners.stack import GPU_LAYOUT, Candidate, Layout, Stack, Trainer
+from paretofuse.learners.stack import Stack, stacks
+from paretofuse.learners.trainer import GPU_LAYOUT, Candidate, Layout, Trainer
 from tests.support import classification
 
 X, Y = classification(n_samples=110, n_features=20)
@@ -58,7 +59,7 @@ def test_the_written_out_gradient_trains_as_autograd_and_adam_do(hidden, device,
 def test_a_networks_result_does_not_depend_on_its_stack(subsets, n_splits):
     trainer = Trainer(SPLITS[:n_splits], seed=0)
     candidates = [Candidate(np.array(sorted(columns)), 16) for columns in subsets]
-    for places, stack in trainer.stacks(candidates):
+    for places, stack in stacks(trainer, candidates):
         together = stack.fit(30, rate=0.01)
         alone = [Stack(trainer, [candidates[place]]).fit(30, rate=0.01) for place in places]
         np.testing.assert_equal(together.first_network(), alone[0].first_network())
@@ -66,9 +67,9 @@ def test_a_networks_result_does_not_depend_on_its_stack(subsets, n_splits):
 
 
 def test_every_candidate_is_dealt_once_when_they_need_several_stacks(monkeypatch):
-    monkeypatch.setattr("paretofuse.learners.stack.CPU_LAYOUT", Layout(4, 8, 60_000))
+    monkeypatch.setattr("paretofuse.learners.trainer.CPU_LAYOUT", Layout(4, 8, 60_000))
     candidates = [Candidate(np.arange(1 + n % 20), 4 + n % 9) for n in range(40)]
-    dealt = [places for places, _ in Trainer(SPLITS, seed=0).stacks(candidates)]
+    dealt = [places for places, _ in stacks(Trainer(SPLITS, seed=0), candidates)]
     assert len(dealt) > 5
     assert sorted(place for places in dealt for place in places) == list(range(40))
 
@@ -86,13 +87,13 @@ def test_a_gpus_layout_takes_a_generation_in_one_stack_and_decides_alike(monkeyp
     candidates = [Candidate(np.flatnonzero(rng.random(20) < 0.6), 16) for _ in range(60)]
 
     def decisions():
-        dealt = [*Trainer(SPLITS, seed=0).stacks(candidates)]
+        dealt = [*stacks(Trainer(SPLITS, seed=0), candidates)]
         places = [place for places, _ in dealt for place in places]
         decided = np.vstack([stack.fit(30, rate=0.01).decide() for _, stack in dealt])
         return len(dealt), decided[np.argsort(places)]
 
     _, usual = decisions()
-    monkeypatch.setattr("paretofuse.learners.stack.CPU_LAYOUT", GPU_LAYOUT)
+    monkeypatch.setattr("paretofuse.learners.trainer.CPU_LAYOUT", GPU_LAYOUT)
     n_stacks, padded = decisions()
     assert n_stacks == 1
     assert (padded == usual).mean() > 0.999  # padding changes the rounding, and nothing else

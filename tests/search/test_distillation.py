@@ -33,7 +33,7 @@ def test_each_greedy_step_is_the_best_single_addition():
 @pytest.mark.parametrize("name", ALGORITHMS.names())
 def test_every_algorithm_keeps_to_the_budget_and_loses_nothing_of_the_greedy_start(name):
     x, y = classification(n_samples=300, n_features=59)
-    algorithm = ALGORITHMS.build(name, ALGORITHMS.parse({"algorithm": name}).arguments())
+    algorithm = ALGORITHMS.parse({"algorithm": name}).build()
     front = distil(x, y, algorithm, max_share=0.1, generations=4, seed=0)
     student = Student(x, y, 5)
     assert front.sizes.max() <= 5

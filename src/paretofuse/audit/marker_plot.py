@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterable
 
-from paretofuse.audit.probes import built
 from paretofuse.features.catalog import MarkerSettings
 from paretofuse.features.datasets import extract_file
 from paretofuse.home import home
@@ -16,7 +15,7 @@ BLUE, ORANGE = "#1f5fa8", "#c2410c"
 
 def write_marker_plot(name: str, modality: MarkerSettings, clip: str) -> str:
     """It goes into our own home, under a name made from its content, so it replaces nothing."""
-    features = extract_file(built(modality), clip)
+    features = extract_file(modality.build(), clip)
     assert features
     means = dict(zip(features.names, features.values.tolist(), strict=True))
     numbers = [int(match[1]) for each in means if (match := re.fullmatch(r"x_(\d+)_mean", each))]

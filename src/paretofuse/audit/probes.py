@@ -15,7 +15,6 @@ from paretofuse.features import media
 from paretofuse.features.base import ClipExtractor
 from paretofuse.features.catalog import (
     AUDIO_SUFFIXES,
-    EXTRACTORS,
     TABLE_SUFFIXES,
     VIDEO_SUFFIXES,
     BiosignalSettings,
@@ -55,9 +54,9 @@ class Probe:
             for name, modality in modalities.items()
             if not _track(modality) and set(modality.suffixes) & set(TABLE_SUFFIXES)
         }
-        self._readers = {name: built(modality) for name, modality in self.tables.items()}
+        self._readers = {name: modality.build() for name, modality in self.tables.items()}
         signals = [each for each in self.tables.values() if isinstance(each, BiosignalSettings)]
-        self._timer = built(signals[0].duration()) if signals else None
+        self._timer = signals[0].duration().build() if signals else None
 
     def look(self, clips: list[str]) -> list[Look]:
         """Segments of one file share its opening."""
@@ -90,10 +89,6 @@ class Probe:
         except NoTrackError:
             return False
         return True
-
-
-def built(modality: ClipSettings) -> ClipExtractor:
-    return EXTRACTORS.build(modality.extractor, modality.arguments())
 
 
 def _extracted(reader: ClipExtractor, file: IO[bytes]) -> np.ndarray | None:

@@ -31,7 +31,7 @@ def init(
     ] = None,
 ) -> None:
     """Look at a corpus, and write an experiment file and a manifest for it here."""
-    from paretofuse.cli.plan_text import print_notes
+    from paretofuse.report.tables import print_notes
     from paretofuse.survey.draft import Wishes
     from paretofuse.survey.start import start
 

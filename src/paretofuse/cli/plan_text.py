@@ -1,7 +1,6 @@
 """What `check` prints about the plan."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 
 from paretofuse.errors import some
 from paretofuse.experiment.corpus import Corpus
@@ -11,7 +10,7 @@ from paretofuse.experiment.recordings import Recordings
 from paretofuse.experiment.sweep import Sweep
 from paretofuse.report.content import Table
 from paretofuse.report.progress import duration
-from paretofuse.report.tables import plain_console, print_table
+from paretofuse.report.tables import plain_console, print_notes, print_table
 
 
 def print_plan(layout: Layout, notices: list[str]) -> None:
@@ -65,8 +64,3 @@ def print_sweep(sweep: Sweep, pending: list[Stage], workers: int) -> None:
             f"in roughly {duration(seconds / workers)}."
         )
     plain_console().print(text)
-
-
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        plain_console().print(f"Note: {note}", style="yellow", soft_wrap=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from paretofuse.errors import ClipProblem, InputError
 from paretofuse.experiment.corpus import Corpus
-from paretofuse.features.catalog import EXTRACTORS, TABLE_SUFFIXES, ClipSettings
+from paretofuse.features.catalog import TABLE_SUFFIXES, ClipSettings
 from paretofuse.features.datasets import extract_file
 
 
@@ -49,7 +49,7 @@ def _is_blank(modality: ClipSettings, clip: str) -> bool:
     if not set(modality.suffixes) & set(TABLE_SUFFIXES):
         return False
     try:
-        reader = EXTRACTORS.build(modality.extractor, modality.arguments())
+        reader = modality.build()
         return extract_file(reader, clip) is None
     except InputError:  # it is refused for that instead
         return True

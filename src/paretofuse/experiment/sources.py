@@ -137,7 +137,7 @@ class Sources:
         new = [] if self._store.record(dataset.key) else self._unextracted(extractor, found)
         # To look into a remote file is to download it, which a run leaves to its workers.
         if near := [url for url in new if self._inspect_remote or not is_remote(url)]:
-            reader = EXTRACTORS.build(modality.extractor, modality.arguments())
+            reader = modality.build()
             with HeldFile() as held:
                 for url in self._track(sorted(near, key=file_of), f"Check {name}"):
                     with problems.gathered():

@@ -24,7 +24,8 @@ class NetworkEnsemble(Learner):
         self.random_state = random_state
 
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
-        from paretofuse.learners.stack import Candidate, Stack, Trainer  # predicting needs no torch
+        from paretofuse.learners.stack import Stack  # predicting needs no torch
+        from paretofuse.learners.trainer import Candidate, Trainer
 
         trainer = Trainer([Holdout(x, y, x[:0], y[:0])], self.random_state)
         columns = np.arange(x.shape[1])

@@ -2,126 +2,38 @@
 
 Fitting one small network is mostly call overhead. Here every candidate's network for every
 split sits in one batch, so an epoch of the whole stack is about a dozen tensor operations.
-
-A network's result must not depend on what shares its stack. So it is initialised from the seed
-and its own columns, and padded by its own shape; zero padding gets zero gradient and stays zero.
 """
 
-from collections.abc import Iterator, Sequence
-from copy import copy
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from paretofuse.device import device, on_gpu, our_kernels
-from paretofuse.learners.holdout import Holdout, feature_rows, round_up
+from paretofuse.device import our_kernels
+from paretofuse.learners.holdout import round_up
 from paretofuse.learners.products import product
+from paretofuse.learners.trainer import Candidate, Trainer
 from paretofuse.values import Floats, Ints
 
-SAMPLE_STEP = 16  # their number is padded to a multiple of this
 
-
-class Layout(NamedTuple):
-    input_step: int  # widths are padded to multiples of these two
-    hidden_step: int
-    stack_bytes: int
-
-
-# A CPU pays for padding, and for a stack that leaves its cache. A GPU pays for each call, so it
-# gets few widths, and a whole generation in one stack.
-CPU_LAYOUT, GPU_LAYOUT = Layout(16, 8, 8 << 20), Layout(128, 32, 2 << 30)
-
-
-class Candidate(NamedTuple):
-    columns: Ints
-    hidden: int
-
-
-class Trainer:
-    """Holds the splits as tensors, and deals candidates into stacks."""
-
-    def __init__(self, splits: Sequence[Holdout], seed: int) -> None:
-        self.device, self.layout = device(), GPU_LAYOUT if on_gpu() else CPU_LAYOUT
-        self.n_classes = max(int(split.y_train.max()) for split in splits) + 1
-        self.n_features = splits[0].x_train.shape[1]
-        self.train_rows = self._feature_rows([split.x_train for split in splits])
-        self.test_rows = self._feature_rows([split.x_test for split in splits])
-
-        # Padded samples weigh nothing; the others weigh 1/n, which makes the loss a mean.
-        weights = np.zeros((self.n_splits, 1, self.train_rows.shape[2]))
-        targets = np.zeros((self.n_splits, self.n_classes, self.train_rows.shape[2]))
-        for number, split in enumerate(splits):
-            n = len(split.y_train)
-            weights[number, 0, :n] = targets[number, split.y_train, np.arange(n)] = 1 / n
-        self.sample_weights, self.minus_targets = self.tensor(weights), self.tensor(-targets)
-        sizes = np.array([len(split.x_test) for split in splits])
-        self.is_real_test = np.arange(self.test_rows.shape[2]) < sizes[:, None]
-        self._seed = seed
-        self._draws: dict[int, tuple[Floats, Floats]] = {}
-
-    @property
-    def n_splits(self) -> int:
-        return len(self.train_rows)
-
-    def of_splits(self, which: slice) -> "Trainer":
-        """For some of the splits, padded as before, so that their networks come out the same."""
-        part = copy(self)
-        for name in "train_rows", "test_rows", "sample_weights", "minus_targets", "is_real_test":
-            setattr(part, name, getattr(self, name)[which])
-        return part
-
-    def stacks(self, candidates: Sequence[Candidate]) -> Iterator[tuple[list[int], "Stack"]]:
-        """Untrained stacks, each with the positions of its candidates in the list."""
-        bytes_per_row = 4 * self.n_splits * self.train_rows.shape[2]
-        shapes = [self.padded(candidate) for candidate in candidates]
-        order = sorted(range(len(candidates)), key=shapes.__getitem__)
-        for hidden, alike in groupby(order, key=lambda place: shapes[place][0]):
-            places = np.array(list(alike))
-            rows = np.cumsum([shapes[place][1] + 2 * hidden for place in places])
-            n_stacks = -(-rows[-1] * bytes_per_row // self.layout.stack_bytes)
-            share = (rows - 1) * n_stacks // rows[-1]
-            for number in np.unique(share):
-                chosen = places[share == number].tolist()
-                yield chosen, Stack(self, [candidates[place] for place in chosen])
-
-    def padded(self, candidate: Candidate) -> tuple[int, int]:
-        """Hidden units, and inputs with their bias."""
-        return (
-            round_up(candidate.hidden, self.layout.hidden_step),
-            round_up(len(candidate.columns) + 1, self.layout.input_step),
-        )
-
-    def initial_weights(self, candidate: Candidate) -> tuple[Floats, Floats]:
-        """Glorot-uniform (hidden, columns + 1) and (classes, hidden + 1), biases last.
-
-        A feature starts with the same weights in every mask, so that two similar masks differ
-        by their features and not by their luck.
-        """
-        columns, hidden = candidate
-        if hidden not in self._draws:
-            rng = np.random.default_rng([self._seed, hidden])
-            self._draws[hidden] = (
-                rng.uniform(-1, 1, (hidden, self.n_features + 1)),
-                rng.uniform(-1, 1, (self.n_classes, hidden + 1)),
-            )
-        first, second = self._draws[hidden]
-        return (
-            first[:, np.append(columns, self.n_features)] * (6 / (len(columns) + hidden)) ** 0.5,
-            second * (6 / (hidden + self.n_classes)) ** 0.5,
-        )
-
-    def tensor(self, array: Floats) -> Tensor:
-        return torch.tensor(array, dtype=torch.float32, device=self.device)
-
-    def _feature_rows(self, tables: list[Floats]) -> Tensor:
-        """(splits, features + 2, samples): the features, a row of ones, a row of zeros."""
-        rows = feature_rows(tables, spare=2, step=SAMPLE_STEP)
-        rows[:, -2] = 1
-        return self.tensor(rows)
+def stacks(
+    trainer: Trainer, candidates: Sequence[Candidate]
+) -> Iterator[tuple[list[int], "Stack"]]:
+    """Untrained stacks, each with the positions of its candidates in the list."""
+    bytes_per_row = 4 * trainer.n_splits * trainer.train_rows.shape[2]
+    shapes = [*map(trainer.padded, candidates)]
+    order = sorted(range(len(candidates)), key=shapes.__getitem__)
+    for hidden, alike in groupby(order, key=lambda place: shapes[place][0]):
+        places = np.array(list(alike))
+        rows = np.cumsum([shapes[place][1] + 2 * hidden for place in places])
+        n_stacks = -(-rows[-1] * bytes_per_row // trainer.layout.stack_bytes)
+        share = (rows - 1) * n_stacks // rows[-1]
+        for number in np.unique(share):
+            chosen = places[share == number].tolist()
+            yield chosen, Stack(trainer, [candidates[place] for place in chosen])
 
 
 class Stack:
@@ -158,44 +70,11 @@ class Stack:
     @torch.inference_mode()
     def train(self, epochs: int, rate: float) -> Iterator[int]:
         """Run the epochs, yielding each one's number once it is done."""
-        trainer = self._trainer
-        *first, second, bias = self._weights
-        *first_gradients, second_gradient, bias_gradient = self._gradients
-        n_samples = trainer.train_rows.shape[2]
-        hidden, back = second.new_empty(2, len(second), second.shape[2], n_samples)
-        logits, error = second.new_empty(2, len(second), trainer.n_classes, n_samples)
-        by_split = error.unflatten(0, (-1, trainer.n_splits))
-        relu_backward = torch.ops.aten.threshold_backward.grad_input
-        blocks = zip(
-            self._inputs, hidden.split(self._counts), back.split(self._counts), strict=True
-        )
-        forward, backward = [], []
-        for weights, gradient, (inputs, out, errors) in zip(
-            first, first_gradients, blocks, strict=True
-        ):
-            forward.append(product(weights.mT, inputs, out))
-            backward.append(product(inputs, errors.mT, gradient))
-        # An epoch is this list of calls, whose arguments are all in place.
-        steps = [
-            *forward,
-            hidden.relu_,
-            product(second, hidden, logits),
-            partial(logits.add_, bias),
-            partial(torch.softmax, logits, 1, out=error),
-            # The gradient of the mean cross-entropy at the logits is (softmax - target) / n.
-            partial(
-                torch.addcmul, trainer.minus_targets, by_split, trainer.sample_weights, out=by_split
-            ),
-            product(error, hidden.mT, second_gradient),
-            partial(torch.sum, error, 2, keepdim=True, out=bias_gradient),
-            product(second.mT, error, back),
-            partial(relu_backward, back, hidden, 0, grad_input=back),
-            *backward,
-        ]
-        counts = torch.arange(1, epochs + 1, dtype=second.dtype, device=second.device)
+        calls = self._gradient_calls()
+        counts = torch.arange(1, epochs + 1, dtype=torch.float32, device=self._trainer.device)
         for epoch, count in enumerate(counts.unbind(), start=1):
-            for step in steps:
-                step()
+            for call in calls:
+                call()
             self._adam_step(rate, count)
             yield epoch
 
@@ -210,10 +89,8 @@ class Stack:
     def decide(self) -> Ints:
         """(candidates, test samples of every split in turn): the class that each is given."""
         *first, second, bias = self._weights
-        hidden = torch.cat(
-            [w.mT @ x for w, x in zip(first, self._test_inputs, strict=True)]
-        ).relu_()
-        classes = torch.baddbmm(bias, second, hidden).max(dim=1).indices
+        hidden = torch.cat([w.mT @ x for w, x in zip(first, self._test_inputs, strict=True)])
+        classes = torch.baddbmm(bias, second, hidden.relu_()).max(dim=1).indices
         real = self._trainer.is_real_test.ravel()
         return classes.view(len(self._candidates), -1).cpu().numpy()[:, real]
 
@@ -225,6 +102,31 @@ class Stack:
             first.T[:hidden, : len(columns) + 1].cpu().numpy().copy(),
             torch.cat([second[:, :hidden], bias], dim=1).cpu().numpy(),
         )
+
+    def _gradient_calls(self) -> list[Callable[[], object]]:
+        """The forward and the backward pass, with every argument and output in place."""
+        trainer, n_samples = self._trainer, self._trainer.train_rows.shape[2]
+        *first, second, bias = self._weights
+        *first_gradients, second_gradient, bias_gradient = self._gradients
+        hidden, back = second.new_empty(2, len(second), second.shape[2], n_samples)
+        logits, error = second.new_empty(2, len(second), trainer.n_classes, n_samples)
+        by_split = error.unflatten(0, (-1, trainer.n_splits))
+        targets, weights = trainer.minus_targets, trainer.sample_weights
+        relu_backward = torch.ops.aten.threshold_backward.grad_input
+        return [
+            *map(product, (block.mT for block in first), self._inputs, hidden.split(self._counts)),
+            hidden.relu_,
+            product(second, hidden, logits),
+            partial(logits.add_, bias),
+            partial(torch.softmax, logits, 1, out=error),
+            # The gradient of the mean cross-entropy at the logits is (softmax - target) / n.
+            partial(torch.addcmul, targets, by_split, weights, out=by_split),
+            product(error, hidden.mT, second_gradient),
+            partial(torch.sum, error, 2, keepdim=True, out=bias_gradient),
+            product(second.mT, error, back),
+            partial(relu_backward, back, hidden, 0, grad_input=back),
+            *map(product, self._inputs, back.mT.split(self._counts), first_gradients),
+        ]
 
     def _adam_step(self, rate: float, count: Tensor) -> None:
         # The kernel behind torch.optim.Adam(fused=True), whose wrapper costs as much again.

@@ -179,7 +179,7 @@ def _extract_clips(
     found: Inputs, name: str, settings: ExtractorSettings, track: Tracker
 ) -> Dataset:
     sources = [sample.get(name) for sample in found.clips.values()]
-    extractor = EXTRACTORS.build(settings.extractor, settings.arguments()) if any(sources) else None
+    extractor = settings.build() if any(sources) else None
     clips, problems = [], Problems()
     with HeldFile() as held:
         for source in track(sources, f"Extract {name}"):

@@ -1,5 +1,7 @@
 """Tables in the terminal."""
 
+from collections.abc import Iterable
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
@@ -21,3 +23,8 @@ def print_table(table: Table, left: int = 1, bold_first: bool = False) -> None:
         drawn.add_row(*row, style="bold" if bold_first and not place else None)
     if table.rows:
         plain_console().print(drawn)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        plain_console().print(f"Note: {note}", style="yellow", soft_wrap=True)

@@ -1,16 +1,12 @@
 """What `run` and `sweep` print."""
 
-from collections.abc import Iterable
-
-from rich.console import Console
-
 from paretofuse.report.content import Table
 from paretofuse.report.events import RATES, event_table
 from paretofuse.report.result import Result
 from paretofuse.report.sections import main_systems, scores_in_rows
 from paretofuse.report.sweep_result import SweepResult, in_words
 from paretofuse.report.sweep_sections import hindsight_note
-from paretofuse.report.tables import plain_console, print_table
+from paretofuse.report.tables import plain_console, print_notes, print_table
 from paretofuse.report.verdicts import answer, verdicts
 
 
@@ -30,11 +26,11 @@ def print_result(result: Result) -> None:
             console.print(hindsight_note(result))
         console.print()
     elif result.plan.experiment.sweep:
-        _print_notes(console, ["`run` leaves the [sweep] table aside; `paretofuse sweep` runs it."])
+        print_notes(["`run` leaves the [sweep] table aside; `paretofuse sweep` runs it."])
     console.print(answer(result), style="bold")
     console.print(*verdicts(result), "", sep="\n")
     diverted = [f"A file of yours was in the way, so ours is {path}." for path in result.diverted]
-    _print_notes(console, [*result.notices, *work.licences, *diverted])
+    print_notes([*result.notices, *work.licences, *diverted])
     console.print(
         f"{work.stages_computed} stages computed, {work.stages_cached} cached, "
         f"{work.clips_extracted} clips extracted."
@@ -45,8 +41,3 @@ def print_result(result: Result) -> None:
     beside = ["sweep.csv"] * isinstance(result, SweepResult)
     beside += ["predictions.csv", "summary.json", "model/", "figures/", "tables/"]
     console.print(f"Beside it: {', '.join(beside)}")
-
-
-def _print_notes(console: Console, notes: Iterable[str]) -> None:
-    for note in notes:
-        console.print(f"Note: {note}", style="yellow")

@@ -56,7 +56,8 @@ def design_fitness(
     A network is seeded by its width alone, so one long run scores every shorter one on the way.
     """
     from paretofuse.device import our_kernels  # the other fitness may need no torch
-    from paretofuse.learners.stack import Candidate, Trainer
+    from paretofuse.learners.stack import stacks
+    from paretofuse.learners.trainer import Candidate, Trainer
 
     trainer = Trainer(splits, seed)
     truth = np.concatenate([split.y_test for split in splits])
@@ -65,7 +66,7 @@ def design_fitness(
     @our_kernels()
     def fitness(widths: Ints) -> Floats:
         curves = np.empty((len(widths), epochs))
-        for places, stack in trainer.stacks([Candidate(columns, int(width)) for width in widths]):
+        for places, stack in stacks(trainer, [Candidate(columns, int(width)) for width in widths]):
             for epoch in stack.train(epochs, rate):
                 curves[places, epoch - 1] = score(truth, stack.decide(), metric)
         return curves

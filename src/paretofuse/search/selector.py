@@ -116,7 +116,7 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
         seed = _seed(self.random_state)
         with _fan_out(splits, y, self.learner, self.metric, seed, self.n_jobs) as fan_out:
             front = select_features(
-                ALGORITHMS.build(self.algorithm, settings.arguments()),
+                settings.build(),
                 Race(fan_out, _training_rows(splits)),
                 n_features=x.shape[1],
                 generations=settings.generations,

@@ -28,14 +28,15 @@ logger = logging.getLogger(__name__)
 def network(
     splits: Sequence[Holdout], seed: int, hidden: int = 16, epochs: int = 100, rate: float = 0.01
 ) -> Wrapper:
-    from paretofuse.learners.stack import Candidate, Trainer  # the other wrappers need no torch
+    from paretofuse.learners.stack import stacks  # the other wrappers need no torch
+    from paretofuse.learners.trainer import Candidate, Trainer
 
     trainer = Trainer(splits, seed)
 
     def predict(masks: Bools, which: slice) -> Ints:
         candidates = [Candidate(np.flatnonzero(mask), hidden) for mask in masks]
         predicted = np.empty((len(masks), sum(len(split.y_test) for split in splits[which])), int)
-        for places, stack in trainer.of_splits(which).stacks(candidates):
+        for places, stack in stacks(trainer.of_splits(which), candidates):
             predicted[places] = stack.fit(epochs, rate).decide()
         return predicted
 

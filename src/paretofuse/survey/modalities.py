@@ -67,7 +67,7 @@ def modality_name(text: str, taken: Tables) -> str:
 def suits(urls: list[str], table: dict[str, Any]) -> bool:
     """Whether the extractor that this table names accepts any of these files."""
     settings = EXTRACTORS.parse(table)
-    return any_passes(urls, EXTRACTORS.build(settings.extractor, settings.arguments()).inspect)
+    return any_passes(urls, settings.build().inspect)
 
 
 def any_passes(urls: list[str], test: Callable[[IO[bytes]], object]) -> bool:
