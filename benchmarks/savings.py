@@ -20,7 +20,7 @@ from paretofuse.search import racing
 from paretofuse.search.fitness import subset_fitness
 from paretofuse.search.problems import select_features
 
-SEEDS, MARGINS = range(10), (np.inf, racing.STANDARD_ERRORS, 1)
+SEEDS, MARGINS = range(10), (np.inf, racing.STANDARD_ERRORS)
 
 
 def one_search(splits, margin, seed):

@@ -4,6 +4,7 @@ import logging
 import shutil
 import time
 from contextlib import ExitStack, contextmanager, nullcontext
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -100,14 +101,9 @@ def rows(bench):
                 experiment = write_experiment(folder, *shape, one_search=True)
                 yield measure(bench, name, size, simulated(folder, size, shape[0]), run, experiment)
     in_driver = patch("paretofuse.tasks.searches._is_kept_whole", return_value=False)
-    for name, placement in (
-        ("A sweep", nullcontext()),
-        ("The same, all bred in the driver", in_driver),
-    ):
-        for size in (size for size in SIZES if bench.wants(f"{name} {size}")):
+    sweeps = [("A sweep", nullcontext(), 1), ("A quarter of it, bred in the driver", in_driver, 4)]
+    for (name, placement, share), size in product(sweeps, SIZES):
+        if bench.wants(f"{name} {size}"):
+            cluster, experiment = simulated(folder, size, 360), write_experiment(folder, 360, 100)
             with placement:
-                cluster, experiment = (
-                    simulated(folder, size, 360),
-                    write_experiment(folder, 360, 100),
-                )
-                yield measure(bench, name, size, cluster, sweep, experiment, cells=size)
+                yield measure(bench, name, size, cluster, sweep, experiment, cells=size // share)

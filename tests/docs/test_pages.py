@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import chdir
 
 import pytest
 from typer.main import get_command
@@ -41,11 +42,13 @@ def test_an_example_is_a_valid_experiment(path):
 
 
 @pytest.mark.parametrize("words", [each for page in PAGES for each in commands(page)], ids=" ".join)
-def test_a_command_has_the_options_and_examples_that_the_manual_gives_it(words):
+def test_a_command_has_the_options_and_examples_that_the_manual_gives_it(words, tmp_path):
+    (tmp_path / "experiment.toml").touch()
     command, rest = get_command(app), list(words)
     while hasattr(command, "commands"):
         command = command.commands[rest.pop(0)]
-    command.make_context("paretofuse", rest)
+    with chdir(tmp_path):
+        command.make_context("paretofuse", rest)
     assert all((ROOT / word).exists() for word in words if re.fullmatch(r"examples/.*toml", word))
 
 

@@ -101,3 +101,9 @@ def oracle(attempt, saboteur, tmp_path_factory):
 def proxy(s3):
     with through_proxy() as proxy:
         yield proxy
+
+
+@pytest.fixture(autouse=True)
+def whole_batches(monkeypatch):
+    """The log of work is by batch, so none is cut up for a worker that happens to be idle."""
+    monkeypatch.setattr("paretofuse.tasks.searches.SHORTEST_TASK_SECONDS", float("inf"))

@@ -164,3 +164,13 @@ def test_a_search_that_scores_each_generation_in_one_call_as_on_a_gpu_gives_the_
     orders.give("GPU")
     assert attempt(tmp_path / "store") == oracle[0]
     assert len(orders.log("fitness")) == SEARCHES * GENERATIONS
+
+
+def test_batches_that_are_cut_up_for_many_workers_give_the_same(
+    attempt, orders, oracle, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("paretofuse.tasks.searches.SHORTEST_TASK_SECONDS", 1e-9)
+    monkeypatch.setattr("paretofuse.tasks.searches.DRIVER_SECONDS", 1e-9)
+    monkeypatch.setattr("paretofuse.tasks.pool.Pool.size", lambda _: 18)
+    assert attempt(tmp_path / "store") == oracle[0]
+    assert len(orders.log("fitness")) > 2 * SEARCHES * GENERATIONS * BATCHES_A_GENERATION

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from importlib.util import find_spec
 from threading import Lock
 from typing import TypeVar
 
@@ -31,8 +32,12 @@ def _bars(console: Console) -> progress.Progress:
         refresh_per_second=4,
         speed_estimate_period=120,
         redirect_stdout=False,
-        disable=console.quiet or not (console.is_terminal or console.is_jupyter),
+        disable=console.quiet or not _can_redraw(console),
     )
+
+
+def _can_redraw(console: Console) -> bool:
+    return find_spec("ipywidgets") is not None if console.is_jupyter else console.is_terminal
 
 
 def track(items: Sequence[T], description: str) -> Iterator[T]:
