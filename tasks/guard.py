@@ -14,6 +14,7 @@ from typing import Any
 from paretofuse.errors import ServiceError
 from paretofuse.experiment.code import package_digest
 from paretofuse.experiment.graph import Call
+from paretofuse.services.allocator import keep_freed_memory
 from paretofuse.services.threads import use_one_thread
 from paretofuse.store import files
 
@@ -58,7 +59,10 @@ def _require_sight_of(lease: str) -> None:
         )
 
 
-_prepare_process = cache(use_one_thread)
+@cache
+def _prepare_process() -> None:
+    use_one_thread()
+    keep_freed_memory()
 
 
 @contextmanager

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from paretofuse import ParetoSelector, score_subsets
+from paretofuse.learners.holdout import Holdout
+from paretofuse.search.fitness import subset_fitness
 from paretofuse.search.racing import Race, raced
 from tests.support import classification
 
@@ -57,3 +59,15 @@ def test_every_score_on_a_raced_front_is_a_full_one(learner, monkeypatch):
     selector = ParetoSelector(learner, population=20, generations=8, standardize=False).fit(x, y)
     fresh = score_subsets(x, y, selector.front_masks_, learner)
     assert fresh.tolist() == selector.front_["inner_score"].tolist()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("learner", ["mlp", "knn", "ridge"])
+def test_a_first_split_that_tests_nothing_changes_no_score(learner):
+    x, y = classification(n_features=20)
+    rows, masks = np.arange(150), np.tri(20, dtype=bool)
+    splits = [Holdout(x[:100], y[:100], x[test], y[test]) for test in (rows[:0], rows[100:])]
+    fitness = subset_fitness(splits, learner, "accuracy", seed=0)
+    scorer = Race(lambda batches: [*map(fitness, batches)], n_training_rows=1)
+    expected = score_subsets(x, y, masks, learner, [(rows[:100], rows[100:])])
+    assert [*scorer(masks[:10]), *scorer(masks[10:])] == pytest.approx(expected)

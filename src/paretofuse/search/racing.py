@@ -68,6 +68,11 @@ def raced(
     truth, n_first = np.concatenate(truths), len(truths[0])
     margin = _margin(truths[0], truth, metric) if gives_up and len(truths) > 1 else np.inf
 
+    def on_first(predicted: Ints) -> Floats:
+        """A split may test nothing, if its groups lack a modality."""
+        first = predicted[:, :n_first]
+        return score(truths[0], first, metric) if n_first else np.zeros(len(first))
+
     def fitness(entries: Entries) -> Floats:
         masks, bars = entries["mask"], entries["rival"] - margin
         running = np.ones(len(masks), bool)
@@ -76,12 +81,12 @@ def raced(
         else:
             predicted = np.zeros((len(masks), len(truth)), int)
             predicted[:, :n_first] = predict(masks, slice(1))
-            running = score(truths[0], predicted[:, :n_first], metric) >= bars
+            running = on_first(predicted) >= bars
             if running.any():
                 predicted[running, n_first:] = predict(masks[running], slice(1, None))
         pooled = np.where(running, score(truth, predicted, metric), GIVEN_UP)
         pooled[(predicted == NO_LABEL).any(axis=1)] = np.nan
-        return np.column_stack([pooled, score(truths[0], predicted[:, :n_first], metric)])
+        return np.column_stack([pooled, on_first(predicted)])
 
     return fitness
 
