@@ -73,7 +73,10 @@ def matching_pairs(signatures: Sequence[Signature]) -> Iterator[tuple[int, int]]
 def _correlation(first: Signature, second: Signature) -> float:
     """At the best delay, to a quarter of a sample."""
     a, b = (np.unpackbits(each.signs) * 2.0 - 1 for each in (first, second))
-    return np.abs(signal.resample_poly(signal.correlate(a, b), 4, 1)).max() / min(len(a), len(b))
+    rough = signal.correlate(a, b) / min(len(a), len(b))
+    # Half a sample off, a peak in this band still has over half its height.
+    is_hopeless = np.abs(rough).max() < LEAST_CORRELATION / 2
+    return np.abs(rough if is_hopeless else signal.resample_poly(rough, 4, 1)).max()
 
 
 def bits_flipped(first: Words, second: Words, shift: int) -> float:

@@ -1,7 +1,5 @@
 """The fuzzy-input fuzzy-output support vector machine."""
 
-from typing import Any
-
 import numpy as np
 from scipy.optimize import least_squares
 from scipy.special import expit
@@ -14,6 +12,7 @@ from paretofuse.learners.base import FuzzyLearner
 from paretofuse.values import Floats, Ints, Profiles
 
 CALIBRATION_FOLDS = 3
+MOST_ROWS_IN_A_KERNEL = 5000  # 200 MB
 
 
 class FuzzySvm(FuzzyLearner):
@@ -26,42 +25,55 @@ class FuzzySvm(FuzzyLearner):
         self.gamma = gamma  # None is 1 / features, which suits standardised ones
 
     def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
-        self.machines_ = [self._fit_machine(x, wanted) for wanted in targets.T]
-        margins = self.margins(x)  # these stay only if there is a single group to train on
-        labels = targets.argmax(axis=1)
-        for split in inner_splits(np.arange(len(x)), labels, groups, CALIBRATION_FOLDS):
-            for column, wanted in zip(margins.T, targets.T, strict=True):
-                machine = self._fit_machine(x[split.train], wanted[split.train])
-                column[split.test] = self._margin(machine, x[split.test])
+        self.machines_ = self._fit_machines(x, targets)
+        splits = inner_splits(np.arange(len(x)), targets.argmax(axis=1), groups, CALIBRATION_FOLDS)
+        margins = np.empty(targets.shape) if splits else self.margins(x)  # a single group has none
+        for split in splits:
+            machines = self._fit_machines(x[split.train], targets[split.train])
+            margins[split.test] = self._margins(machines, x[split.test])
         self.sigmoids_ = np.array(
             [fit_sigmoid(*pair) for pair in zip(margins.T, targets.T, strict=True)]
         )
 
     def margins(self, x: Floats) -> Floats:
-        return np.column_stack([self._margin(machine, x) for machine in self.machines_])
+        return self._margins(self.machines_, x)
 
     def respond(self, x: Floats) -> Profiles:
         slopes, shifts = self.sigmoids_.T
         outputs = expit(slopes * self.margins(np.asarray(x, float)) + shifts)
         return Profiles.of(normalise(outputs)[None])
 
-    def _fit_machine(self, x: Floats, membership: Floats) -> dict[str, Any]:
-        weights, sides = np.append(membership, 1 - membership), np.repeat([1, -1], len(x))
-        kept = np.flatnonzero(weights > 1e-12)
-        if len(np.unique(sides[kept])) == 1:
-            return {"bias": float(sides[kept[0]])}
-        svm = SVC(C=self.c, kernel=self.kernel, gamma=self.gamma or "auto")
-        svm.fit(x[kept % len(x)], sides[kept], sample_weight=weights[kept])
-        bias = float(svm.intercept_[0])
-        return {"vectors": svm.support_vectors_, "weights": svm.dual_coef_[0], "bias": bias}
+    def _fit_machines(self, x: Floats, targets: Floats) -> dict[str, Floats]:
+        """They share their vectors: margins = kernel @ weights + bias."""
+        # libsvm computes a kernel pair by pair and for each class anew, but in little memory.
+        most_rows = len(x) + (targets.max(axis=1) < 1).sum()
+        gram = self._kernel(x, x) if most_rows <= MOST_ROWS_IN_A_KERNEL else None
+        fits = [self._fit_machine(x, gram, membership) for membership in targets.T]
+        weights, bias = map(np.array, zip(*fits, strict=True))
+        used = weights.any(axis=0)
+        return {"vectors": x[used], "weights": weights.T[used], "bias": bias}
 
-    def _margin(self, machine: dict[str, Any], x: Floats) -> Floats:
-        if "vectors" not in machine:
-            return np.full(len(x), machine["bias"])
-        kernel = pairwise_kernels(
-            x, machine["vectors"], metric=self.kernel, filter_params=True, gamma=self.gamma
-        )
-        return kernel @ machine["weights"] + machine["bias"]
+    def _fit_machine(
+        self, x: Floats, gram: Floats | None, membership: Floats
+    ) -> tuple[Floats, float]:
+        """A weight for each sample, and the bias."""
+        shares = np.column_stack([1 - membership, membership])
+        rows, sides = np.nonzero(shares > 1e-12)
+        if len(np.unique(sides)) == 1:
+            return np.zeros(len(x)), 2.0 * sides[0] - 1
+        kernel = self.kernel if gram is None else "precomputed"
+        svm = SVC(C=self.c, kernel=kernel, gamma=self.gamma or "auto")
+        svm.fit(x[rows] if gram is None else gram[np.ix_(rows, rows)], sides, shares[rows, sides])
+        weights = np.bincount(rows[svm.support_], svm.dual_coef_[0], len(x))
+        return weights.astype(float), svm.intercept_[0]
+
+    def _margins(self, machines: dict[str, Floats], x: Floats) -> Floats:
+        if not len(machines["vectors"]):
+            return np.tile(machines["bias"], (len(x), 1))
+        return self._kernel(x, machines["vectors"]) @ machines["weights"] + machines["bias"]
+
+    def _kernel(self, x: Floats, others: Floats) -> Floats:
+        return pairwise_kernels(x, others, metric=self.kernel, filter_params=True, gamma=self.gamma)
 
 
 def fit_sigmoid(margins: Floats, membership: Floats) -> Floats:

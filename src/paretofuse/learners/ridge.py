@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
@@ -65,7 +66,8 @@ def from_kernel(kernel: Floats, task: Task, penalties: Sequence[float] = PENALTI
             held_out[part] -= (
                 np.linalg.solve(scaled[part] @ vectors[part].T, dual[part]) / roots[part]
             )
-        solutions.append(_calibrated(task, held_out, roots * dual))
+        factor, loss = task.calibrate(held_out)
+        solutions.append(Solution(loss, factor * held_out, factor * roots * dual))
     return min(solutions, key=lambda solution: solution.loss)
 
 
@@ -77,27 +79,29 @@ def from_features(x: Floats, task: Task, penalties: Sequence[float] = PENALTIES)
         return solution._replace(coefficients=x.T @ solution.coefficients)
     roots, targets = np.sqrt(task.weights)[:, None], _centred(task)
 
-    def moments(part: Ints) -> Floats:
-        weighted = roots[part] * x[part]
-        return weighted.T @ np.hstack([weighted, roots[part] * targets[part]])
+    moments = [_moments(roots[part] * x[part], roots[part] * targets[part]) for part in task.parts]
+    whole, held_out = sum(moments[1:], moments[0]), np.empty((len(penalties), *targets.shape))
+    for part, own in zip(task.parts, moments, strict=True):
+        others = whole - own
+        held_out[:, part] = x[part] @ np.array([_solved(others, each) for each in penalties])
+    factors, losses = zip(*map(task.calibrate, held_out), strict=True)
+    best = int(np.argmin(losses))
+    coefficients = _solved(whole, penalties[best])
+    return Solution(losses[best], factors[best] * held_out[best], factors[best] * coefficients)
 
-    def fits(of: Floats) -> list[Floats]:
-        values, vectors = np.linalg.eigh(of[:, : len(of)])
-        projected = vectors.T @ of[:, len(of) :]
-        return [vectors @ (projected / (values.clip(min=0) + p)[:, None]) for p in penalties]
 
-    whole = sum(map(moments, task.parts), np.zeros(1))
-    held_out = np.empty((len(penalties), *targets.shape))
-    for part in task.parts:
-        held_out[:, part] = [x[part] @ each for each in fits(whole - moments(part))]
-    solutions = (_calibrated(task, *pair) for pair in zip(held_out, fits(whole), strict=True))
-    return min(solutions, key=lambda solution: solution.loss)
+def _moments(x: Floats, targets: Floats) -> Floats:
+    return np.vstack([x.T @ x, targets.T @ x])
+
+
+def _solved(moments: Floats, penalty: float) -> Floats:
+    """A Cholesky factor for each penalty takes half as long as one eigendecomposition for all."""
+    width = moments.shape[1]
+    gram = moments[:width].copy()
+    gram.flat[:: width + 1] += penalty
+    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, moments[width:].T, check_finite=False)
 
 
 def _centred(task: Task) -> Floats:
     return task.targets - 1 / task.targets.shape[1]
-
-
-def _calibrated(task: Task, held_out: Floats, coefficients: Floats) -> Solution:
-    factor, loss = task.calibrate(held_out)
-    return Solution(loss, factor * held_out, factor * coefficients)

@@ -27,5 +27,7 @@ def resampled(starts: Ints, lengths: Ints, wanted: Ints) -> Ints:
 def squared_distances(points: Floats, others: Floats) -> Floats:
     """(points, others), by one matrix product."""
     points, others = np.asarray(points, float), np.asarray(others, float)
-    squares = np.square(points).sum(axis=1)[:, None] + np.square(others).sum(axis=1)
-    return (squares - 2 * points @ others.T).clip(min=0)
+    squares = points @ (-2 * others).T
+    squares += np.einsum("ij,ij->i", points, points)[:, None]
+    squares += np.einsum("ij,ij->i", others, others)
+    return squares.clip(min=0, out=squares)
