@@ -10,7 +10,8 @@ from benchmarks.bench import seven_classes, timed
 from paretofuse.corpus.crickets import write_crickets
 from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings
-from paretofuse.features.datasets import InMemory, extract_file
+from paretofuse.features.datasets import extract_file
+from paretofuse.features.opening import InMemory
 from paretofuse.fusion.catalog import RULES
 from paretofuse.learners.catalog import LEARNERS
 from tests.features.recordings import HEAD_AND_BODY, built, edf_file, heartbeats, moving

@@ -11,10 +11,10 @@ from functools import cache, lru_cache
 from threading import Event, Thread
 from typing import Any
 
+from paretofuse.allocator import keep_freed_memory
 from paretofuse.errors import ServiceError
 from paretofuse.experiment.code import package_digest
 from paretofuse.experiment.graph import Call
-from paretofuse.services.allocator import keep_freed_memory
 from paretofuse.services.threads import use_one_thread
 from paretofuse.store import files
 

@@ -4,10 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from paretofuse.experiment.bad_clips import UNATTENDED_MAX_BAD
 from paretofuse.experiment.loading import Document, read_document
 from paretofuse.store import files
-
-UNATTENDED_MAX_BAD = 0.05
 
 
 def _number_fields(schema: dict[str, Any]) -> None:

@@ -33,9 +33,8 @@ def job_for(request: Request, kind: type[J]) -> Iterator[J]:
     """The job that the launcher has planned, or a new one if Prefect started the flow."""
     job = _planned.get()
     if not isinstance(job, kind):
-        _name_the_run(
-            Path(getattr(request, "experiment", "predict")).stem
-        )  # in case planning fails
+        # The experiment's own name replaces this one, unless planning fails.
+        _name_the_run(Path(getattr(request, "experiment", "predict")).stem)
         job = kind(request, is_deployed=True)
     with closing(job):
         job.flow_run = flow_run.id

@@ -1,15 +1,13 @@
 """What runs on a Dask worker. It gets keys, loads their values, calls the library and saves."""
 
-import json
 import socket
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pkgutil import resolve_name
-from threading import Lock, get_ident
+from threading import Lock
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache, cached
@@ -26,7 +24,7 @@ from paretofuse.errors import (
 )
 from paretofuse.experiment.graph import Call, Key, Stage, resolve
 from paretofuse.features import shards
-from paretofuse.features.catalog import EXTRACTORS
+from paretofuse.features.datasets import own_extractor
 from paretofuse.store import codec
 from paretofuse.store.artifacts import Record, Store
 from paretofuse.tasks.guard import require_same_code
@@ -118,9 +116,8 @@ def computes_on_gpu() -> bool:
 def extract_clips(context: Context, stage: Stage, urls: dict[str, str]) -> Problems:
     assert stage.extractor
     require_same_code(stage.extractor)
-    extractor = _extractor(
-        json.dumps([stage.extractor.settings, stage.extractor.given]), get_ident()
-    )
+    named = stage.extractor.settings
+    extractor = own_extractor(named["extractor"], named["arguments"] | stage.extractor.given)
     lineage = context.lineage(replace(stage, call=stage.extractor, extractor=None))
     try:
         problems = shards.extract_shard(
@@ -145,10 +142,3 @@ def _load(store: Store, key: Key) -> tuple[Any, int]:
 @cached(LRUCache(FITNESS_FUNCTIONS_KEPT), key=lambda _, fitness: fitness.key, lock=Lock())
 def _fitness_function(store: Store, fitness: Call) -> Callable[[Any], Any]:
     return evaluate(store, fitness)
-
-
-@lru_cache(8)
-def _extractor(description: str, thread: int) -> Any:
-    """One for each thread: they are slow to build, and not safe to share."""
-    named, given = json.loads(description)
-    return EXTRACTORS.build(named["extractor"], named["arguments"] | given)

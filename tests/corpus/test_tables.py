@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from paretofuse.corpus.cells import numbers
 from paretofuse.corpus.manifest import read_manifest
 from paretofuse.corpus.spelling import spelling_problems
-from paretofuse.corpus.tables import find_header, numbers, read_rows
+from paretofuse.corpus.tables import find_header, read_rows
 from paretofuse.errors import ContentError
 from tests.support import write
 

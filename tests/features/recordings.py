@@ -10,7 +10,8 @@ from skimage.data import astronaut
 from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.experiment.sources import Sources
 from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.datasets import InMemory, extract_file
+from paretofuse.features.datasets import extract_file
+from paretofuse.features.opening import InMemory
 from paretofuse.store.artifacts import Store
 from tests.support import tone
 

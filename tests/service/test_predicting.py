@@ -51,6 +51,20 @@ def test_bytes_and_arrays_give_what_the_files_give(model, clips):
     np.testing.assert_allclose(heard["p_sad"], heard["p_sad"][3], atol=1e-6)
 
 
+def test_processes_give_the_same_labels_and_name_every_bad_file(
+    model, clips, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("paretofuse.model.extraction.SECONDS_WORTH_PROCESSES", 0)
+    monkeypatch.setattr("paretofuse.model.extraction.SECONDS_IN_A_BATCH", 0.2)
+    manifest = clips / "manifest.csv"
+    pd.testing.assert_frame_equal(model.predict(manifest, n_jobs=2), model.predict(manifest))
+
+    good = sorted(clips.glob("video/*"))[:6]
+    bad = [write(tmp_path / name, "no video") for name in ("first.mp4", "last.mp4")]
+    with pytest.raises(InputError, match=r"(?s)first\.mp4: it cannot.*last\.mp4: it cannot"):
+        model.predict([bad[0], *good, bad[1]], n_jobs=2)
+
+
 def test_a_dataframe_is_read_by_its_column_names(tmp_path, launch):
     model = load_model(f"{launch(table_experiment(tmp_path)).out}/model")
     paths = [tmp_path / "left.csv", tmp_path / "right.csv"]

@@ -33,7 +33,7 @@ def list_(
     from paretofuse.report.tables import print_table
     from paretofuse.versions import listings
 
-    print_table(listings.artifacts(registry_at(store), name), left=4)
+    print_table(listings.artifacts(registry_at(store), name))
 
 
 @app.command()
@@ -71,7 +71,7 @@ def why(
         pending = job.graph.pending(job.targets, job.store)
         sentence, table = listings.why_pending(registry, job.name, pending)
     print(sentence)
-    print_table(table, left=3)
+    print_table(table)
 
 
 @app.command()

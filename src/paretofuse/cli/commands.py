@@ -24,6 +24,7 @@ from paretofuse.cli.options import (
     warnings_as_notes,
 )
 from paretofuse.errors import ServiceError
+from paretofuse.experiment.bad_clips import UNATTENDED_MAX_BAD
 
 app = group(
     "Multimodal classification with Pareto search, and a score that holds on unseen speakers."
@@ -118,7 +119,7 @@ def predict(
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Media files or a manifest.")],
     out: Annotated[str | None, Option(metavar="CSV", help="Write here, not to the screen.")] = None,
     store: StoreUrl = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Extract on local workers.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Run as a flow, which caches.")] = None,
     scheduler: Scheduler = None,
     cluster: Cluster = None,
     max_bad: MaxBad = 0,
@@ -141,7 +142,7 @@ def predict(
         else:
             if out:
                 check_replaceable(files.locate(out))
-            table = load_model(model, store).predict(inputs, track=track)
+            table = load_model(model, store).predict(inputs, n_jobs=-1, track=track)
             if out:
                 files.write(files.locate(out), to_csv(table).encode())
     if not out:
@@ -169,7 +170,7 @@ def serve(
     scheduler: Scheduler = None,
     cluster: Cluster = None,
     overrides: Overrides = None,
-    max_bad: MaxBad = 0.05,
+    max_bad: MaxBad = UNATTENDED_MAX_BAD,
     promote_on: PromoteOn = None,
     time_limit: TimeLimit = None,
     port: Port = 4200,

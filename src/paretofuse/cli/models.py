@@ -22,7 +22,7 @@ def list_(
     from paretofuse.report.tables import print_table
     from paretofuse.versions import listings
 
-    print_table(listings.models(registry_at(store), name), left=3)
+    print_table(listings.models(registry_at(store), name))
 
 
 @app.command()
@@ -40,8 +40,8 @@ def compare(
 
     with warnings_as_notes():
         scores, changes = compare(registry_at(store), first, second, on)
-    print_table(scores, left=3)
-    print_table(changes, left=3)
+    print_table(scores)
+    print_table(changes)
 
 
 @app.command()

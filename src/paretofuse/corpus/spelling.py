@@ -1,8 +1,9 @@
-"""Names that may be one thing, typed in two ways."""
+"""Matching names as people type them: in two ways for one thing, or by a pattern."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from unicodedata import normalize
 
 
@@ -25,3 +26,8 @@ def spelling_problems(column: str, values: list[str]) -> Iterator[str]:
                 f"{column} holds {' and '.join(map(repr, alike))}. "
                 "Spell them alike if they are the same, or further apart if they are not."
             )
+
+
+def fits_pattern(name: str, pattern: str) -> bool:
+    """Brackets are common in transcripts and in openSMILE's names, so they are no wildcards."""
+    return fnmatchcase(name, pattern.replace("[", "[[]"))

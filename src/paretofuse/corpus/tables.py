@@ -12,12 +12,9 @@ from itertools import islice
 import pandas as pd
 
 from paretofuse.corpus import dialects
-from paretofuse.corpus.cells import numbers
-from paretofuse.corpus.formats import Sheet, decode, read_sheets
+from paretofuse.corpus.formats import Sheet, read_sheets
 from paretofuse.corpus.limits import TABLE_CELLS, TABLE_COLUMNS, TABLE_ROWS, Limit
 from paretofuse.errors import ContentError, some
-
-__all__ = ["decode", "numbers"]
 
 SEPARATORS = ",;\t|"
 LINES_SEARCHED_FOR_HEADER = 30

@@ -28,10 +28,7 @@ def auc(is_member: np.ndarray, scores: Floats) -> float | None:
     if not (members and others):
         return None
     rest = np.sort(scores[~is_member])
-    below, up_to = (
-        rest.searchsorted(scores[is_member]),
-        rest.searchsorted(scores[is_member], "right"),
-    )
+    below, up_to = (rest.searchsorted(scores[is_member], side) for side in ("left", "right"))
     return float(np.mean(below + up_to) / 2 / others)
 
 

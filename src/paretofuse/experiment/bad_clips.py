@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from paretofuse.errors import InputError
 
+UNATTENDED_MAX_BAD = 0.05
+
 
 @dataclass(frozen=True)
 class BadClips:

@@ -1,13 +1,13 @@
 """The `[events]` table, and what it asks of the rest of the experiment file."""
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from paretofuse.components import Settings
 from paretofuse.corpus.annotations import Annotation
+from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.experiment.protocol import Labels
 from paretofuse.values.frames import BACKGROUND_NAME
 
@@ -83,8 +83,7 @@ class EventSettings(Settings):
 
 
 def _fits(text: str, patterns: list[str]) -> bool:
-    """Whatever the case. Brackets are common in transcripts, so they are no wildcards."""
-    return any(fnmatchcase(text.casefold(), p.casefold().replace("[", "[[]")) for p in patterns)
+    return any(fits_pattern(text.casefold(), pattern.casefold()) for pattern in patterns)
 
 
 def conflicts(experiment: "Experiment") -> Iterator[tuple[tuple[int | str, ...], str]]:

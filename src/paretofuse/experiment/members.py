@@ -8,7 +8,8 @@ from paretofuse.evolution.catalog import SearchSettings
 from paretofuse.experiment.graph import Call, Graph, Key, call
 from paretofuse.experiment.layout import Layout, PlannedFold
 from paretofuse.experiment.schema import Experiment
-from paretofuse.learners.catalog import EnsembleSettings, LearnerSettings
+from paretofuse.learners.catalog import LearnerSettings
+from paretofuse.learners.network_settings import EnsembleSettings
 
 STEPS_PER_SEQUENCE = 100  # what a learner's estimate of its time assumes
 

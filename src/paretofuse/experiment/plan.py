@@ -87,10 +87,8 @@ class Planner:
         other: tuple[Team, RuleSettings] | None = None,
     ) -> list[PlannedTeam]:
         """For each fold, the experiment's members and rule, or others on its data."""
-        layout, (team, rule) = (
-            self.layout(experiment),
-            other or (experiment.team, experiment.fusion),
-        )
+        layout = self.layout(experiment)
+        team, rule = other or (experiment.team, experiment.fusion)
         teams = [PlannedTeam(self.graph, experiment, layout, fold, rule) for fold in folds]
         for name, member in team.items():
             spec = MemberSpec.of(name, member, experiment, layout)

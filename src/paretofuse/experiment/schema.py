@@ -26,8 +26,6 @@ from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings
 from paretofuse.learners.names import ADDRESSES, problems_with
 
-__all__ = ["CorpusSettings", "EvaluationSettings", "Experiment"]
-
 
 def _check_name(name: str) -> str:
     if not name.replace("-", "").replace("_", "").isalnum():

@@ -12,7 +12,7 @@ from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.corpus import Corpus, read_corpus
 from paretofuse.experiment.duplicates import duplicate_problems
 from paretofuse.experiment.graph import Call, Graph, Key, call
-from paretofuse.experiment.schema import CorpusSettings
+from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings, TableSettings
 from paretofuse.features.datasets import inspect_file, read_table

@@ -2,12 +2,12 @@
 
 import re
 import warnings
-from fnmatch import fnmatchcase
 from typing import IO, Any
 
 import numpy as np
 
 from paretofuse.corpus.signals import Channel, clip_channels
+from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import ContentError, NoTrackError, some, suggest
 from paretofuse.features.base import ClipExtractor, Features
@@ -130,9 +130,9 @@ def _matching(recorded: dict[str, Channel], wanted: list[str]) -> list[str]:
     """`Fp1` also finds "EEG Fp1", and `*` stands for any text."""
     found: set[str] = set()
     for name in wanted:
-        pattern = column_key(name).replace("[", "[[]")
-        matches = [key for key in recorded if fnmatchcase(key, pattern)] or [
-            key for key in recorded if fnmatchcase(key.partition("_")[2], pattern)
+        pattern = column_key(name)
+        matches = [key for key in recorded if fits_pattern(key, pattern)] or [
+            key for key in recorded if fits_pattern(key.partition("_")[2], pattern)
         ]
         if not matches:
             raise ContentError(f"it has no channel {name!r}. {suggest(name, recorded)}")

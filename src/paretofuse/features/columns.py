@@ -1,13 +1,13 @@
 """Choosing which of a table's columns are features."""
 
 from collections.abc import Collection
-from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
 from paretofuse.corpus import dialects
 from paretofuse.corpus.cells import number_columns, numbers
+from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import ContentError, some
 from paretofuse.values import Floats
@@ -40,13 +40,12 @@ class FeatureColumns:
 
 
 def _matching(rows: pd.DataFrame, patterns: list[str]) -> set[str]:
-    """Only * is a wildcard, for openSMILE's names hold brackets."""
     columns = set(rows)
 
     def matches(pattern: str) -> set[str]:
         if "*" not in pattern or pattern in columns:
             return columns & {pattern}
-        return {name for name in columns if fnmatchcase(name, pattern.replace("[", "[[]"))}
+        return {name for name in columns if fits_pattern(name, pattern)}
 
     found = {pattern: matches(pattern) for pattern in patterns}
     if absent := sorted(pattern for pattern, names in found.items() if not names):

@@ -1,9 +1,12 @@
 """From users' files to a modality's dataset."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from math import prod
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -12,10 +15,20 @@ from paretofuse.corpus.formats import content
 from paretofuse.errors import ClipProblem, InputError, NoTrackError
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.opening import HeldFile, InMemory, Source, opened
+from paretofuse.features.opening import HeldFile, Source, opened
 from paretofuse.values import Dataset
 
-__all__ = ["InMemory", "Source", "opened"]
+EXTRACTORS_KEPT = 16
+
+
+def own_extractor(name: str, arguments: dict[str, Any]) -> ClipExtractor:
+    """This thread's: extractors are slow to build, and not safe to share."""
+    return _built(name, json.dumps(arguments), get_ident())
+
+
+@lru_cache(EXTRACTORS_KEPT)
+def _built(name: str, arguments: str, thread: int) -> ClipExtractor:
+    return EXTRACTORS.build(name, json.loads(arguments))
 
 
 def inspect_file(extractor: ClipExtractor, url: str, held: HeldFile | None = None) -> None:

@@ -47,9 +47,8 @@ def _first_stream(file: IO[bytes], kind: Track) -> Iterator[Any]:
     options = {"protocol_whitelist": "none"}
     (whole := whole_of(file)).seek(0)
     if whole.read(12).endswith(b"WAVE"):
-        options["max_probe_packets"] = (
-            "1"  # or it spends 3 ms seeking a codec hidden in the samples
-        )
+        # Or it spends 3 ms seeking a codec hidden in the samples.
+        options["max_probe_packets"] = "1"
     whole.seek(0)
     try:
         with av.open(whole, "r", container_options=options) as container:

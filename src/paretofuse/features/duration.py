@@ -9,8 +9,9 @@ from paretofuse.corpus.signals import clip_channels
 from paretofuse.errors import NoTrackError
 from paretofuse.features import media
 from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.decoding import Track
 
-TRACKS: tuple[media.Track, ...] = ("audio", "video")
+TRACKS: tuple[Track, ...] = ("audio", "video")
 
 
 class Duration(ClipExtractor):

@@ -22,8 +22,6 @@ from paretofuse.features.decoding import (
     stream_of,
 )
 
-__all__ = ["Track", "stream_of"]
-
 Image = NDArray[np.uint8]
 Sound = NDArray[np.float32]
 Pixels = Literal["gray", "rgb24"]

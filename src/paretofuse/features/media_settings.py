@@ -120,8 +120,9 @@ class FrameSettings(ClipSettings):
         return self.count * self.size**2
 
 
-class FaceSequenceSettings(ClipSettings):
-    kind = "sequences"
+class FaceSearchSettings(ClipSettings):
+    """An extractor that follows faces through a video."""
+
     suffixes = VIDEO_SUFFIXES
     seconds_per_clip = 1.0
 
@@ -133,8 +134,9 @@ class FaceSequenceSettings(ClipSettings):
     )
 
 
-class FaceSettings(FaceSequenceSettings):
+class FaceSettings(FaceSearchSettings):
     implementation = "paretofuse.features.face:Face"
+    kind = "sequences"
 
     region: Literal["face", "mouth", "right-eye", "left-eye", "all"] = Field(
         "face",
@@ -154,8 +156,9 @@ class FaceSettings(FaceSequenceSettings):
         return 2000 if self.feature == "pixels" else 50
 
 
-class MotionSettings(FaceSequenceSettings):
+class MotionSettings(FaceSearchSettings):
     implementation = "paretofuse.features.motion:Motion"
+    kind = "sequences"
 
     detect_every: float = Field(
         0.5, ge=0, le=60, description="The seconds between searches for faces."

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from paretofuse.components import invalid
 from paretofuse.features import model_folder
 from paretofuse.features.hub import no_extra
+from paretofuse.features.media_settings import FaceSearchSettings
 from paretofuse.features.settings import AUDIO_SUFFIXES, VIDEO_SUFFIXES, ClipSettings
 from paretofuse.features.weights import NETWORK_SUFFIXES, Digests, Weights
 
@@ -87,9 +88,8 @@ class FaceEmbeddingSettings(EmbeddingSettings):
     )
 
 
-class LandmarkSettings(PretrainedSettings):
+class LandmarkSettings(FaceSearchSettings, PretrainedSettings):
     implementation = "paretofuse.features.landmarks:Landmarks"
-    suffixes = VIDEO_SUFFIXES
     seconds_per_clip = 0.5
 
     model: str = Field(
@@ -103,12 +103,6 @@ class LandmarkSettings(PretrainedSettings):
     )
     origin: Point = Field(
         NOSE[0], description="The point to centre each frame on. Point 1 is the nose tip."
-    )
-    frame_rate: float | None = Field(
-        None, gt=0, le=1000, description="Take at most this many frames a second; by default all."
-    )
-    smallest_face: int = Field(
-        60, ge=24, description="In pixels, after a frame is shrunk to 540 on its shorter side."
     )
 
     @field_validator("model")

@@ -23,10 +23,8 @@ class WeightedProduct(TrainedRule):
         self.metric = metric
 
     def learn(self, lesson: Lesson) -> None:
-        evidence, counts = (
-            self._evidence(lesson.profiles),
-            np.bincount(lesson.y, minlength=len(self.classes_)),
-        )
+        evidence = self._evidence(lesson.profiles)
+        counts = np.bincount(lesson.y, minlength=len(self.classes_))
         self.prior_ = np.maximum(counts, 1) / np.maximum(counts, 1).sum()
         # A member counts for more when another that told the same is absent.
         one = np.eye(len(evidence), dtype=bool)

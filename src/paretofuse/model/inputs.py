@@ -16,7 +16,7 @@ from paretofuse.features.catalog import (
     SequenceTableSettings,
     TableSettings,
 )
-from paretofuse.features.datasets import Source
+from paretofuse.features.opening import Source
 from paretofuse.store import files
 from paretofuse.values import Bundle
 

@@ -15,7 +15,7 @@ from scipy.io import wavfile
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import InputError, some, suggest
 from paretofuse.features.catalog import AUDIO_SUFFIXES, EXTRACTORS, VIDEO_SUFFIXES, TableSettings
-from paretofuse.features.datasets import InMemory, Source
+from paretofuse.features.opening import InMemory, Source
 from paretofuse.model.inputs import Inputs
 from paretofuse.store import files
 from paretofuse.values import Bundle

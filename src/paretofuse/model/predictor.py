@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import pandas as pd
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
-from paretofuse.features.datasets import derive, extract_file, merge, read_table, stack
-from paretofuse.features.opening import HeldFile
+from paretofuse.features.datasets import derive, merge, read_table
+from paretofuse.features.opening import Source
 from paretofuse.installed import library_version
 from paretofuse.model.bundle import CARD, folder_reader, read_bundle
 from paretofuse.model.events import find_events
+from paretofuse.model.extraction import extract_clips
 from paretofuse.model.groups import by_group, groups_of
 from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.member import as_read, decide, decision_columns
@@ -27,6 +29,7 @@ from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Dataset
 
 PathLike = str | os.PathLike[str]
+Extract = Callable[[str, ExtractorSettings, list[Source | None]], Dataset]
 
 
 class MissingModalityWarning(UserWarning):
@@ -53,12 +56,8 @@ class Model:
         self, where: str, read: Callable[[str], bytes], version: str | None = None
     ) -> None:
         self.bundle, self.card = read_bundle(where, read)
-        self.classes, self.where, self.read, self.version = (
-            self.bundle.classes,
-            where,
-            read,
-            version,
-        )
+        self.classes = self.bundle.classes
+        self.where, self.read, self.version = where, read, version
         if changed := list(_changed(self.card.get("versions", {}))):
             warnings.warn(
                 f"The model was trained with {', '.join(changed)}. Its output may differ a little.",
@@ -76,13 +75,16 @@ class Model:
             raise InputError(f"{version} is not a model. `paretofuse models list` shows those.")
         return cls(str(version), version.read, str(version))
 
-    def predict(self, inputs: Any, *, track: Tracker = untracked) -> pd.DataFrame:
+    def predict(self, inputs: Any, *, n_jobs: int = 1, track: Tracker = untracked) -> pd.DataFrame:
         """Label media files, the rows of a manifest, or bytes, arrays and tables in memory.
 
         The columns are `id`, `predicted`, `p_CLASS` for each class, and `modalities_used`.
         A detector gives a row an event, with `start`, `end` and `score` in place of `p_CLASS`.
+        A long list of clips is extracted in `n_jobs` processes, or one a core for -1.
         """
-        return self.label(self.gather(inputs), track=track)
+        return self.label(
+            self.gather(inputs), {}, partial(extract_clips, track=track, n_jobs=n_jobs)
+        )
 
     def gather(self, given: Any) -> Inputs:
         """Sort what `predict` was given into samples, and extract nothing yet."""
@@ -94,13 +96,10 @@ class Model:
 
         if isinstance(given, pd.DataFrame):
             return memory.from_rows(self.bundle, given)
-        is_one = isinstance(given, bytes | bytearray | memoryview | Mapping) or memory.is_signal(
-            given
-        )
+        is_whole = isinstance(given, bytes | bytearray | memoryview | Mapping)
         is_numbers = isinstance(given, np.ndarray) and given.dtype.kind in "iuf"
-        samples = (
-            [given] if is_one or is_numbers or not isinstance(given, Iterable) else list(given)
-        )
+        is_one = is_whole or is_numbers or memory.is_signal(given)
+        samples = list(given) if isinstance(given, Iterable) and not is_one else [given]
         if not samples:
             raise InputError("There is nothing to label. Name media files or a manifest.")
         if all(map(_is_path, samples)):
@@ -108,14 +107,14 @@ class Model:
         return memory.from_samples(self.bundle, samples)
 
     def label(
-        self, found: Inputs, ready: Mapping[str, Dataset] | None = None, track: Tracker = untracked
+        self, found: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
     ) -> pd.DataFrame:
         """`ready` holds the modalities that have been extracted elsewhere."""
-        datasets, problems = dict(ready or {}), Problems()
+        datasets, problems = dict(ready), Problems()
         shared: dict[Hashable, Dataset] = {}
         for name, modality in self.bundle.modalities.items():
             with problems.gathered():
-                dataset = datasets.pop(name, None) or self._extract(name, found, track, shared)
+                dataset = datasets.pop(name, None) or self._extract(name, found, extract, shared)
                 if dataset.present.any() and dataset.names != modality.names:
                     first = list(found.clips.values())[dataset.present.argmax()][name]
                     raise InputError(
@@ -129,7 +128,7 @@ class Model:
         return self._table(list(found.clips), datasets, found.groups)
 
     def _extract(
-        self, name: str, found: Inputs, track: Tracker, shared: dict[Hashable, Dataset]
+        self, name: str, found: Inputs, extract: Extract, shared: dict[Hashable, Dataset]
     ) -> Dataset:
         """`shared` keeps the extractions that several modalities derive from."""
         modality = self.bundle.modalities[name]
@@ -137,11 +136,11 @@ class Model:
         if name in found.tables:
             arguments = settings.arguments() | {"columns": modality.names, "exclude": []}
             return _read_tables(found, name, settings.extractor, arguments)
+        clips = [sample.get(name) for sample in found.clips.values()]
         if not (source := isinstance(settings, ClipSettings) and settings.source()):
-            return _extract_clips(found, name, settings, track)
-        key = source, *(sample.get(name) for sample in found.clips.values())
-        if key not in shared:
-            shared[key] = _extract_clips(found, name, source, track)
+            return extract(name, settings, clips)
+        if (key := (source, *clips)) not in shared:
+            shared[key] = extract(name, source, clips)
         return derive(shared[key], settings.extractor, settings.arguments())
 
     def _events(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
@@ -151,11 +150,8 @@ class Model:
     def _table(
         self, ids: list[str], datasets: dict[str, Dataset], named: dict[str, str]
     ) -> pd.DataFrame:
-        rows, datasets, grouping = (
-            np.arange(len(ids)),
-            as_read(self.bundle, datasets),
-            self.bundle.grouping,
-        )
+        rows, grouping = np.arange(len(ids)), self.bundle.grouping
+        datasets = as_read(self.bundle, datasets)
         groups = groups_of(ids, named, grouping) if grouping else rows
         if grouping and grouping.normalised:
             datasets = {name: by_group(dataset, groups) for name, dataset in datasets.items()}
@@ -173,21 +169,6 @@ class Model:
                 ],
             }
         )
-
-
-def _extract_clips(
-    found: Inputs, name: str, settings: ExtractorSettings, track: Tracker
-) -> Dataset:
-    sources = [sample.get(name) for sample in found.clips.values()]
-    extractor = settings.build() if any(sources) else None
-    clips, problems = [], Problems()
-    with HeldFile() as held:
-        for source in track(sources, f"Extract {name}"):
-            with problems.gathered():
-                clip = extract_file(extractor, source, None, held) if extractor and source else None
-                clips.append(clip)
-    problems.raise_any()
-    return stack(clips, sources)
 
 
 def _report_gaps(ids: list[str], datasets: dict[str, Dataset], answered: bool) -> None:

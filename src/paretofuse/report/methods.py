@@ -42,9 +42,7 @@ def methods(result: Result) -> str:
 
 def _data(result: Result) -> Iterator[str]:
     experiment, corpus = result.plan.experiment, result.plan.layout.corpus
-    whose = f" from {counted(corpus.n_groups, result.group_noun)}" * bool(
-        experiment.corpus.group_column
-    )
+    whose = f" from {counted(corpus.n_groups, result.group_noun)}" if corpus.groups else ""
     if events := experiment.events:
         yield (
             f"At {events.rate:g} frames a second, we detected {listed(list(events.classes))} in "
@@ -103,10 +101,11 @@ def _learning(result: Result) -> Iterator[str]:
 
 def _member(member: LearnerSettings) -> tuple[str, str]:
     """What it is, and what happens to its input."""
-    steps = [
-        f"reduction to at most {member.components} components by {member.reducer.upper()}"
-    ] * bool(member.components)
-    steps += [f"cutting into windows of {member.window} steps"] * bool(member.window)
+    steps = []
+    if most := member.components:
+        steps.append(f"reduction to at most {most} components by {member.reducer.upper()}")
+    if member.window:
+        steps.append(f"cutting into windows of {member.window} steps")
     if member.select:
         by = "imitating a ridge model of all features" if member.select == "distil" else "a wrapper"
         steps.append(f"feature selection by {by}")

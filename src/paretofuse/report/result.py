@@ -82,9 +82,8 @@ class Result:
         repeats, unit = self.plan.experiment.evaluation.repeats, self.plan.layout.unit
         n_folds = len(self.plan.layout.tested) // repeats
         where = "the official test split" if corpus.split else f"{n_folds} folds"
-        where += f", {repeats} times" * (repeats > 1) + f", one decision per {self.group_noun}" * (
-            unit == "group"
-        )
+        where += f", {repeats} times" * (repeats > 1)
+        where += f", one decision per {self.group_noun}" * (unit == "group")
         what = "frames" if self.bundle.detector else "samples"
         if not corpus.group_column:
             return f"{tested} held-out {what} in {where}, speaker-dependent"

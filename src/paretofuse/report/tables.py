@@ -14,11 +14,10 @@ def plain_console() -> Console:
     return Console(markup=False, highlight=False, emoji=False)
 
 
-def print_table(table: Table, left: int = 1, bold_first: bool = False) -> None:
-    """The first `left` columns are words, and the others numbers."""
+def print_table(table: Table, bold_first: bool = False) -> None:
     drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False)
     for place, title in enumerate(table.header):
-        drawn.add_column(title, justify="left" if place < left else "right", overflow="fold")
+        drawn.add_column(title, justify="left" if place < table.left else "right", overflow="fold")
     for place, row in enumerate(table.rows):
         drawn.add_row(*row, style="bold" if bold_first and not place else None)
     if table.rows:

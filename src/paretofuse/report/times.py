@@ -73,9 +73,8 @@ def time_sections(times: list[StepTime]) -> Iterator[Section]:
         "Times are summed over stages that ran side by side, and a worker's first stages include "
         "loading its libraries."
     )
-    text += ["≈ marks a time scaled up from some of a step's stages."] * any(
-        t.estimated for t in times
-    )
+    if any(each.estimated for each in times):
+        text.append("≈ marks a time scaled up from some of a step's stages.")
     rows = [
         Row(
             t.step + _origin(t),
@@ -110,6 +109,6 @@ def _shown(seconds: float, estimated: bool, n_stages: int) -> str:
 
 
 def _short(seconds: float) -> str:
-    return (
-        duration(seconds) if seconds >= 10 else f"{seconds:.2f} s" if seconds > 0.005 else "<0.01 s"
-    )
+    if seconds >= 10:
+        return duration(seconds)
+    return f"{seconds:.2f} s" if seconds > 0.005 else "<0.01 s"

@@ -28,10 +28,8 @@ class Student:
         x = roots * (x - np.average(x, axis=0, weights=task.weights).astype(np.float32))
         centred = roots * (task.targets - 1 / task.targets.shape[1])
         targets = x @ _ridge(x, centred, TEACHER_PENALTY * (x**2).sum() / len(x) + 1e-9)
-        self._penalty, self._total = (
-            BLUR * len(x) + PENALTY_A_FEATURE * most,
-            (targets**2).sum() or 1.0,
-        )
+        self._penalty = BLUR * len(x) + PENALTY_A_FEATURE * most
+        self._total = (targets**2).sum() or 1.0
         if len(x) > x.shape[1]:  # only the products matter, and a square matrix has the same
             basis, x = np.linalg.qr(x)
             targets = basis.T @ targets

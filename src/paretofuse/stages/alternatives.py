@@ -43,10 +43,8 @@ def without_each(
             for member, own in zip(team, inputs, strict=True)
         ]
         answers = list(compress(answers, kept.solutions[-1])) if kept else answers
-        rule, order = (
-            fusion.model.restore(RULES.build(fusion.model.name, fusion.model.settings)),
-            Timing(**timing),
-        )
+        rule = fusion.model.restore(RULES.build(fusion.model.name, fusion.model.settings))
+        order = Timing(**timing)
         return Tested(None, temporal.apply(rule, temporal.line_up(answers, order), order))
 
     by_fold = list(zip(folds, members, fusions, selections, strict=True))

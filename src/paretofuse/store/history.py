@@ -43,9 +43,7 @@ class History:
     length: int = 0  # the number of the log's last entry
     last_number: int = 0
     versions: dict[int, Version] = field(default_factory=dict)
-    trails: dict[str, list[int]] = field(
-        default_factory=dict
-    )  # each alias's versions, oldest first
+    trails: dict[str, list[int]] = field(default_factory=dict)  # by alias, the oldest first
     rolled_back: set[int] = field(default_factory=set)
 
     def apply(self, change: Document) -> None:

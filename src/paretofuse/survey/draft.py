@@ -42,10 +42,8 @@ class Draft:
     notes: list[str] = field(default_factory=list)
 
     def document(self, name: str) -> dict[str, Any]:
-        return {"name": name, "recipe": "auto"} | {
-            "corpus": self.corpus,
-            "modalities": self.modalities,
-        }
+        tables = {"corpus": self.corpus, "modalities": self.modalities}
+        return {"name": name, "recipe": "auto", **tables}
 
 
 def experiment_text(draft: Draft, name: str, classes: list[str]) -> str:

@@ -9,6 +9,7 @@ from typing import IO, Any
 from paretofuse.errors import ContentError, InputError
 from paretofuse.features import media
 from paretofuse.features.catalog import EXTRACTORS
+from paretofuse.features.decoding import Track
 from paretofuse.store import files
 from paretofuse.survey.folder import kind_of
 
@@ -79,5 +80,5 @@ def any_passes(urls: list[str], test: Callable[[IO[bytes]], object]) -> bool:
     return False
 
 
-def _track(kind: media.Track) -> Callable[[IO[bytes]], None]:
+def _track(kind: Track) -> Callable[[IO[bytes]], None]:
     return partial(media.expect_track, kind=kind)

@@ -29,4 +29,4 @@ def compare(registry: Registry, first: str, second: str, on: str | None) -> tupl
             scores = frozen.score(model).scores
             column += percent(scores["uar"]), percent(scores["accuracy"])
     rows = [list(row) for row in zip(titles, *columns, strict=True)]
-    return Table(["", *map(str, versions)], rows), listings.between(*versions)
+    return Table(["", *map(str, versions)], rows, left=3), listings.between(*versions)

@@ -14,7 +14,7 @@ from paretofuse.evaluation.probabilities import judge
 from paretofuse.evaluation.scores import summarise
 from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.corpus import read_corpus
-from paretofuse.experiment.schema import CorpusSettings
+from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.model.predictor import MissingModalityWarning, Model
 from paretofuse.store import files
 from paretofuse.versions.training import Training, mark, row_marks

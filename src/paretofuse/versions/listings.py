@@ -24,7 +24,7 @@ def artifacts(registry: Registry, name: str) -> Table:
         for version in history.versions.values()
         if history.name == name or history.aliases(version)
     ]
-    return Table(["Version", "Aliases", "Published (UTC)", "Kind", "Samples", "Size"], rows)
+    return Table(["Version", "Aliases", "Published (UTC)", "Kind", "Samples", "Size"], rows, left=4)
 
 
 def models(registry: Registry, name: str) -> Table:
@@ -34,7 +34,7 @@ def models(registry: Registry, name: str) -> Table:
         for version in history.versions.values()
         if version.about["kind"] == "model"
     ]
-    return Table(["Version", "Aliases", "Published (UTC)", "Samples", *SCORES], rows)
+    return Table(["Version", "Aliases", "Published (UTC)", "Samples", *SCORES], rows, left=3)
 
 
 SCORES = ["UAR %", "95% interval", "Accuracy %"]
@@ -96,7 +96,7 @@ def between(old: Version, new: Version) -> Table:
 
 def changes(missed: Snapshot, before: Snapshot) -> Table:
     rows = [[cause.step, str(cause.stages), cause.reason] for cause in causes(missed, before)]
-    return Table(["Step", "Stages", "Why"], rows)
+    return Table(["Step", "Stages", "Why"], rows, left=3)
 
 
 def _matching(registry: Registry, name: str) -> list[History]:
