@@ -4,7 +4,6 @@ import logging
 import shutil
 import time
 from contextlib import ExitStack, contextmanager, nullcontext
-from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -19,6 +18,7 @@ from paretofuse.services.threads import ONE_THREAD
 from tests.support import free_port
 
 SIZES, FOLDS = (8, 64, 256), 4
+PROCESSES = 8  # those in one wait for its interpreter lock, as no real workers do
 EXPERIMENT = """
 corpus = { manifest = "table.csv", label = "label", group = "speaker", %s }
 modalities.all = { extractor = "table", path = "table.csv", exclude = ["label", "speaker"] }
@@ -47,7 +47,9 @@ def simulated(folder, n_workers, n_samples):
     address = f"tcp://127.0.0.1:{port}"
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     programs = [["distributed.cli.dask_scheduler", "--port", port, *loopback]]
-    programs += [["benchmarks.simulated", address, n_workers // 2, 2 * n_samples]] * 2
+    programs += [
+        ["benchmarks.simulated", address, n_workers // PROCESSES, 2 * n_samples]
+    ] * PROCESSES
     environment = ONE_THREAD | {"PYTHONPATH": ".", "DASK_TEMPORARY_DIRECTORY": str(folder)}
     with ExitStack() as stack:
         for number, words in enumerate(programs):
@@ -101,9 +103,13 @@ def rows(bench):
                 experiment = write_experiment(folder, *shape, one_search=True)
                 yield measure(bench, name, size, simulated(folder, size, shape[0]), run, experiment)
     in_driver = patch("paretofuse.tasks.searches._is_kept_whole", return_value=False)
-    sweeps = [("A sweep", nullcontext(), 1), ("A quarter of it, bred in the driver", in_driver, 4)]
-    for (name, placement, share), size in product(sweeps, SIZES):
-        if bench.wants(f"{name} {size}"):
+    sweeps = [  # with its cells for each worker
+        ("A sweep", nullcontext(), 1, SIZES),
+        ("Three times as long", nullcontext(), 3, [64]),
+        ("A quarter of it, bred in the driver", in_driver, 1 / 4, SIZES),
+    ]
+    for name, placement, cells, sizes in sweeps:
+        for size in (size for size in sizes if bench.wants(f"{name} {size}")):
             cluster, experiment = simulated(folder, size, 360), write_experiment(folder, 360, 100)
             with placement:
-                yield measure(bench, name, size, cluster, sweep, experiment, cells=size // share)
+                yield measure(bench, name, size, cluster, sweep, experiment, int(size * cells))

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from rich import progress
 from rich.console import Console
+from rich.text import Text
 
 from paretofuse.experiment.graph import Stage
 
@@ -20,13 +21,22 @@ MOST_BARS = 12
 SECONDS_BETWEEN_LINES = 15
 
 
+class _TimeLeft(progress.TimeRemainingColumn):
+    """Steps take turns on the workers, so only the whole has a pace to go by."""
+
+    def render(self, task: progress.Task) -> Text:
+        if task.finished:
+            return Text("done", "dim")
+        is_known = task.fields.get("is_whole") and task.time_remaining is not None
+        return super().render(task) + Text(" left", "dim") if is_known else Text()
+
+
 def _bars(console: Console) -> progress.Progress:
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(compact=True, elapsed_when_finished=True),
-        progress.TextColumn("{task.fields[note]}", style="dim"),
+        _TimeLeft(compact=True),
         console=console,
         transient=True,
         refresh_per_second=4,
@@ -44,7 +54,7 @@ def track(items: Sequence[T], description: str) -> Iterator[T]:
     """One bar, over a plain loop."""
     bars = _bars(Console(stderr=True))
     with nullcontext() if bars.disable else bars:
-        task = bars.add_task(description, total=len(items), note="left")
+        task = bars.add_task(description, total=len(items), is_whole=True)
         yield from bars.track(items, task_id=task)
 
 
@@ -70,7 +80,8 @@ class Progress:
         for task in self._bars.task_ids:
             self._bars.remove_task(task)
         for name, seconds in (shown | {title: totals.total()}).items():
-            self._bars.add_task(name, total=seconds * (1 - 1e-9), note="")  # sums are inexact
+            total = seconds * (1 - 1e-9)  # sums are inexact
+            self._bars.add_task(name, total=total, is_whole=name == title)
         self._bars.start()
 
     def advance(self, step: str, seconds: float) -> None:
@@ -78,7 +89,6 @@ class Progress:
             *steps, whole = self._bars.tasks
             for task in (*(each for each in steps if each.description == step), whole):
                 self._bars.advance(task.id, seconds)
-                self._bars.update(task.id, note="done" if task.finished else "left")
             if self._bars.disable and time.monotonic() > self._last_line + SECONDS_BETWEEN_LINES:
                 self._last_line, left = time.monotonic(), whole.time_remaining
                 estimate = f", about {duration(left)} left" if left else ""
