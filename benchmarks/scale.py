@@ -18,7 +18,6 @@ from paretofuse.services.threads import ONE_THREAD
 from tests.support import free_port
 
 SIZES, FOLDS = (8, 64, 256), 4
-PROCESSES = 8  # those in one wait for its interpreter lock, as no real workers do
 EXPERIMENT = """
 corpus = { manifest = "table.csv", label = "label", group = "speaker", %s }
 modalities.all = { extractor = "table", path = "table.csv", exclude = ["label", "speaker"] }
@@ -47,9 +46,7 @@ def simulated(folder, n_workers, n_samples):
     address = f"tcp://127.0.0.1:{port}"
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     programs = [["distributed.cli.dask_scheduler", "--port", port, *loopback]]
-    programs += [
-        ["benchmarks.simulated", address, n_workers // PROCESSES, 2 * n_samples]
-    ] * PROCESSES
+    programs += [["benchmarks.simulated", address, n_workers // 2, 2 * n_samples]] * 2
     environment = ONE_THREAD | {"PYTHONPATH": ".", "DASK_TEMPORARY_DIRECTORY": str(folder)}
     with ExitStack() as stack:
         for number, words in enumerate(programs):
