@@ -61,6 +61,16 @@ def test_every_score_on_a_raced_front_is_a_full_one(learner, monkeypatch):
     assert fresh.tolist() == selector.front_["inner_score"].tolist()
 
 
+@pytest.mark.parametrize(("algorithm", "races"), [("nsga2", True), ("vega", False), ("ga", False)])
+def test_algorithms_that_breed_by_the_error_alone_get_full_scores(algorithm, races, monkeypatch):
+    x, y = classification(n_samples=151, n_features=30)
+    selector, histories = ParetoSelector("ridge", algorithm, population=20, generations=8), []
+    for margin in 0, np.inf:
+        monkeypatch.setattr("paretofuse.search.racing.STANDARD_ERRORS", margin)
+        histories.append(selector.fit(x, y).history_)
+    assert histories[0].equals(histories[1]) != races
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("learner", ["mlp", "knn", "ridge"])
 def test_a_first_split_that_tests_nothing_changes_no_score(learner):

@@ -1,6 +1,6 @@
 """The search algorithms and their settings."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -17,6 +17,8 @@ class SearchSettings(Component):
     shared_keys = frozenset(
         {"algorithm", "generations", "learner", "params", "hidden", "epochs", "rate", "max_share"}
     )
+    # Whether dominated masks may do with a rough score. VEGA breeds from them, and would suffer.
+    races: ClassVar[bool] = False
 
     algorithm: str = Field(description="It serves every search; by default `nsga2`.")
     population: int = Field(60, ge=2, le=10_000, description="The candidates in a generation.")
@@ -60,6 +62,7 @@ class SingleObjectiveSettings(GeneticSettings):
 
 class Nsga2Settings(GeneticSettings):
     implementation = "paretofuse.evolution.nsga2:Nsga2"
+    races = True
 
 
 class VegaSettings(GeneticSettings):
@@ -72,6 +75,7 @@ class VegaSettings(GeneticSettings):
 
 class SpeaSettings(GeneticSettings):
     implementation = "paretofuse.evolution.spea:Spea"
+    races = True
 
     archive: int | None = Field(
         None,
@@ -82,6 +86,7 @@ class SpeaSettings(GeneticSettings):
 
 class SelfComogaSettings(SearchSettings):
     implementation = "paretofuse.evolution.selfcomoga:SelfComoga"
+    races = True
 
     population: int = Field(
         60, ge=12, le=10_000, description="The candidates of all islands together."

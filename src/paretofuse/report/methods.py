@@ -94,7 +94,9 @@ def _learning(result: Result) -> Iterator[str]:
             f"Searches used {ALGORITHMS.get(search.algorithm, search.algorithm)} with a population "
             f"of {search.population} for {counted(search.generations, 'generation')}."
         )
-    if any(member.select is True for member in experiment.team.values()):
+    if experiment.search.races and any(
+        member.select is True for member in experiment.team.values()
+    ):
         yield "A subset that was clearly dominated on one inner fold could skip the others."
     yield from _fusion(experiment)
 

@@ -32,13 +32,15 @@ FIXED_WORK = 25  # what a fit costs beyond its first layer, counted in features
 class Race:
     """Scores each generation's new masks. Its first call has no rivals, and gives up on none."""
 
-    def __init__(self, fan_out: FanOut, n_training_rows: int) -> None:
+    def __init__(self, fan_out: FanOut, n_training_rows: int, gives_up: bool = True) -> None:
         self._fan_out, self._n_training_rows = fan_out, n_training_rows
+        self._gives_up = gives_up
         self._front = np.empty((0, 3))  # score, size and first-split score
 
     def __call__(self, masks: Bools) -> Floats:
         sizes = masks.sum(axis=1)
-        no_larger = (self._front[:, 1] <= sizes[:, None]) & (masks.shape[1] >= FEWEST_FEATURES)
+        races = self._gives_up and masks.shape[1] >= FEWEST_FEATURES
+        no_larger = (self._front[:, 1] <= sizes[:, None]) & races
         best, _, rivals = np.where(no_larger[..., None], self._front, -1).max(axis=1, initial=-1).T
         entries = np.empty(len(masks), [("mask", bool, masks.shape[1:]), ("rival", float)])
         entries["mask"], entries["rival"] = masks, rivals

@@ -117,7 +117,7 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
         with _fan_out(splits, y, self.learner, self.metric, seed, self.n_jobs) as fan_out:
             front = select_features(
                 settings.build(),
-                Race(fan_out, _training_rows(splits)),
+                Race(fan_out, _training_rows(splits), settings.races),
                 n_features=x.shape[1],
                 generations=settings.generations,
                 seed=seed,

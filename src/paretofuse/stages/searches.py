@@ -18,7 +18,7 @@ def select(
 ) -> Front:
     return select_features(
         ALGORITHMS.build(algorithm, arguments),
-        Race(fan_out, n_training_rows=sum(len(split.train) for split in fold.inner)),
+        Race(fan_out, sum(len(split.train) for split in fold.inner), ALGORITHMS[algorithm].races),
         n_features=sum(reduction.outer.width for reduction in reductions),
         **settings,
     )
