@@ -12,7 +12,7 @@ from paretofuse.learners.base import FuzzyLearner
 from paretofuse.values import Floats, Ints, Profiles
 
 CALIBRATION_FOLDS = 3
-MOST_ROWS_IN_A_KERNEL = 5000  # 200 MB
+MOST_ROWS_IN_A_KERNEL = 5000  # 200 MB, and as much again for a machine's copy
 
 
 class FuzzySvm(FuzzyLearner):
