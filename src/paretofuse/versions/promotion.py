@@ -9,7 +9,12 @@ from paretofuse.versions.training import Training
 
 
 def promote_if_no_worse(
-    registry: Registry, new: Version, frozen: FrozenSet, metric: str, predict: Predict
+    registry: Registry,
+    new: Version,
+    frozen: FrozenSet,
+    metric: str,
+    predict: Predict = Model.predict,
+    extract: object = None,
 ) -> tuple[bool, str]:
     """Whether it was promoted, and a sentence that says why."""
     history = registry.history(new.name)

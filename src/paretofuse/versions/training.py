@@ -12,6 +12,7 @@ from paretofuse.experiment.layout import Layout
 from paretofuse.experiment.recordings import Recordings
 from paretofuse.model.predictor import Model
 from paretofuse.store import digests
+from paretofuse.store.artifacts import Store
 
 FILE = "training.json"
 
@@ -27,7 +28,7 @@ class Training:
     detects_events: bool = False
 
     @classmethod
-    def of(cls, graph: Graph, layout: Layout) -> Self:
+    def of(cls, graph: Graph, layout: Layout, store: Store | None = None) -> Self:
         corpus = layout.corpus
         parts = corpus.parts if corpus.settings.split and corpus.parts else None
         rows = [row for row in range(len(corpus.labels)) if not parts or parts[row] != "test"]
@@ -54,6 +55,9 @@ class Training:
 
     def files(self) -> dict[str, bytes]:
         return {FILE: json.dumps(asdict(self)).encode()}
+
+    def private_files(self) -> dict[str, bytes]:
+        return {}
 
 
 def mark(name: str) -> str:
