@@ -75,13 +75,18 @@ def _parse_numbers(words: pd.DataFrame, floats: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(parsed.to_numpy(float).reshape(words.shape), words.index, words.columns)
 
 
-def seconds(cells: pd.DataFrame) -> Floats:
-    """From seconds, milliseconds if the column's name says so, 1:02.5, or 0 days 00:01:02.5."""
+def seconds(cells: pd.DataFrame, unit: float | None = None) -> Floats:
+    """Times in seconds, from plain numbers, 1:02.5, or 0 days 00:01:02.5.
+
+    A plain number counts `unit` seconds: by default 1, or 0.001 if the column's name ends in ms.
+    """
     minutes, plain = np.zeros(cells.shape), dict(cells.items())
+    units = np.ones(cells.shape)
+    units *= unit or [1e-3 if re.fullmatch(_MILLISECONDS, name) else 1 for name in cells]
     for name, column in cells.select_dtypes(exclude="number").items():
         parts = column.astype(str).str.strip().str.extract(_CLOCK_TIME)
         whole = parts[[0, 1, 2]].fillna("0").astype(float)
         minutes[:, cells.columns.get_loc(name)] = whole @ [24 * 60, 60, 1]
+        units[parts[3].notna().to_numpy(), cells.columns.get_loc(name)] = 1
         plain[name] = parts[3].fillna(column)
-    units = [1e-3 if re.fullmatch(_MILLISECONDS, name) else 1 for name in cells]
     return 60 * minutes + numbers(pd.DataFrame(plain), np.float64) * units

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from paretofuse.corpus.times import time_columns
 from paretofuse.values import Bools, Floats
 
 OPENSMILE_TIME = "frametime"
@@ -25,7 +26,7 @@ def is_openface(columns: Collection[str]) -> bool:
 
 def extras(columns: Collection[str]) -> set[str]:
     """The columns that say where a row comes from, and measure nothing."""
-    found = {"start", "end"} if "file" in columns else set()
+    found = {"start", "end", *time_columns(columns)} if "file" in columns else set()
     found |= OPENSMILE_EXTRAS if is_opensmile(columns) else set()
     return found | (OPENFACE_EXTRAS if is_openface(columns) else set())
 

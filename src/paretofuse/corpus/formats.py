@@ -5,7 +5,9 @@ import os
 import re
 from typing import IO, NamedTuple
 
+from paretofuse.corpus.json_tables import JSON_START, read_json
 from paretofuse.corpus.limits import TABLE_MEGABYTES, Limit
+from paretofuse.corpus.quotes import quoted
 from paretofuse.corpus.workbook import read_workbook
 from paretofuse.errors import ContentError, InputError
 from paretofuse.store import files
@@ -67,6 +69,8 @@ def read_sheets(data: bytes, row_limit: Limit) -> list[Sheet]:
 
         return [Sheet(read_parquet(data, row_limit), ",")]
     text = decode(data)
+    if JSON_START.match(text):
+        return [Sheet(read_json(text, row_limit), ",", first_line=0)]
     row_limit.check(text.count("\n") - 1)
     return [_from_arff(text) if _ARFF_START.match(text) else Sheet(text)]
 
@@ -78,15 +82,11 @@ def _from_arff(text: str) -> Sheet:
         raise ContentError("it is an ARFF file with no @data. Export it again.")
     if re.search(r"(?m)^[ \t]*\{", body[0]):
         raise ContentError("it is a sparse ARFF file. Save it with all its values.")
-    header = ",".join(_quoted("".join(name)) for name in _ARFF_NAME.findall(head))
+    header = ",".join(quoted("".join(name)) for name in _ARFF_NAME.findall(head))
     rows = _ARFF_QUIRKS.sub(_as_csv, body[0])
     return Sheet(header + rows, ",", first_line=head.count("\n") + 1)
 
 
 def _as_csv(quirk: re.Match[str]) -> str:
     """Single quotes become double ones; a comment, or the ? of an unknown value, nothing."""
-    return _quoted(re.sub(r"\\(['\"\\])", r"\1", quirk[1])) if quirk[1] else quirk[2] or ""
-
-
-def _quoted(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"'
+    return quoted(re.sub(r"\\(['\"\\])", r"\1", quirk[1])) if quirk[1] else quirk[2] or ""

@@ -22,5 +22,5 @@ def find(location: str, beside: str | None = None) -> str:
 
 
 def as_id(path: str) -> str:
-    """The same for a path from Windows, macOS or Linux."""
-    return normalize("NFC", path.replace("\\", "/"))
+    """The same for a path from Windows, macOS or Linux, with or without spaces round it."""
+    return normalize("NFC", path.strip().replace("\\", "/"))

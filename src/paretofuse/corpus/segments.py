@@ -1,4 +1,4 @@
-"""Stretches of longer files as samples, which a manifest lists by `file`, `start` and `end`."""
+"""Stretches of longer files as samples, which a manifest lists with their times."""
 
 import io
 import math
@@ -9,8 +9,8 @@ from typing import IO, Any, NamedTuple, NoReturn, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from paretofuse.corpus.cells import seconds
 from paretofuse.corpus.formats import content
+from paretofuse.corpus.times import SECONDS_PER_UNIT, Rates, choose_time_columns, read_times
 from paretofuse.errors import ContentError
 
 T = TypeVar("T")
@@ -18,6 +18,7 @@ T = TypeVar("T")
 SPAN_COLUMNS = ["start", "end"]
 DECIMALS = 6  # so that a time is the same however it was spelled
 OVERHANG = 1.0  # seconds; annotators round up, and a file's tracks seldom end together
+_DATE_OR_WORDS = r"\D*|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*"
 
 
 class Span(NamedTuple):
@@ -37,7 +38,7 @@ class Span(NamedTuple):
         if self.start >= length or length + OVERHANG < self.end < math.inf:
             raise ContentError(
                 f"the file ends at {length:.6g} s, before this segment does. Give times in "
-                "seconds or, if the files are cut already, rename the columns start and end."
+                "seconds or, if the files are cut already, rename the columns of times."
             )
 
 
@@ -91,21 +92,37 @@ def overlapping(digests: Iterable[str], others: Iterable[str]) -> set[str]:
     }
 
 
-def read_spans(rows: pd.DataFrame) -> list[Span]:
-    """An empty start is the file's start, and an empty end or NaT its end."""
-    if not set(SPAN_COLUMNS) <= set(rows):
+def read_spans(rows: pd.DataFrame, rates: Rates | None = None) -> list[Span]:
+    """Each row's segment. An empty start is the file's start, and an empty end or NaT its end.
+
+    Times that count samples or frames need `rates`.
+    """
+    if not _marks_segments(rows, can_count=rates is not None):
         return [WHOLE] * len(rows)
+    names = " and ".join(columns[0].name for columns in choose_time_columns(rows))
+    advice = f"Unless they mark segments, rename {names}."
     try:
-        times = seconds(rows[SPAN_COLUMNS]).round(DECIMALS)
+        times = np.column_stack(read_times(rows, rates)[:2]).round(DECIMALS)
     except ContentError as error:
-        raise ContentError(f"{error} Unless they mark segments, rename start and end.") from None
+        raise ContentError(f"{error} {advice}") from None
     starts, ends = np.where(np.isnan(times), WHOLE, times).T
     if (wrong := (starts < 0) | (ends <= starts)).any():
         raise ContentError(
             f"line {rows.index[wrong.argmax()]}: its segment starts before 0, or ends no later "
-            "than it starts. Correct it."
+            f"than it starts. Correct it. {advice}"
         )
     return list(map(Span, np.abs(starts).tolist(), ends.tolist()))  # -0.0 would spell another key
+
+
+def _marks_segments(rows: pd.DataFrame, can_count: bool) -> bool:
+    """A `start_time` may be the date of a recording, and an `onset` that of an illness."""
+    starts, ends = choose_time_columns(rows)
+    if not starts or not (can_count or {starts[0].unit, ends[0].unit} <= set(SECONDS_PER_UNIT)):
+        return False
+    cells = rows[starts[0].name].dropna()
+    if (starts[0].name, ends[0].name) == ("start", "end") or cells.dtype.kind in "if":
+        return True
+    return not cells.astype(str).str.fullmatch(_DATE_OR_WORDS).all()
 
 
 class Excerpt(io.RawIOBase):

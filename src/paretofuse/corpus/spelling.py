@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from unicodedata import normalize
 
@@ -15,11 +15,19 @@ def spelling(value: str) -> str:
     return number[1] if number else visible.removesuffix(".") or visible
 
 
-def spelling_problems(column: str, values: list[str]) -> Iterator[str]:
+def name_parts(value: str) -> tuple[str, ...]:
+    """The words and numbers in a person's name, which are the same for S1, S01 and s_1."""
+    parts = re.findall(r"\d+|[^\d\s_.-]+", spelling(value))
+    return tuple(part.lstrip("0") or "0" if part.isdigit() else part for part in parts)
+
+
+def spelling_problems(
+    column: str, values: list[str], key: Callable[[str], object] = spelling
+) -> Iterator[str]:
     """Anger and anger, or 03 and 3, may be one thing or two. One speaker taken for two leaks."""
     spellings = defaultdict(list)
     for value in sorted(set(values)):
-        spellings[spelling(value)].append(value)
+        spellings[key(value.strip('"') or value)].append(value)  # a stray quote makes no new name
     for alike in spellings.values():
         if len(alike) > 1:
             yield (

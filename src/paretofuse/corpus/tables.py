@@ -9,12 +9,15 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 
 from paretofuse.corpus import dialects
 from paretofuse.corpus.formats import Sheet, read_sheets
 from paretofuse.corpus.limits import TABLE_CELLS, TABLE_COLUMNS, TABLE_ROWS, Limit
+from paretofuse.corpus.quotes import Quotes
 from paretofuse.errors import ContentError, some
+from paretofuse.values import Bools, Ints
 
 SEPARATORS = ",;\t|"
 LINES_SEARCHED_FOR_HEADER = 30
@@ -92,20 +95,47 @@ def _n_words(cells: list[str]) -> tuple[int, int]:
     return sum(cell[:1].isalpha() for cell in cells), sum(map(bool, cells))
 
 
-def read_rows(header: Header, as_text: Collection[str]) -> pd.DataFrame:
-    """The non-empty rows, indexed by line. Columns `as_text` stay as typed."""
+def read_rows(header: Header, as_text: Collection[str], lone_cells: bool = False) -> pd.DataFrame:
+    """The non-empty rows, indexed by line. Columns `as_text` stay as typed.
+
+    With `lone_cells` a row may hold its first cell alone, whatever the other rows hold.
+    """
     named = {place: name for place, name in enumerate(header.columns) if name}
     if repeated := [name for name, n in Counter(named.values()).items() if n > 1]:
         raise ContentError(f"more than one column is called {some(repeated)}. Rename them.")
     texts = [place for place, name in named.items() if name in as_text]
-    spare = max(named) + 1  # one column past the header, for rows that end in a separator
-    width = max(spare + 1, len(header.columns))
+    width, body = max(named) + 1, header.sheet.text[header.offset :]
+    TABLE_CELLS.check((body.count("\n") + 1) * len(header.columns))
+    quotes = Quotes(header.separator, width)
+    body = quotes.escaped(body, header.line + 1, texts, typed=not header.sheet.separator)
+    table = _parse(header, body, width, texts)
+    filled = table.notna().to_numpy()
+    if (surplus := filled[:, width:].any(axis=1)).any():
+        raise _too_many_cells(header, table.index[surplus.argmax()])
+    is_used = filled[:, list(named)].any(axis=1)
+    suspects = is_used & (filled[:, 1:].any(axis=1) if lone_cells else True)
+    if (suspects & ~filled[:, width - 1]).any():
+        counts = np.array(quotes.cell_counts(body)[: len(table)])
+        _expect_enough_cells(table.index[suspects], counts[suspects], filled[suspects, :width])
+    table = table.loc[is_used, list(named)]
+    for place in texts:
+        table[place] = table[place].fillna("").str.strip().str.replace(_GUARD, r"\1", regex=True)
+    table = table.rename(columns=named)
+    if "id" in as_text and "id" in table and dialects.is_opensmile(header.columns):
+        table["id"] = table["id"].str.strip("'").str.strip()
+    return table
+
+
+def _parse(header: Header, body: str, width: int, texts: list[int]) -> pd.DataFrame:
+    """Every row, indexed by line, with a spare column for rows that end in a separator."""
+    if "\0" in body:  # pandas would drop the rest of the cell
+        line = header.line + 1 + body.count("\n", 0, body.index("\0"))
+        raise ContentError(f"line {line} holds a zero byte, so it is damaged. Copy the file again.")
     # A first row of our own fixes the width: pandas would take surplus cells for an index.
-    body = header.separator.join(['""'] * width) + "\n" + header.sheet.text[header.offset :]
-    TABLE_CELLS.check(body.count("\n") * len(header.columns))
+    first_row = header.separator.join(['""'] * max(width + 1, len(header.columns)))
     try:
         table = pd.read_csv(
-            io.BytesIO(body.encode()),
+            io.BytesIO(f"{first_row}\n{body}".encode()),
             sep=header.separator,
             header=None,
             dtype=dict.fromkeys(texts, str),
@@ -116,21 +146,25 @@ def read_rows(header: Header, as_text: Collection[str]) -> pd.DataFrame:
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        if line := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_many_cells(header, int(line[1]) + header.line - 1) from None
-        raise ContentError('a quote (") is never closed. Close it or remove it.') from None
+        if found := re.search(r"fields in line (\d+)", str(error)):
+            raise _too_many_cells(header, int(found[1]) + header.line - 1) from None
+        raise ContentError(f"it cannot be read as a table ({error}). Save it again.") from None
     table.index += header.line
-    surplus = table.iloc[:, spare:].notna().any(axis=1)
-    if surplus.any():
-        raise _too_many_cells(header, surplus.idxmax())
-    table = table[list(named)]
-    table = table[table.notna().any(axis=1)]
-    for place in texts:
-        table[place] = table[place].fillna("").str.strip().str.replace(_GUARD, r"\1", regex=True)
-    table = table.rename(columns=named)
-    if "id" in as_text and "id" in table and dialects.is_opensmile(header.columns):
-        table["id"] = table["id"].str.strip("'")
-    return table
+    return table.iloc[1:]
+
+
+def _expect_enough_cells(lines: pd.Index, counts: Ints, filled: Bools) -> None:
+    """A cell that is missing from the middle of a row shifts the rest into the wrong columns.
+
+    A row may only leave off last columns that most rows leave empty, such as remarks.
+    """
+    needed = np.flatnonzero(filled.mean(axis=0) >= 0.5).max(initial=-1) + 1
+    if (is_short := counts < needed).any():
+        raise ContentError(
+            f"line {lines[is_short.argmax()]} has {counts[is_short.argmax()]} of the header's "
+            f"{filled.shape[1]} cells. Complete it, with a separator for each empty cell, or "
+            "remove it."
+        )
 
 
 def _too_many_cells(header: Header, line: int) -> ContentError:
