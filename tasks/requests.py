@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from paretofuse.errors import refuse_credentials
 from paretofuse.experiment.bad_clips import UNATTENDED_MAX_BAD
 from paretofuse.experiment.loading import Document, read_document
 from paretofuse.store import files
@@ -39,6 +40,12 @@ class Request(BaseModel):
     time_limit: float = Field(
         7200, gt=0, description="The seconds after which one Dask task counts as hung."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _holds_no_credentials(cls, fields: Any) -> Any:
+        refuse_credentials(fields)
+        return fields
 
 
 class _Experiment(BaseModel):

@@ -1,14 +1,26 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
 MOST_PROBLEMS_SHOWN = 100
 
+# A user name or password in a URL. A secret may hold any character, even / and @, so it reaches to
+# the last @. A path object makes s3:// into s3:/. The colon of a port or an ARN starts no secret.
+_CREDENTIALS = re.compile(
+    r"(s3[an]?:[/\\]+|://(?![^/\s:@]*:\d+[/\s]))(?!arn:)(?:[^/\s:@]*:(?!\s).*|[^/\s]+)@",
+    re.IGNORECASE | re.DOTALL,
+)
+
 
 class ParetofuseError(Exception):
     """The base of every error whose message names a cause and a way out."""
+
+    def __init__(self, *args: object) -> None:
+        # Messages quote what the user wrote, and Prefect keeps them in its logs.
+        super().__init__(*map(_without_credentials, args))
 
 
 class InputError(ParetofuseError):
@@ -98,6 +110,28 @@ class Problems(list[str]):
     def raise_any(self) -> None:
         if self:
             raise InputError(*self)
+
+
+def refuse_credentials(value: object, where: str = "A URL") -> None:
+    """Refuse text, alone or anywhere in lists and tables, that has a URL with a password in it."""
+    if isinstance(value, Mapping):
+        refuse_credentials([*value, *value.values()], where)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            refuse_credentials(item, where)
+    elif _holds_credentials(value):
+        raise InputError(
+            f"{where} holds a user name or password, which would end up in logs. "
+            "Pass credentials in the environment, such as AWS_ACCESS_KEY_ID."
+        )
+
+
+def _holds_credentials(value: object) -> bool:
+    return isinstance(value, str) and "@" in value and bool(_CREDENTIALS.search(value))
+
+
+def _without_credentials(value: object) -> object:
+    return _CREDENTIALS.sub(r"\1***@", str(value)) if _holds_credentials(value) else value
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

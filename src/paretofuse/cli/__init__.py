@@ -5,7 +5,7 @@ import signal
 import sys
 
 from paretofuse.cli.commands import app
-from paretofuse.errors import ParetofuseError
+from paretofuse.errors import ParetofuseError, refuse_credentials
 
 
 def main() -> None:
@@ -13,6 +13,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a label's letters
     try:
+        refuse_credentials(sys.argv[1:])  # a usage error would repeat them
         app()
     except ParetofuseError as error:
         sys.exit(f"Error: {error}")

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from paretofuse.components import Settings, invalid
-from paretofuse.errors import InputError, suggest
+from paretofuse.errors import InputError, refuse_credentials, suggest
 from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS, SearchSettings
 from paretofuse.experiment.events import EventSettings, conflicts
 from paretofuse.experiment.levels import at_level
@@ -49,7 +49,8 @@ class Experiment(Settings):
     name: str = Field(
         min_length=1,
         max_length=200,
-        description="Names the run, its report and its versions; by default the file's name.",
+        description="Names the run, its report and its versions; by default the file's name. "
+        "In a store it belongs to [one project](versions.md#one-name-one-project).",
     )
     recipe: str = Field(
         description="The members, rule and metric: `auto`, `compact`, `baseline`, `paper` or "
@@ -119,6 +120,7 @@ class Experiment(Settings):
     @model_validator(mode="before")
     @classmethod
     def _fill_in_defaults(cls, data: Any) -> Any:
+        refuse_credentials(data, "A URL in the experiment file")
         data = {"recipe": default_recipe(data)} | data
         recipe: Recipe = RECIPES.get(str(data["recipe"]), RECIPES["baseline"])
         defaults = {
