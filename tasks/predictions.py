@@ -9,8 +9,7 @@ from paretofuse.model.inputs import Inputs
 from paretofuse.model.predictor import Model
 from paretofuse.report.content import Section, Table
 from paretofuse.report.sections import left_out_sections
-from paretofuse.report.spreadsheet import to_csv
-from paretofuse.store import files
+from paretofuse.report.spreadsheet import write_predictions
 from paretofuse.tasks.job import Job, PredictJob
 from paretofuse.tasks.results import show
 from paretofuse.tasks.schedule import build, mending_damage
@@ -39,7 +38,7 @@ def label_inputs(job: PredictJob) -> pd.DataFrame:
 def deliver(job: PredictJob, table: pd.DataFrame) -> None:
     text = [f"{job.model.version or job.request.model} labelled {len(job.inputs.clips)} samples."]
     if job.out:
-        files.write(job.out, to_csv(table).encode())
+        write_predictions(job.out, table)
         text.append(f"The predictions are in {job.out}")
     counts = table["predicted"].replace("", "no decision").value_counts()
     rows = [[str(name), str(count)] for name, count in counts.items()]

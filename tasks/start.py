@@ -10,6 +10,7 @@ from uuid import UUID
 from prefect import get_client
 from prefect.runtime import flow_run
 
+from paretofuse.tasks.claims import claimed
 from paretofuse.tasks.job import Job
 from paretofuse.tasks.requests import Request
 
@@ -38,9 +39,12 @@ def job_for(request: Request, kind: type[J]) -> Iterator[J]:
         job = kind(request, is_deployed=True)
     with closing(job):
         job.flow_run = flow_run.id
-        if job is not _planned.get():
-            _name_the_run(job.name)
-        yield job
+        if job is _planned.get():  # the launcher holds its claims
+            yield job
+            return
+        _name_the_run(job.name)
+        with claimed(job):
+            yield job
 
 
 def _name_the_run(name: str) -> None:

@@ -10,11 +10,11 @@ from typing import Any, TypedDict, TypeVar, Unpack
 from pydantic import ValidationError
 
 from paretofuse.errors import InputError
-from paretofuse.report.files import check_writable
 from paretofuse.report.result import Result
 from paretofuse.report.sweep_result import SweepResult
 from paretofuse.services.server import server_for_run
 from paretofuse.store import files
+from paretofuse.tasks.claims import claimed, name_claim
 from paretofuse.tasks.job import Job, SweepJob, TrainJob
 from paretofuse.tasks.requests import Request, TrainRequest
 
@@ -52,7 +52,9 @@ def checked(**options: Any) -> TrainJob:
     """The job that `run` or `sweep` would start, with every new file looked at."""
     request = make_request(**options)
     kind = SweepJob if request.document().get("sweep") else TrainJob
-    return kind(request, show_progress=True, only_check=True)
+    job = kind(request, show_progress=True, only_check=True)
+    name_claim(job).check()
+    return job
 
 
 def make_request(experiment: PathLike, **options: Any) -> TrainRequest:
@@ -78,9 +80,7 @@ def request_of(kind: type[R], **options: Any) -> R:
 
 def start(flow_name: str, job: Job) -> Any:
     """Run a planned job as a flow, on a Prefect server that is found or started."""
-    with closing(job):
-        if isinstance(job, TrainJob):
-            check_writable(job.out)
+    with closing(job), claimed(job):
         job.lease.hold(())  # a store that cannot be written is named before anything starts
         with server_for_run() as server:
             job.progress.say("Starting Prefect" if server.is_ours else "Connecting to Prefect")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from paretofuse.cli.options import Overrides, StoreUrl, group
+from paretofuse.cli.options import Experiment, Overrides, StoreUrl, group
 from paretofuse.errors import StorageError, some
 
 if TYPE_CHECKING:
@@ -101,6 +101,24 @@ def alias(
     registry.move(alias, new, expected=old)
     before = f", and was {old.number}" if old and old != new else ""
     print(f"{new.name}@{alias} is version {new.number}{before}.")
+
+
+@app.command()
+def claim(
+    experiment: Experiment = None, store: StoreUrl = None, overrides: Overrides = None
+) -> None:
+    """Let an experiment continue its name's versions, although it looks like another project."""
+    from contextlib import closing
+
+    from paretofuse.launch import request_of
+    from paretofuse.tasks.claims import name_claim
+    from paretofuse.tasks.job import ExtractJob
+    from paretofuse.tasks.requests import ExtractRequest
+
+    request = request_of(ExtractRequest, experiment=experiment, store=store, overrides=overrides)
+    with closing(ExtractJob(request, show_progress=True)) as job:
+        name_claim(job).insist()
+    print(f"{experiment} now publishes under the name {job.name} in {job.store.url}")
 
 
 @app.command()

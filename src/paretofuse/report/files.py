@@ -1,56 +1,50 @@
-"""The output folder."""
+"""The files of a run's results."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+
+import pandas as pd
 
 from paretofuse.report.content import Section
-from paretofuse.report.exhibits import CELLS, exhibits, write_exhibits
-from paretofuse.report.markdown import slug
+from paretofuse.report.folder import BACKUP, PREDICTIONS, RUN_FILES, SUMMARY, for_writing
 from paretofuse.report.page import page
 from paretofuse.report.result import Result
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.report.sweep_result import SweepResult
 from paretofuse.store import files
 
-DEFAULT_FOLDER = "out"
+CELLS = "sweep.csv"
+SWEEP_FILES = (*RUN_FILES, CELLS)
 
 
 def output_folder(asked: str | None, name: str) -> str:
-    """Unasked, we never write over another experiment's results, nor over a user's own files."""
-    if asked:
-        return files.folder(asked)
-    folder, attempt = files.locate(DEFAULT_FOLDER), 1
-    while files.names_in(folder) and _owner(folder) != name:
-        suffix = slug(name) if attempt == 1 else f"{slug(name)}-{attempt}"
-        folder, attempt = files.locate(f"{DEFAULT_FOLDER}-{suffix}"), attempt + 1
-    return folder
-
-
-def check_writable(folder: str) -> None:
-    """Better to learn this before the run than after it."""
-    files.write(f"{folder}/.probe", b"")
-    files.remove(f"{folder}/.probe")
+    return files.folder(asked or "out")
 
 
 def write_results(result: Result, sections: list[Section], model: dict[str, bytes]) -> None:
-    for name, data in model.items():
-        files.write(f"{result.out}/model/{name}", data)
+    """Replace the earlier results in the run's folder."""
     shown = dict(exhibits(sections))
+    contents = {f"model/{name}": data for name, data in model.items()}
     if isinstance(result, SweepResult):
-        shown[CELLS] = to_csv(result.cells).encode()
-    paths = write_exhibits(result.out, shown)
-    result.diverted = [path for wanted, path in paths.items() if path != wanted]
-    texts = {
-        "predictions.csv": to_csv(result.predictions),
-        "report.html": page(result.name, sections, paths),
-        "summary.json": json.dumps(result.summary, indent=2, ensure_ascii=False),
-    }
-    for name, text in texts.items():
-        files.write(f"{result.out}/{name}", text.encode())
+        contents[CELLS] = to_csv(result.cells).encode()
+    contents[PREDICTIONS] = to_csv(result.predictions).encode()
+    contents[SUMMARY] = json.dumps(result.summary, indent=2, ensure_ascii=False).encode()
+    with for_writing(result.out) as folder:
+        places = folder.places_for(shown)
+        contents |= {places[path]: data for path, data in shown.items()}
+        contents["report.html"] = page(result.name, sections, places).encode()
+        folder.replace(result.name, contents)
+    result.diverted = [place for path, place in places.items() if place != path]
+    if folder.unverified:
+        result.notices.append(
+            f"The earlier results are kept in {result.out}/{BACKUP}, in case you had edited them."
+        )
 
 
-def _owner(folder: str) -> str | None:
-    if "summary.json" in files.names_in(folder):
-        with suppress(ValueError, KeyError, TypeError):
-            return json.loads(files.read(f"{folder}/summary.json"))["name"]
-    return None
+def exhibits(sections: list[Section]) -> Iterator[tuple[str, bytes]]:
+    """The path and content of each figure and table."""
+    for section in sections:
+        for figure in section.figures:
+            yield figure.path, figure.svg.encode()
+        if table := section.table:
+            yield table.path, to_csv(pd.DataFrame(table.records)).encode()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from paretofuse.report.content import Section, Table
+from paretofuse.report.naming import slug
 
 MOST_ROWS = 100  # the UI slows down on long tables; the files hold everything
 _MARKUP = re.compile(r"[\\`*_~\[\]<>|&#!$@]|:(?=//)|(?<=www)\.|^[-+]")
@@ -25,10 +26,6 @@ def artifacts(name: str, sections: list[Section]) -> list[Artifact]:
         Artifact(key, escape("; ".join(s.title for s in own)), "\n\n".join(map(_section, own)))
         for key, own in shown.items()
     ]
-
-
-def slug(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "experiment"
 
 
 def escape(text: str) -> str:

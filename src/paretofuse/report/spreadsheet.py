@@ -1,16 +1,21 @@
 """CSV files that a spreadsheet will not execute."""
 
+import csv
 import re
 from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
-from paretofuse.errors import InputError
-from paretofuse.store import files
+from paretofuse.errors import InputError, StorageError
+from paretofuse.home import home
+from paretofuse.store import digests, documents, files
+
+LONGEST_HEADER = 100_000  # bytes
 
 # A plain word or number after a sign, such as the class -1, can call nothing and stays as it is.
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\w.-]*\Z)")
+_PREDICTION_COLUMN = re.compile(r"p_.*|start|end|score|modalities_used", re.DOTALL)
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -25,7 +30,36 @@ def _as_text(cell: Any) -> Any:
 
 
 def check_replaceable(url: str) -> None:
-    """Predictions are written over earlier ones, and over no other file."""
+    """Predictions are written over earlier ones that nobody has edited, and over no other file."""
     with suppress(FileNotFoundError), files.opened(url) as existing:
-        if existing.read(13) not in (b"", b"id,predicted,"):
+        if not (header := existing.readline(LONGEST_HEADER)):
+            return
+        existing.seek(0)
+        if not _is_header_of_predictions(header):
             raise InputError(f"{url} holds other data, which would be lost. Name another file.")
+        written = documents.read(_receipt(url))
+        if written and written["digest"] != digests.of_file(existing):
+            raise InputError(
+                f"{url} has been changed since it was written, and the changes would be lost. "
+                "Name another file, or remove it."
+            )
+
+
+def write_predictions(url: str, table: pd.DataFrame) -> None:
+    check_replaceable(url)  # again, since predicting takes time
+    data = to_csv(table).encode()
+    files.write(url, data)
+    with suppress(StorageError):  # a container's home may be read-only
+        documents.write(_receipt(url), {"digest": digests.of_bytes(data)})
+
+
+def _receipt(url: str) -> str:
+    """Where the digest of what we wrote is kept, so as to leave no second file beside it."""
+    return str(home() / "written" / f"{digests.of_json(url)[:32]}.json")
+
+
+def _is_header_of_predictions(line: bytes) -> bool:
+    if not line.startswith(b"id,predicted,") or b"\r" in line:  # a spreadsheet has saved it
+        return False
+    _, _, *others = next(csv.reader([line.decode(errors="replace")]))
+    return others[-1] == "modalities_used" and all(map(_PREDICTION_COLUMN.fullmatch, others))

@@ -34,7 +34,7 @@ def audit(registry: Registry, mend: bool, track: Tracker = untracked) -> Finding
             if verified(url, digest) is not None:
                 continue
             if mend and (data := verified(store.blob_url(digest), digest)) is not None:
-                files.write(url, data)
+                files.write(url, data, flush=True)
                 found.mended.append(f"Restored {name} of {version}.")
             else:
                 found.damaged.append(f"{version} is damaged: {url}")

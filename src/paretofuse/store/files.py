@@ -2,35 +2,38 @@
 
 import errno
 import os
+import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
 
-from paretofuse.errors import CannotPublishError, InputError, StorageError
+from paretofuse.errors import CannotPublishError, InputError, StorageError, refuse_credentials
 from paretofuse.store.backends import SCHEME, for_each, is_remote, reach, s3_code
 
 DRAFT_SUFFIX = ".part"
+PENDING_SUFFIX = ".paretofuse-pending"
 
 
 class Entry(NamedTuple):
     url: str
     size: int
     modified: float  # by the clock of the disk or the server
-    stamp: str  # changes whenever the content may have
+    etag: str | None  # on S3, where it changes with the content
 
 
 def locate(location: str | os.PathLike[str], beside: str | None = None) -> str:
     """An absolute path or URL. A relative one starts at the folder of the file `beside`."""
     text = os.fspath(location)
+    refuse_credentials(text)
     if SCHEME.match(text):
-        if "@" in text.split("/")[2]:
-            raise InputError(
-                "A URL holds a user name or password, which would end up in logs. "
-                "Pass credentials in the environment, such as AWS_ACCESS_KEY_ID."
-            )
+        if re.match(r"s3://(?!arn:)[^/]*:", text):  # KEY:SECRET, cut short before its @
+            raise InputError("A bucket's name holds no colon. Write the URL as s3://BUCKET/PATH.")
         return text
     text = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (never raises, unlike Path's)
     if beside and (scheme := SCHEME.match(beside)) and not text.startswith("/"):
@@ -78,15 +81,51 @@ def opened(url: str) -> Iterator[IO[bytes]]:
                 yield file
 
 
-def write(url: str, data: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
+def write(url: str, data: bytes, flush: bool = False) -> None:
+    """Readers see the old content or the new, never a part. A flushed file outlasts a power cut."""
     with _writing(url) as (fs, path):
         if is_remote(url):
             fs.pipe_file(path, data)
             return
-        with _draft(path) as draft:
-            draft.write_bytes(data)
+        with _draft(path, data, flush) as draft:
             draft.replace(path)
+
+
+def replace_all(old: Sequence[str], new: Mapping[str, bytes]) -> None:
+    """Remove the old files and then add the new, each in order, so that the two never mix.
+
+    On a disk the new files are complete before an old one goes, so a full disk loses nothing.
+    Ctrl-C takes effect only when all are in place.
+    """
+    drafts = {url: url + PENDING_SUFFIX for url in new if not is_remote(url)}
+    pending = deque[Callable[[], None]](partial(remove, url) for url in old)
+    for url, data in new.items():
+        pending.append(partial(_move, drafts[url], url) if drafts else partial(write, url, data))
+
+    def finish() -> None:
+        while pending:
+            pending[0]()
+            pending.popleft()
+
+    for parent in {draft.rpartition("/")[0] for draft in drafts.values()}:
+        left_by_a_kill = (name for name in names_in(parent) if PENDING_SUFFIX in name)
+        remove_all([f"{parent}/{name}" for name in left_by_a_kill])
+    try:
+        for url, draft in drafts.items():
+            write(draft, new[url], flush=True)
+        try:
+            finish()
+        except BaseException:
+            finish()
+            raise
+    finally:
+        remove_all(list(drafts.values()))
+
+
+def _move(source: str, target: str) -> None:
+    """Does nothing if it has been done already."""
+    with suppress(FileNotFoundError), reach(target) as (_, path):
+        Path(source.removeprefix("file://")).replace(path)
 
 
 def create(url: str, data: bytes) -> bool:
@@ -96,9 +135,7 @@ def create(url: str, data: bytes) -> bool:
             if is_remote(url):
                 fs.pipe_file(path, data, mode="create")
                 return True
-            with _draft(path) as draft, draft.open("wb", buffering=0) as file:
-                file.write(data)
-                os.fsync(file.fileno())
+            with _draft(path, data, flush=True) as draft:
                 os.link(draft, path)
             return True
         except OSError as error:
@@ -124,13 +161,39 @@ def _writing(url: str) -> Iterator[tuple[Any, str]]:
 
 
 @contextmanager
-def _draft(path: str) -> Iterator[Path]:
+def _draft(path: str, data: bytes, flush: bool) -> Iterator[Path]:
+    """A complete file beside the path, for the caller to put in its place."""
     draft = Path(f"{path}.{uuid.uuid4().hex}{DRAFT_SUFFIX}")
+    new_folders = list(takewhile(lambda parent: not parent.exists(), draft.parents))
     draft.parent.mkdir(parents=True, exist_ok=True)
     try:
+        with draft.open("wb") as file:
+            file.write(data)
+            if flush:
+                file.flush()
+                os.fsync(file.fileno())
         yield draft
     finally:
         draft.unlink(missing_ok=True)
+    if flush:  # a file's name is data of its folder, and a new folder's is data of its parent
+        for entry in draft, *new_folders:
+            _flush_folder(entry.parent)
+
+
+def _flush_folder(path: Path) -> None:
+    with suppress(OSError):  # some file systems cannot, and some folders may not be read
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def exists(url: str) -> bool:
+    """Whether anything has this name, even a folder or a broken link."""
+    with suppress(FileNotFoundError), reach(url) as (fs, path):
+        return bool(fs.info(path)) if is_remote(url) else os.path.lexists(path)
+    return False
 
 
 def names_in(url: str) -> list[str]:
@@ -160,8 +223,7 @@ def entries(url: str, deep: bool = False) -> list[Entry]:
 
 def _entry(url: str, info: dict[str, Any]) -> Entry:
     modified = info["LastModified"].timestamp() if is_remote(url) else info["mtime"]
-    stamp = " ".join(str(info.get(field)) for field in ("size", "ETag", "mtime", "created"))
-    return Entry(url, info["size"], modified, stamp)
+    return Entry(url, info["size"], modified, info.get("ETag"))
 
 
 def remove(url: str) -> None:

@@ -41,7 +41,8 @@ def collect(store: Store, older_than: float, keep: int | None, delete: bool) -> 
         own = lease.hold(())  # its time is the store's idea of now
         leases = files.entries(f"{store.url}/leases")
     now = next(entry.modified for entry in leases if entry.url == own)
-    live = [e for e in leases if e.modified > now - LIFETIME and e.url != own]
+    runs = {_run_of(e) for e in leases if e.modified > now - LIFETIME and e.url != own}
+    live = [entry for entry in leases if _run_of(entry) in runs]
     cutoff = min([now - older_than, *(entry.modified for entry in live)])
 
     histories, retired = _retire(Registry(store), keep, delete)
@@ -76,7 +77,11 @@ def collect(store: Store, older_than: float, keep: int | None, delete: bool) -> 
         found[folder] = garbage_among(files.entries(f"{store.url}/{folder}", deep=True))
         if delete:
             files.remove_all([entry.url for entry in found[folder]])
-    return Garbage(found, retired, len({entry.url.rpartition("-")[0] for entry in live}))
+    return Garbage(found, retired, len(runs))
+
+
+def _run_of(lease: Entry) -> str:
+    return lease.url.rpartition("-")[0]
 
 
 def _retire(

@@ -149,8 +149,9 @@ class Registry:
 
 
 def _copy(contents: Mapping[str, bytes], folder: str) -> Document:
+    """The files reach the disk first, so that no crash leaves a log entry without them."""
     for name, data in contents.items():
-        files.write(f"{folder}/{name}", data)
+        files.write(f"{folder}/{name}", data, flush=True)
     return {
         "files": {name: digests.of_bytes(data) for name, data in contents.items()},
         "size": sum(map(len, contents.values())),

@@ -20,7 +20,7 @@ def export(version: Version, url: str) -> int:
         raise InputError(f"{version} is no dataset. Name a modality, as `artifacts list` shows it.")
     if not url.lower().endswith((".csv", ".parquet")):
         raise InputError(f"{url}: end its name with .csv or .parquet.")
-    if files.entry(url):
+    if files.exists(url):
         raise InputError(f"{url} exists, and would be lost. Name another file, or remove it.")
     dataset = codec.decode({name: version.read(name) for name in (codec.TREE, codec.ARRAYS)})
     table = as_table(dataset, json.loads(version.read(IDS)))
