@@ -14,22 +14,22 @@ from paretofuse.tasks.job import Job, PredictJob
 from paretofuse.tasks.results import show
 from paretofuse.tasks.schedule import build, mending_damage
 from paretofuse.tasks.steps import visible
+from paretofuse.values import Dataset
 
 
-def predict_on_cluster(job: Job, model: Model, manifest: str) -> pd.DataFrame:
-    inputs = model.gather(manifest)
-    datasets = job.sources.for_prediction(model.bundle, inputs, manifest)
-    return mending_damage(lambda: label(job, model, inputs, datasets))
+def extract_on_cluster(job: Job, model: Model, inputs: Inputs, manifest: str) -> dict[str, Dataset]:
+    keys = job.sources.for_prediction(model.bundle, inputs, manifest)
+    return mending_damage(lambda: _extracted(job, keys))
 
 
-def label(job: Job, model: Model, inputs: Inputs, datasets: dict[str, Key]) -> pd.DataFrame:
-    build(job, list(datasets.values()))
-    return model.label(inputs, resolve(datasets, job.store.load))
+def _extracted(job: Job, keys: dict[str, Key]) -> dict[str, Dataset]:
+    build(job, list(keys.values()))
+    return resolve(keys, job.store.load)
 
 
 def label_inputs(job: PredictJob) -> pd.DataFrame:
     with warnings.catch_warnings(record=True) as raised:
-        table = label(job, job.model, job.inputs, job.datasets)
+        table = job.model.label(job.inputs, _extracted(job, job.datasets))
     job.notes = [*job.left_out.values(), *(str(warning.message) for warning in raised)]
     return table
 

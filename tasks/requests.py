@@ -76,7 +76,13 @@ class TrainRequest(ExtractRequest):
 
 class _Prediction(BaseModel):
     model: str = Field(description="NAME@production, NAME@3, or a model's folder.")
-    inputs: list[str] = Field(min_length=1, description="Manifests or media files.")
+    inputs: list[str] = Field(
+        min_length=1,
+        description="Manifests, media files or tables. MODALITY=PATH names a modality's file.",
+    )
+    folder: str | None = Field(
+        None, description="The folder in which a manifest's paths start; by default its own."
+    )
     out: str | None = Field(
         None, description="The CSV file to write; a new one in the store's results by default."
     )

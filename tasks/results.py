@@ -15,6 +15,7 @@ from paretofuse.tasks.job import Job, TrainJob
 from paretofuse.tasks.schedule import build
 from paretofuse.tasks.steps import visible
 from paretofuse.versions.publishing import model_folder
+from paretofuse.versions.training import Training
 
 
 def build_result(job: TrainJob) -> Result:
@@ -33,7 +34,8 @@ def report(job: TrainJob, result: Result) -> None:
     stages = job.graph.behind([*result.plan.targets, *job.choices])
     result.times = step_times(job.store, stages, job.computed, job.flow_run)
     content = outline(result)
-    write_results(result, content, model_folder(job.graph, result))
+    training = Training.of(job.graph, result.plan.layout, job.store)
+    write_results(result, content, model_folder(result, training))
     show(result.name, content)
     get_run_logger().info(f"UAR {result.uar:.1%}. {result.work.clips_extracted} clips extracted.")
 

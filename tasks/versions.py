@@ -11,7 +11,7 @@ from paretofuse.report.result import Result
 from paretofuse.report.sections import left_out_sections
 from paretofuse.store.registry import Registry
 from paretofuse.tasks.job import ExtractJob, Job, TrainJob
-from paretofuse.tasks.predictions import predict_on_cluster
+from paretofuse.tasks.predictions import extract_on_cluster
 from paretofuse.tasks.results import show
 from paretofuse.tasks.schedule import build
 from paretofuse.tasks.steps import visible
@@ -38,8 +38,8 @@ def promote(job: TrainJob, result: Result) -> None:
         return
     registry, name = Registry(job.store), f"{job.name}/model"
     new = registry.history(name).find(str(result.publication.versions[name]))
-    metric, predict = result.plan.experiment.evaluation.metric, partial(predict_on_cluster, job)
-    promoted, why = promote_if_no_worse(registry, new, job.frozen, metric, predict)
+    metric, extract = result.plan.experiment.evaluation.metric, partial(extract_on_cluster, job)
+    promoted, why = promote_if_no_worse(registry, new, job.frozen, metric, extract=extract)
     result.publication.promoted = promoted
     result.publication.text.append(why)
     get_run_logger().info(why)

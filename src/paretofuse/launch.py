@@ -21,7 +21,7 @@ from paretofuse.tasks.requests import Request, TrainRequest
 PathLike = str | os.PathLike[str]
 R = TypeVar("R", bound=Request)
 
-LOCATIONS = "experiment", "out", "store", "cluster", "promote_on"
+LOCATIONS = "experiment", "out", "store", "cluster", "promote_on", "folder"
 
 
 class Options(TypedDict, total=False):

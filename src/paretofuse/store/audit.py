@@ -6,6 +6,7 @@ from functools import cache
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store, verified
 from paretofuse.store.backends import for_each
+from paretofuse.store.history import file_url
 from paretofuse.store.registry import Registry
 from paretofuse.tracking import Tracker, untracked
 
@@ -30,7 +31,7 @@ def audit(registry: Registry, mend: bool, track: Tracker = untracked) -> Finding
             found.damaged.append(f"The cache entry {key} is damaged.")
     for version in track(versions, "Verify versions"):
         for name, digest in version.files.items():
-            url = f"{version.folder}/{name}"
+            url = file_url(version.folder, name)
             if verified(url, digest) is not None:
                 continue
             if mend and (data := verified(store.blob_url(digest), digest)) is not None:

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from paretofuse.store import documents, files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.files import Entry
-from paretofuse.store.history import History, Version
+from paretofuse.store.history import History, Version, file_url
 from paretofuse.store.leases import LIFETIME, Lease
 from paretofuse.store.registry import Registry
 
 # Only files that are named as we name them, in case the folder is not a store or not only one.
 _OURS = re.compile(
     r"(blobs/\w\w/KEY|records/\w\w/KEY(/KEY)?\.json|checkpoints/KEY/KEY|leases/ID-\d+\.json"
-    r"|names/[^/]+/ID/[^/]+)(\.ID\.part)?".replace("KEY", "[0-9a-f]{64}").replace(
+    r"|names/[^/]+/(private/)?ID/[^/]+)(\.ID\.part)?".replace("KEY", "[0-9a-f]{64}").replace(
         "ID", "[0-9a-f]{32}"
     )
 )
@@ -58,7 +58,7 @@ def collect(store: Store, older_than: float, keep: int | None, delete: bool) -> 
     needed |= {
         store.blob_url(blob) for record in kept.values() for blob in record["blobs"].values()
     }
-    needed |= {f"{version.folder}/{file}" for version in versions for file in version.files}
+    needed |= {file_url(version.folder, file) for version in versions for file in version.files}
     needed_folders = {f"{store.url}/checkpoints/{key}" for key in held}
 
     def garbage_among(entries: Iterable[Entry]) -> list[Entry]:

@@ -8,6 +8,15 @@ from paretofuse.store.artifacts import verified
 from paretofuse.store.documents import Document
 
 LATEST, PRODUCTION = "latest", "production"
+PRIVATE = "private/"  # such a file lies outside the version's folder, which people copy and share
+
+
+def file_url(folder: str, file: str) -> str:
+    """Where a file of the version with this folder is stored."""
+    if not file.startswith(PRIVATE):
+        return f"{folder}/{file}"
+    name, _, writer = folder.rpartition("/")
+    return f"{name}/{PRIVATE}{writer}/{file.removeprefix(PRIVATE)}"
 
 
 @dataclass(frozen=True)
@@ -27,10 +36,10 @@ class Version:
         return f"{self.name}@{self.number}"
 
     def read(self, file: str) -> bytes:
-        data = verified(f"{self.folder}/{file}", self.files[file])
+        data = verified(url := file_url(self.folder, file), self.files[file])
         if data is None:
             raise StorageError(
-                f"{self} is damaged: {self.folder}/{file} is gone or does not match its digest. "
+                f"{self} is damaged: {url} is gone or does not match its digest. "
                 "`paretofuse artifacts verify --mend` restores it if the cache still has it."
             )
         return data

@@ -14,7 +14,7 @@ from paretofuse.store import digests, documents, files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.backends import for_each
 from paretofuse.store.documents import Document
-from paretofuse.store.history import LATEST, History, Version
+from paretofuse.store.history import LATEST, History, Version, file_url
 
 MOST_TRIES = 100
 _ENTRY, _FOLDER = re.compile(r"\d{8}\.json"), re.compile(r"[a-z0-9-]*-[0-9a-f]{16}")
@@ -151,7 +151,7 @@ class Registry:
 def _copy(contents: Mapping[str, bytes], folder: str) -> Document:
     """The files reach the disk first, so that no crash leaves a log entry without them."""
     for name, data in contents.items():
-        files.write(f"{folder}/{name}", data, flush=True)
+        files.write(file_url(folder, name), data, flush=True)
     return {
         "files": {name: digests.of_bytes(data) for name, data in contents.items()},
         "size": sum(map(len, contents.values())),

@@ -64,16 +64,22 @@ def of_result(graph: Graph, result: Result, also_keeps: list[Key]) -> Iterator[I
         f"{result.name}/model",
         key,
         list(keys_in(result.plan.results["headline"])),
-        lambda _: model_folder(graph, result),
+        lambda store: _model_version(graph, result, store),
         {"kind": "model", "samples": n_samples, "card": model_card(result)},
         result.plan.targets,
         also_keeps,
     )
 
 
-def model_folder(graph: Graph, result: Result) -> dict[str, bytes]:
-    training = Training.of(graph, result.plan.layout).files()
-    return training | readable_card(result) | bundle_files(result.bundle, model_card(result))
+def model_folder(result: Result, training: Training) -> dict[str, bytes]:
+    """The files that people share, which name no speaker."""
+    card = model_card(result)
+    return training.files() | readable_card(result) | bundle_files(result.bundle, card)
+
+
+def _model_version(graph: Graph, result: Result, store: Store) -> dict[str, bytes]:
+    training = Training.of(graph, result.plan.layout, store)
+    return training.private_files() | model_folder(result, training)
 
 
 def _stage(name: str, key: Key, kind: str, n_samples: int, extras: dict[str, Any]) -> Item:
