@@ -145,7 +145,7 @@ class Link:
             self._security = getattr(cluster, "security", None)
         elif not self._address:
             local = self._resources.enter_context(local_cluster(self.size()))
-            self._address, self._check_workers = local
+            self._address, self._security, self._check_workers = local
 
     def _explain(self, error: Exception) -> str:
         if self._connections > 1:
@@ -154,7 +154,7 @@ class Link:
                 "Finished work is kept: run again to go on."
             )
         advice = "Check the address, or leave out --scheduler to work on this machine."
-        if str(self._address).startswith("tls://"):
+        if self._is_given and str(self._address).startswith("tls://"):
             advice = (
                 f"Check the address, and the certificates in Dask's distributed.comm.tls "
                 f"settings ({error.__cause__ or error})."

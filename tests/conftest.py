@@ -7,6 +7,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -45,20 +46,43 @@ def rng():
 
 
 @pytest.fixture(scope="session")
-def prefect_ui():
-    """The address of `paretofuse ui`, which every run with this home finds and uses."""
+def ui_output():
+    """The line that `paretofuse ui` prints. Every run with this home finds and uses its server."""
     with subprocess.Popen(command("ui", "--port", 0), stdout=subprocess.PIPE, text=True) as ui:
         try:
-            yield next(word for word in ui.stdout.readline().split() if word.startswith("http"))
+            yield ui.stdout.readline()
         finally:
             ui.terminate()
 
 
 @pytest.fixture(scope="session")
+def prefect_ui(ui_output):
+    return next(word for word in ui_output.split() if word.startswith("http"))
+
+
+@pytest.fixture(scope="session")
+def prefect_api(prefect_ui):
+    """A client that has the server's password."""
+    from paretofuse.services.local_server import running_ui
+
+    login = tuple(running_ui().password.split(":"))
+    with httpx.Client(base_url=f"{prefect_ui}/api", auth=login, trust_env=False, timeout=60) as api:
+        yield api
+
+
+@pytest.fixture(scope="session")
 def scheduler():
+    """A local cluster's address. Dask's settings name its certificate, here and in subprocesses."""
+    import dask.config
+
     from paretofuse.services.cluster import local_cluster
 
-    with local_cluster(2) as cluster:
+    with local_cluster(2) as cluster, pytest.MonkeyPatch.context() as patch:
+        tls = "DASK_DISTRIBUTED__COMM__TLS__"
+        patch.setenv(f"{tls}CA_FILE", cluster.security.tls_ca_file)
+        patch.setenv(f"{tls}CLIENT__CERT", cluster.security.tls_client_cert)
+        patch.setenv(f"{tls}CLIENT__KEY", cluster.security.tls_client_key)
+        dask.config.refresh()
         yield cluster.address
 
 

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -22,7 +23,29 @@ def home() -> Path:
 
 
 def default_store() -> str:
-    return os.environ.get("PARETOFUSE_STORE") or str(home() / "store")
+    """The store in PARETOFUSE_STORE, or else a private one, since it holds participants' data."""
+    if chosen := os.environ.get("PARETOFUSE_STORE"):
+        return chosen
+    store = home() / "store"
+    with suppress(OSError):  # reading needs no writable home, and a write reports its own error
+        private_folder(store)
+    return str(store)
+
+
+def private_folder(folder: Path) -> Path:
+    """Create a folder of the home that only this user can enter, or make an existing one so."""
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.stat().st_mode & 0o077:
+        folder.chmod(0o700)
+    return folder
+
+
+def write_private(path: Path, text: str) -> None:
+    """Write a file that only this user can read, and that appears whole."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+        draft.write(text)
+    Path(draft.name).replace(path)
 
 
 def local_home() -> Path:

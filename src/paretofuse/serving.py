@@ -1,13 +1,17 @@
 """One process that offers an experiment's flows in the Prefect UI, and runs one on a schedule."""
 
-from collections.abc import Callable
-from contextlib import closing
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pkgutil import resolve_name
+from threading import Event, Thread
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from paretofuse.errors import InputError, suggest
+from paretofuse.errors import InputError, ServiceError, suggest
 from paretofuse.report.markdown import slug
+from paretofuse.services.local_server import LocalServer
 from paretofuse.services.server import server_for_run
 from paretofuse.store.history import PRODUCTION
 from paretofuse.tasks.job import ExtractJob, SweepJob, TrainJob
@@ -50,10 +54,33 @@ def serve(
         ]
         when = f"runs at {cron!r} ({schedule.timezone})" if schedule else "runs when you ask"
         say(f"{scheduled}/{slug(job.name)} {when}. Ctrl-C ends it.")
-        say(f"The Prefect UI is at {server.address.removesuffix('/api')}")
-        prefect.serve(
-            *deployments, print_starting_message=False, query_seconds=SECONDS_BETWEEN_POLLS
-        )
+        own_ui = f"The Prefect UI is at {server.address.removesuffix('/api')}"
+        say(server.local.directions() if server.local else own_ui)
+        with _ending_with(server.local) if server.local else nullcontext():
+            prefect.serve(
+                *deployments, print_starting_message=False, query_seconds=SECONDS_BETWEEN_POLLS
+            )
+
+
+@contextmanager
+def _ending_with(server: LocalServer) -> Iterator[None]:
+    """Stop when the server does, since any user could take its port and hand out code to run."""
+    done, lost = Event(), Event()
+
+    def watch() -> None:
+        while server.is_listening():
+            if done.wait(0.2):
+                return
+        lost.set()
+        os.kill(os.getpid(), signal.SIGINT)
+
+    Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+        if lost.is_set():
+            raise ServiceError("The Prefect server has ended. Start `paretofuse serve` again.")
 
 
 def _schedule(cron: str | None, timezone: str | None) -> Any:

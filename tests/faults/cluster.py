@@ -1,5 +1,6 @@
 """A Dask scheduler and workers as separate processes, any of which can be killed."""
 
+import os
 import socket
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -59,7 +60,8 @@ class Cluster(ExitStack):
         self._n_started += 1
         own = self.folder / f"{program}-{self._n_started}"
         own.mkdir(parents=True)
-        environment = {"PYTHONPATH": ROOT, "TMPDIR": own, **self._environment, **environment}
+        path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+        environment = {"PYTHONPATH": path, "TMPDIR": own, **self._environment, **environment}
         arguments = [f"distributed.cli.{program}", *arguments, *QUIET]
         variables = {name: str(value) for name, value in environment.items()}
         return psutil.Process(self.enter_context(child(arguments, variables, own / "log", 0)).pid)

@@ -2,7 +2,6 @@
 
 import re
 
-import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -17,21 +16,29 @@ def page(prefect_ui):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
         page = browser.new_page(base_url=prefect_ui, viewport={"width": 1400, "height": 1600})
-        page.route(lambda url: not url.startswith(prefect_ui), lambda route: route.abort())
+        page.route(
+            lambda url: not url.startswith((prefect_ui, "file:")), lambda route: route.abort()
+        )
         expect.set_options(timeout=60_000)
         yield page
         browser.close()
 
 
-def test_a_run_shows_named_steps_and_its_artifacts(tmp_path, launch, prefect_ui, page):
+def test_a_run_shows_named_steps_and_its_artifacts(tmp_path, launch, ui_output, prefect_api, page):
     experiment = table_experiment(tmp_path)
     edit_table(tmp_path / "manifest.csv", lambda rows: rows.replace({"a": MARKUP}))
     result = launch(experiment, overrides={"recipe": "paper", "name": "In the UI"})
 
     def ask(what, query):
-        return httpx.post(f"{prefect_ui}/api/{what}/filter", json=query, trust_env=False).json()
+        return prefect_api.post(f"/{what}/filter", json=query).json()
+
+    page.goto("/")
+    page.wait_for_url("**/login*")
+    page.goto(next(word for word in ui_output.split() if word.startswith("file:")))
+    page.wait_for_url("**/dashboard*")
 
     (run,) = ask("flow_runs", {"flow_runs": {"name": {"any_": ["In the UI"]}}})
+    assert ask("logs", {"logs": {"flow_run_id": {"any_": [run["id"]]}}})
     page.goto(f"/v2/runs/flow-run/{run['id']}")
     expect(
         page.get_by_text(re.compile(r"Select features for ensemble: fold \d")).first

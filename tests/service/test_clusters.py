@@ -56,7 +56,7 @@ def test_tls_lets_in_only_those_with_a_certificate(experiment, tmp_path, prefect
     with Cluster(tmp_path / "cluster", "tls", environment) as cluster:
         arguments = ["run", experiment, "--store", tmp_path / "store"]
         options = {"cwd": tmp_path, "PARETOFUSE_SCHEDULER": cluster.start(n_workers=1).address}
-        refused = cli(*arguments, **options)
+        refused = cli(*arguments, **options, **dict.fromkeys(environment, ""))
         assert (refused.returncode, "Traceback" in refused.stderr) == (1, False)
         assert "Name the certificates in Dask's distributed.comm.tls" in refused.stderr
         assert "Published" in cli(*arguments, **options, **environment).stdout

@@ -2,17 +2,17 @@
 
 import subprocess
 
-import httpx
 import pytest
 
+from paretofuse.services.local_server import running_ui
 from tests.faults.cluster import Cluster
 from tests.faults.saboteur import Orders
 from tests.support import alive, cli, clip_experiment, command, settings, wait_for, write
 
 
 class Api:
-    def __init__(self, address):
-        self.http = httpx.Client(base_url=f"{address}/api", trust_env=False, timeout=60)
+    def __init__(self, http):
+        self.http = http
 
     def post(self, path, **body):
         def answer():
@@ -40,9 +40,9 @@ class Api:
 
 
 def test_a_served_experiment_queues_cancels_tolerates_and_publishes_once(
-    tmp_path, clips, prefect_ui
+    tmp_path, clips, prefect_api
 ):
-    study, api = clip_experiment(tmp_path, clips), Api(prefect_ui)
+    study, api = clip_experiment(tmp_path, clips), Api(prefect_api)
     write(tmp_path / "corpus/markers/s1-sad-1.csv", "half an upload")
     orders = Orders(write(tmp_path / "orders/log", "").parent)
     spy = {
@@ -91,7 +91,10 @@ def test_a_served_experiment_queues_cancels_tolerates_and_publishes_once(
         finally:
             served.terminate()
             served.wait(60)
-    assert "Traceback" not in (tmp_path / "log").read_text()
+    said = (tmp_path / "log").read_text()
+    assert "Traceback" not in said
+    assert "sign-in.html" in said
+    assert running_ui().password.partition(":")[2] not in said
 
 
 @pytest.mark.parametrize(

@@ -189,14 +189,13 @@ def serve(
 @app.command()
 def ui(port: Port = 4200) -> None:
     """Serve the Prefect UI, with past and current runs."""
-    from paretofuse.services.server import running_ui, user_interface
+    from paretofuse.services.local_server import running_ui, user_interface
 
-    if api := running_ui():
-        print(f"The Prefect UI is already at {api.removesuffix('/api')}")
+    if running := running_ui():
+        print(f"{running.directions()} (it is running already)")
         return
     with suppress(KeyboardInterrupt), user_interface(port) as server:
-        address = server.api.removesuffix("/api")
-        print(f"The Prefect UI is at {address} (Ctrl-C ends it)", flush=True)
-        while server.is_running():
+        print(f"{server.directions()} (Ctrl-C ends it)", flush=True)
+        while server.is_listening():
             time.sleep(0.5)
         raise ServiceError("The Prefect server has ended. Start it again with `paretofuse ui`.")

@@ -1,4 +1,4 @@
-"""A Dask cluster on this machine, listening on loopback only."""
+"""A Dask cluster on this machine, which listens on loopback and admits only its own certificate."""
 
 import os
 import sys
@@ -9,15 +9,17 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import dask.config
-from distributed import LocalCluster
+from distributed import LocalCluster, Security
 
 from paretofuse.errors import ServiceError
 from paretofuse.services.child import child, last_lines
 from paretofuse.services.threads import ONE_THREAD
+from paretofuse.services.tls import NO_SCHEDULER_PAGES, NO_WORKER_PAGES, create_security
 
 
 class Cluster(NamedTuple):
     address: str
+    security: Security  # a client needs it to connect
     check: Callable[[], None]  # raises if no worker is left to wait for
 
 
@@ -31,22 +33,29 @@ def local_cluster(n_workers: int) -> Iterator[Cluster]:
     with ExitStack() as stack:
         folder = stack.enter_context(TemporaryDirectory(prefix="paretofuse-"))
         stack.enter_context(dask.config.set({"temporary-directory": folder}))
-        cluster = LocalCluster(
-            n_workers=0,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=False,
-        )
+        security = create_security(Path(folder))
+        with dask.config.set(NO_SCHEDULER_PAGES):
+            cluster = LocalCluster(
+                n_workers=0,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=False,
+                protocol="tls://",
+                security=security,
+            )
         stack.enter_context(cluster)
         arguments = [
             *("distributed.cli.dask_worker", cluster.scheduler_address),
             *("--nworkers", str(n_workers), "--nthreads", "1"),
             *("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
             *("--local-directory", folder, "--memory-limit", "0"),
+            *("--tls-ca-file", security.tls_ca_file, "--tls-cert", security.tls_worker_cert),
+            *("--tls-key", security.tls_worker_key),
         ]
         environment = {
             **ONE_THREAD,
+            **NO_WORKER_PAGES,
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             "DASK_TEMPORARY_DIRECTORY": folder,
             "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "false",
@@ -58,4 +67,4 @@ def local_cluster(n_workers: int) -> Iterator[Cluster]:
             if workers.poll() is not None:
                 raise ServiceError(f"The local Dask workers have ended:\n{last_lines(log)}")
 
-        yield Cluster(cluster.scheduler_address, check)
+        yield Cluster(cluster.scheduler_address, security, check)

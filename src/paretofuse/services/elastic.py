@@ -1,8 +1,9 @@
 """A Dask cluster on SLURM or Kubernetes, which grows with a run's work and ends with the run."""
 
+import os
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -57,11 +58,8 @@ def elastic_cluster(file: ClusterFile) -> Iterator[Any]:
         raise InputError(
             f'A {file.kind} cluster needs an extra. In the clone, run pip install ".[{file.kind}]".'
         ) from None
-    home().mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="cluster-", dir=home()) as shared:
-        options = (
-            _slurm_options(file.options, Path(shared)) if file.kind == "slurm" else file.options
-        )
+    with ExitStack() as stack:
+        options = _slurm_options(file.options, stack) if file.kind == "slurm" else file.options
         try:
             cluster = kind(**options)
         except Exception as error:
@@ -78,34 +76,33 @@ def elastic_cluster(file: ClusterFile) -> Iterator[Any]:
             yield cluster
 
 
-def _slurm_options(options: dict[str, Any], shared: Path) -> dict[str, Any]:
+def _slurm_options(options: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
     """Whoever reaches a scheduler can run code, so it has TLS, with certificates for this run."""
+    import dask.config
+
+    from paretofuse.services.tls import NO_SCHEDULER_PAGES, NO_WORKER_PAGES, create_security
+
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)  # the workers read the key from here
+    shared = stack.enter_context(TemporaryDirectory(prefix="cluster-", dir=home()))
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    scheduler |= options.get("scheduler_options", {})
+    if not scheduler["dashboard"]:
+        stack.enter_context(dask.config.set(NO_SCHEDULER_PAGES))
+    for name in NO_WORKER_PAGES.keys() - os.environ.keys():  # sbatch hands it on to each job
+        os.environ[name] = NO_WORKER_PAGES[name]
+        stack.callback(os.environ.pop, name, None)
     cores = options.get("cores", 1)
     defaults = {"cores": cores, "processes": cores}
     ours = {
-        "scheduler_options": scheduler | options.get("scheduler_options", {}),
+        "scheduler_options": scheduler,
         "worker_extra_args": [
             *("--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
             *options.get("worker_extra_args", ()),
         ],
-        "security": _certificates(shared),
+        "security": create_security(Path(shared)),
         "protocol": "tls://",
     }
     return defaults | options | ours
-
-
-def _certificates(folder: Path) -> Any:
-    """As files, which the workers read from the shared home."""
-    from distributed import Security
-
-    made = Security.temporary()
-    (certificate := folder / "certificate.pem").write_text(made.tls_ca_file)
-    (key := folder / "key.pem").write_text(made.tls_worker_key)
-    paths = {"tls_ca_file": certificate}
-    for role in "scheduler", "worker", "client":
-        paths |= {f"tls_{role}_cert": certificate, f"tls_{role}_key": key}
-    return Security(require_encryption=True, **{name: str(path) for name, path in paths.items()})
 
 
 def _try_out(script: str) -> None:

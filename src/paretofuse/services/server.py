@@ -1,41 +1,36 @@
 """Finding or starting the Prefect server that records a run. Prefect is imported late here."""
 
 import os
-import socket
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any
 from unittest.mock import patch
+from urllib.request import getproxies_environment
 
 import httpx
-import psutil
-from filelock import FileLock
 
 from paretofuse.errors import ServiceError
-from paretofuse.home import local_home
-from paretofuse.services.child import child, last_lines
+from paretofuse.services.local_server import (
+    NO_TELEMETRY,
+    LocalServer,
+    local_server,
+    prefect_folder,
+    running_ui,
+    user_interface,
+)
 
-START_LIMIT = 180  # seconds; a first start on a busy laptop builds the whole database
 RECORDING_PATIENCE = 8  # seconds without one more task run on record
-NO_TELEMETRY = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-}
 
 
 @dataclass(frozen=True)
 class Server:
-    api: str
+    api: str = field(repr=False)
+    local: LocalServer | None = None  # None for the user's own, which has its own credentials
     is_ours: bool = False  # started for this command, and ended with it
-    wait_until_up: Callable[[], None] = lambda: None
-    is_running: Callable[[], bool] = lambda: True
 
     @property
     def address(self) -> str:
@@ -47,8 +42,10 @@ class Server:
         """Point Prefect at this server. Importing Prefect first overlaps the server's start."""
         from prefect import get_client, settings
 
-        self.wait_until_up()
         chosen: dict[Any, Any] = {settings.PREFECT_API_URL: self.api}
+        if self.local:
+            self.local.wait_until_up()
+            chosen[settings.PREFECT_API_AUTH_STRING] = self.local.password
         if self.is_ours:  # it will not come back, and Prefect would wait a minute at every call
             chosen[settings.PREFECT_CLIENT_MAX_RETRIES] = 1
         with settings.temporary_settings(chosen):
@@ -85,12 +82,13 @@ class Server:
         with ThreadPoolExecutor(1) as thread:
             for queue in APILogWorker, EventsWorker:
                 thread.submit(queue.drain_all, timeout=10).result()
-        if not (self.is_ours and flow_run):
+        if not (self.local and self.is_ours and flow_run):
             return
         ended = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
         query = {"flow_runs": {"id": {"any_": [flow_run]}}, "task_runs": {"state": ended}}
         recorded, last_news = -1, time.monotonic()
-        with suppress(httpx.HTTPError), httpx.Client(trust_env=False) as http:
+        login = httpx.BasicAuth(*self.local.password.split(":"))
+        with suppress(httpx.HTTPError), httpx.Client(auth=login, trust_env=False) as http:
             while time.monotonic() < last_news + RECORDING_PATIENCE:
                 count = (
                     http.post(f"{self.api}/task_runs/count", json=query).raise_for_status().json()
@@ -106,101 +104,25 @@ class Server:
 def server_for_run(ui_port: int | None = None) -> Iterator[Server]:
     """The server in PREFECT_API_URL, or that of `paretofuse ui`, or else one of our own."""
     # Prefect reads these when it is imported. Its log goes to the server, not over our bars.
-    client = {"PREFECT_HOME": str(_folder()), "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
-    client["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
-    with patch.dict(os.environ, client | NO_TELEMETRY | dict(os.environ)):
-        if api := os.environ.get("PREFECT_API_URL") or running_ui():
-            yield Server(api)
-        else:
-            own = _local_server(0, with_ui=False) if ui_port is None else user_interface(ui_port)
-            with own as server:
-                yield server
-
-
-@contextmanager
-def user_interface(port: int) -> Iterator[Server]:
-    """A server with the UI, which runs on this machine use for as long as it is up."""
-    with _local_server(port, with_ui=True) as server:
-        server.wait_until_up()
-        note = _folder() / "ui"
-        note.write_text(f"{os.getpid()} {server.api}")
-        try:
-            yield server
-        finally:
-            note.unlink(missing_ok=True)
-
-
-def running_ui() -> str | None:
-    with suppress(FileNotFoundError, ValueError):
-        pid, api = (_folder() / "ui").read_text().split()
-        if psutil.pid_exists(int(pid)) and _is_healthy(api):
-            return api
-    return None
-
-
-def _is_healthy(api: str) -> bool:
-    try:
-        # Plain HTTP on loopback: loading certificates would take longer than the call.
-        return httpx.get(f"{api}/health", trust_env=False, verify=False).is_success
-    except httpx.HTTPError:
-        return False
-
-
-@contextmanager
-def _local_server(port: int, with_ui: bool) -> Iterator[Server]:
-    folder, port = _folder(), _free_port(port)
-    origin, log = f"http://127.0.0.1:{port}", folder / f"server-{port}.log"
-    api, built = f"{origin}/api", folder / "database-built"
-    environment = NO_TELEMETRY | {
-        "PREFECT_HOME": str(folder),
-        "PREFECT_API_URL": api,
-        "PREFECT_SERVER_UI_ENABLED": str(with_ui),
-        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui-files"),
-        # By default any web page that the user opens could call the API.
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{origin},http://localhost:{port}",
+    client = {
+        "PREFECT_HOME": str(prefect_folder()),
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+        "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     }
-    arguments = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
-    with ExitStack() as stack:
-        # Two servers must not build the database at once, nor one go on from a half-built one.
-        lock = FileLock(folder / "start.lock")
-        lock.acquire()
-        stack.callback(lock.release)
-        if not built.exists():
-            for part in folder.glob("prefect.db*"):
-                part.unlink()
-        stack.callback(log.unlink, missing_ok=True)
-        process = stack.enter_context(child(arguments, environment, log, patience=5))
-
-        def wait_until_up() -> None:
-            deadline = time.monotonic() + START_LIMIT
-            while not _is_healthy(api):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise ServiceError(
-                        f"The local Prefect server did not start:\n{last_lines(log)}\n"
-                        f"Deleting {folder} resets it, and loses only the history of runs."
-                    )
-                time.sleep(0.1)
-            built.touch()
-            lock.release()
-
-        yield Server(api, True, wait_until_up, is_running=lambda: process.poll() is None)
+    with patch.dict(os.environ, client | NO_TELEMETRY | dict(os.environ) | _bypassing_proxies()):
+        given, ui = os.environ.get("PREFECT_API_URL", ""), running_ui()
+        if ui and given.replace("//localhost:", "//127.0.0.1:").rstrip("/") in ("", ui.api):
+            yield Server(ui.api, ui)
+        elif given:
+            yield Server(given)
+        else:
+            own = local_server(0, with_ui=False) if ui_port is None else user_interface(ui_port)
+            with own as local:
+                yield Server(local.api, local, is_ours=True)
 
 
-def _folder() -> Path:
-    folder = local_home() / "prefect"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ServiceError(
-            f"Cannot create {folder}: {error.strerror}. Set PARETOFUSE_HOME to a writable folder."
-        ) from None
-    return folder
-
-
-def _free_port(port: int) -> int:
-    """This port, or any free one for 0."""
-    try:
-        with socket.create_server(("127.0.0.1", port)) as probe:
-            return probe.getsockname()[1]
-    except OSError as error:
-        raise ServiceError(f"Cannot use port {port}: {error.strerror}. Choose another.") from None
+def _bypassing_proxies() -> dict[str, str]:
+    """A web proxy would be sent the local server's password, and could not reach the server."""
+    proxies = getproxies_environment()
+    exempt = proxies.pop("no", "localhost")
+    return {"no_proxy": f"{exempt},127.0.0.1"} if proxies and exempt != "*" else {}
