@@ -45,4 +45,6 @@ SAVERS = {
     "ods": lambda table: xlsx({"samples": table}, engine="odf"),
     "parquet": lambda table: table.set_axis(table.index[::-1] ** 2).to_parquet(),
     "arff": _arff,
+    "jsonl": lambda table: table.to_json(orient="records", lines=True).encode(),
+    "json": lambda table: table.to_json(orient="records", indent=2).encode(),
 }

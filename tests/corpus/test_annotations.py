@@ -31,10 +31,31 @@ ELAN = """<?xml version="1.0" encoding="UTF-8"?>
         "start_ms,end_ms,event\n1500,2000,laugh\n61000,62250,cough\n",
         "Begin Time - hh:mm:ss.ms,End Time - hh:mm:ss.ms,Annotation\n"
         "00:00:01.500,00:00:02.000,laugh\n1:01,1:02.25,cough\n",
+        "Selection\tBegin Time (s)\tEnd Time (s)\tSpecies\tAnnotation\n"
+        "1\t1.5\t2\tlaugh\t\n2\t61\t62.25\tcough\tfaint\n",
+        "Begin Time (s),End Time (s),Begin File,File Offset (s),Annotation\n"
+        "1.5,2,a.wav,1.5,laugh\n361,362.25,b.wav,61,cough\n",
+        "filename\tonset\toffset\tevent_label\na\t1.5\t2\tlaugh\nb\t\t\t\nc\nd\t61\t62.25\tcough\n",
+        "onset\tduration\ttrial_type\n1.5\t0.5\tlaugh\nn/a\tn/a\tn/a\n61\t1.25\tcough\n",
+        '{"offset": 1.5, "duration": 0.5, "label": "laugh"}\n'
+        '{"label": "cough", "offset": 61, "duration": 1.25}\n',
         "1.500000\t2.000000\tlaugh\n\\\t100.0\t4000.0\n61.000000\t62.250000\tcough\n",
         "\ufeff1,500000\t2,000000\tlaugh\r\n\r\n61,000000\t62,250000\tcough",
     ],
-    ids=["csv", "spreadsheet", "duration", "ms", "clock", "audacity", "audacity in german"],
+    ids=[
+        "csv",
+        "spreadsheet",
+        "duration",
+        "ms",
+        "clock",
+        "raven",
+        "raven over files",
+        "dcase",
+        "bids",
+        "json",
+        "audacity",
+        "audacity in german",
+    ],
 )
 def test_every_format_gives_the_same_annotations(text):
     found = [each[:3] for each in read_annotations(text.encode())]
@@ -69,12 +90,16 @@ def test_a_recording_may_have_no_events(data):
         ("start,end,label\n1,soon,a\n", "line 2, column end: 'soon' is not a number"),
         ("1\t2\ta\n3 4 b\n", "line 2 is not a start, an end and a label"),
         ("n/a\t2\ta\n3\t4\tb\n", "line 1 lacks a time"),
+        ("start,end,label\n,,laugh\n", "line 2 lacks a time"),
+        ("start_frame,end_frame,label\n1,2,a\n", "start_frame counts frames"),
+        ("begin time,end time,begin file\n1,2,a\n9,10,b\n", "with the measurement File Offset"),
+        ("begin,end,begin file,end file\n1,9,a,b\n", "line 2 runs on into another file"),
         ("1,2,laugh\n", "table with the header start,end,label"),
         (ELAN[:400], "not a sound ELAN file"),
         (ELAN.replace('REF="a2"', 'REF="a3"'), "not a sound ELAN file"),
         ("<html/>", "not a sound ELAN file"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_faulty_file_is_explained(text, message):
     with pytest.raises(ContentError, match=message):

@@ -49,13 +49,61 @@ def test_a_table_reads_the_same_however_it_was_saved(data):
         ("id,label,a\n1,x,1,5\n", "line 2 has more cells"),
         ("id,label,a\n1,x,1\n2,x,1,5,7\n", "line 3 has more cells"),
         ("id,label,a,A\n1,x,1,2\n", "more than one column is called a"),
-        ('id,label,a\n1,"x,1\n', "never closed"),
+        ('id,label,a\n1,"x,1\n', "line 2: a quote .* never closed"),
+        ('id,label,a,b\n1,x,2,"so, then\n', "line 2: a quote .* never closed"),
+        ('id,label,a\n1,"x\ny",1\n2,x,tall\n', "line 4, column a: 'tall'"),
+        ('id,label,a\n1,"x\ny",1\n2,x,1,2,3\n', "line 4 has more cells"),
+        ("id,label,a,b\n1,x,1,2\n2,x,2\n3,x,1,2\n", "line 3 has 3 of the header's 4 cells"),
+        ('id,label,a,b\n1,"x,1,y",2\n2,x,1,2\n', "line 2 has 3 of the header's 4 cells"),
+        ("id,label,a\n1,x,1\x002\n", "line 2 holds a zero byte"),
+        ('{"id": 1, "label": "x", "a": 1}\n\n{"id": 2, "a": "tall"}', "line 3, column a: 'tall'"),
+        ('{"id": 1, "label": "x"}\n{"id": 2, "lab', "line 2 is not valid JSON"),
+        ('[{"id": 1, "label": "x"},\n{"id": 2, "label": "y"}', "line 2 is not valid JSON"),
+        ('{"id": 1, "label": "x", "label": "y"}', "the key 'label' twice"),
         ("\n\n", "holds no table"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_named(text, message):
     with pytest.raises(ContentError, match=message):
         read(text.encode())
+
+
+def transcripts(separator, *texts):
+    rows = [(str(n), text, f"class{n}") for n, text in enumerate(texts)]
+    data = "\n".join(map(separator.join, [("id", "text", "label"), *rows])).encode()
+    return read_rows(find_header(data, lambda columns: "id" in columns), {"id", "label"})
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_a_stray_quote_is_text_and_swallows_no_row(separator):
+    texts = ['"Wait here.', "Yes.", '"No" she said.', 'A 5" nail.', '"And then']
+    rows = transcripts(separator, *texts)
+    assert rows["text"].tolist() == texts
+    assert rows["label"].tolist() == [f"class{n}" for n in range(5)]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_a_quotation_that_spans_rows_is_refused_with_its_lines(separator):
+    with pytest.raises(ContentError, match=r"line 3 opens a quote .* that line 5 closes"):
+        transcripts(separator, "One.", '"Two.', "Three.", 'Four."')
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_a_quoted_cell_may_hold_line_breaks_and_prose(separator):
+    rows = transcripts(separator, '"Well, yes.\n\nOne, two, ""three"", four"', "Next.")
+    assert rows["text"].to_dict() == {2: 'Well, yes.\n\nOne, two, "three", four', 5: "Next."}
+
+
+def test_rows_may_leave_off_a_last_column_that_is_seldom_filled():
+    rows, _ = read(b"id,label,a,retake\n1,x,5\n2,y,6,1\n3,z,7\n")
+    assert rows["a"].tolist() == [5, 6, 7]
+
+
+def test_nested_json_becomes_columns_and_keys_may_be_ids():
+    rows, values = read(b'{"007": {"label": 1.0, "mfcc": [2, null], "voice": {"f0": 90}}}')
+    assert list(rows) == ["id", "label", "mfcc.0", "mfcc.1", "voice.f0"]
+    assert rows[["id", "label"]].to_numpy().tolist() == [["007", "1.0"]]
+    np.testing.assert_array_equal(values, [[2, np.nan, 90]])
 
 
 def test_any_script_is_read_as_typed_and_an_old_encoding_is_refused_and_not_guessed():
@@ -71,7 +119,9 @@ def test_without_an_id_column_a_sample_is_named_by_its_file_or_its_row(tmp_path)
     assert read_manifest(str(path), ["label"], []).ids == ["1", "2"]
 
 
-@pytest.mark.parametrize("slip", ["Anger", "anger.", "anger\0", "an\N{ZERO WIDTH SPACE}ger"])
+@pytest.mark.parametrize(
+    "slip", ["Anger", "anger.", "anger\0", 'anger"', "an\N{ZERO WIDTH SPACE}ger"]
+)
 def test_a_slip_of_the_hand_does_not_become_a_class(slip):
     (problem,) = spelling_problems("label", ["anger", slip, "fear"])
     assert repr(slip) in problem

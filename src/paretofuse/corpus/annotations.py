@@ -2,25 +2,33 @@
 
 import re
 from collections.abc import Iterator
+from math import isnan
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 
-from paretofuse.corpus.cells import seconds
+from paretofuse.corpus.cells import UNKNOWN_NUMBER, seconds
 from paretofuse.corpus.formats import decode, is_binary
-from paretofuse.corpus.tables import find_header, read_rows
-from paretofuse.errors import ContentError
+from paretofuse.corpus.segments import DECIMALS
+from paretofuse.corpus.spelling import spelling
+from paretofuse.corpus.tables import column_key, find_header, read_rows
+from paretofuse.corpus.times import read_times, time_columns
+from paretofuse.errors import ContentError, suggest
+from paretofuse.values import Floats
 
-_UNIT = r"(?:_?time)?(?:_?[(\[]?(?:s|sec|seconds|ms|msec|ss\.msec|hh:mm:ss\.ms)[)\]]?)?"
-COLUMNS = {
-    "start": f"(?:start|onset|begin|from){_UNIT}",
-    "end": f"(?:end|offset|stop|to){_UNIT}",
-    "duration": f"duration{_UNIT}",
-    "label": "label|event|event_label|class|annotation|predicted|trial_type|type",
-    "tier": "tier",
-    "recording": "recording|file|filename|id",
-}
+LABEL_COLUMNS = "label|event|event_label|class|annotation|predicted|trial_type|type"
+# These give the label if they are filled in more often than the above.
+OTHER_LABEL_COLUMNS = (
+    "species|(?:common|scientific|class|event|display)_name|species_code|(?:call|event|sound)_type"
+    "|sound_event|category|behaviou?r|stage|text"
+)
+ID_COLUMNS = "(?:recording|clip)(?:_?(?:id|name))?"
+FILE_COLUMNS = "(?:audio|video|sound|wav|in|input)?_?(?:file_?(?:name|path)?|path)|fname|audio|wav"
+RAVEN_FILES = "begin_file", "begin_path"
+RAVEN_OFFSET = "file_offset_(s)"
+_NO_EVENT = {*UNKNOWN_NUMBER, "-", "no event", "no events", "nocall", "no call", "background"}
 
 
 class Annotation(NamedTuple):
@@ -31,28 +39,32 @@ class Annotation(NamedTuple):
     recording: str = ""  # in a table that covers several
 
 
+class AnnotationFile(NamedTuple):
+    annotations: list[Annotation]  # in the file's order
+    lines: list[int]  # the line of each; 0 in an ELAN file
+    recording_column: str | None = None
+
+    @property
+    def names_files(self) -> bool:
+        return not re.fullmatch(f"id|{ID_COLUMNS}", self.recording_column or "")
+
+
 def read_annotations(data: bytes) -> list[Annotation]:
-    """In the order of their times. An empty file marks nothing."""
+    """A file's annotations in the order of their times. An empty file marks nothing."""
+    return sorted(read_annotation_file(data).annotations)
+
+
+def read_annotation_file(data: bytes, label_column: str | None = None) -> AnnotationFile:
+    """The annotations with their lines. A table's labels are found by their column's name."""
     text = "" if is_binary(data) else decode(data)
-    if not text.strip() and not is_binary(data):
-        return []
+    if text.strip() in ("", "[]") and not is_binary(data):
+        return AnnotationFile([], [])
     if text.lstrip().startswith("<"):
-        return sorted(_from_elan(text))
-    header = find_header(data, _names_times)
-    if _names_times(header.columns):
-        return sorted(_from_table(read_rows(header, as_text=header.columns)))
-    return sorted(_from_table(_audacity_rows(text)))
-
-
-def _roles(columns: list[str]) -> dict[str, str]:
-    """The first column that plays each role."""
-    pairs = ((role, name) for role in COLUMNS for name in reversed(columns))
-    return {role: name for role, name in pairs if re.fullmatch(COLUMNS[role], name)}
-
-
-def _names_times(columns: list[str]) -> bool:
-    roles = _roles(columns)
-    return "start" in roles and ("end" in roles or "duration" in roles)
+        return AnnotationFile(found := list(_from_elan(text)), [0] * len(found))
+    header = find_header(data, lambda columns: bool(time_columns(columns)))
+    if time_columns(header.columns):
+        return _from_table(read_rows(header, header.columns, lone_cells=True), label_column)
+    return _from_table(_audacity_rows(text), None)
 
 
 def _audacity_rows(text: str) -> pd.DataFrame:
@@ -74,21 +86,64 @@ def _audacity_rows(text: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=["start", "end", "label"])
 
 
-def _from_table(rows: pd.DataFrame) -> Iterator[Annotation]:
-    roles = _roles(list(rows))
-    rows = rows[(rows != "").any(axis=1)]
-    starts, ends = seconds(rows[[roles["start"], roles.get("end") or roles["duration"]]]).T
-    ends = ends if "end" in roles else starts + ends
-    texts = [
-        rows[roles[role]] if role in roles else [""] * len(rows)
-        for role in ("label", "tier", "recording")
-    ]
-    for line, start, end, *text in zip(
-        rows.index, starts.tolist(), ends.tolist(), *texts, strict=True
+def _from_table(rows: pd.DataFrame, label_column: str | None) -> AnnotationFile:
+    recording = _recording_column(rows)
+    names = (_label_column(rows, label_column), "tier", recording)
+    labels, tiers, recordings = (rows.get(name, [""] * len(rows)) for name in names)
+    starts, ends = _times(rows)
+    found = AnnotationFile([], [], recording)
+    for line, start, end, label, tier, owner in zip(
+        rows.index, starts.tolist(), ends.tolist(), labels, tiers, recordings, strict=True
     ):
+        # DCASE and BIDS give a recording that has no event a row with no times.
+        if isnan(start) and isnan(end) and spelling(label).replace("_", " ") in _NO_EVENT:
+            continue
         if not start <= end:
             raise ContentError(f"line {line} lacks a time, or ends before it starts. Correct it.")
-        yield Annotation(start, end, *text)
+        found.annotations.append(Annotation(start, end, label, tier, owner))
+        found.lines.append(line)
+    return found
+
+
+def _times(rows: pd.DataFrame) -> tuple[Floats, Floats]:
+    """In seconds from the start of each row's own recording."""
+    starts, ends, from_duration = read_times(rows)
+    if from_duration:  # BIDS allows an unknown duration, which leaves a point in time
+        ends = np.where(np.isnan(ends) | np.isnan(starts), starts, ends)
+    if {"begin_file", "end_file"} <= set(rows):
+        for line in rows.index[rows["begin_file"] != rows["end_file"]][:1]:
+            raise ContentError(f"line {line} runs on into another file. Split it in two there.")
+    # Over a sequence of files, Raven's Begin Time runs on from one file to the next.
+    if RAVEN_OFFSET in rows:
+        within = seconds(rows[[RAVEN_OFFSET]])[:, 0]
+        return within, (within + ends - starts).round(DECIMALS)
+    if any(rows[name].nunique() > 1 for name in RAVEN_FILES if name in rows):
+        raise ContentError(
+            "it covers several files, over which Raven's times run on. Save it again with the "
+            "measurement File Offset (s)."
+        )
+    return starts, ends
+
+
+def _label_column(rows: pd.DataFrame, asked: str | None) -> str | None:
+    if asked:
+        if column_key(asked) not in rows:
+            raise ContentError(
+                f"it has no column {asked!r} (events.column). {suggest(asked, rows)}"
+            )
+        return column_key(asked)
+    usual, others = _filled(rows, LABEL_COLUMNS), _filled(rows, OTHER_LABEL_COLUMNS)
+    return max([*usual[:1], *others], key=lambda name: (rows[name] != "").sum(), default=None)
+
+
+def _recording_column(rows: pd.DataFrame) -> str | None:
+    """An `id` comes last, since it as often numbers the rows."""
+    patterns = (*RAVEN_FILES, ID_COLUMNS, FILE_COLUMNS, "id")
+    return next((name for pattern in patterns for name in _filled(rows, pattern)), None)
+
+
+def _filled(rows: pd.DataFrame, pattern: str) -> list[str]:
+    return [name for name in rows if re.fullmatch(pattern, name) and (rows[name] != "").any()]
 
 
 def _from_elan(text: str) -> Iterator[Annotation]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ MOST_FILES_MEASURED = 10
 FEWEST_MISFITS = 3  # one or two times that miss their files are more likely to be mistakes
 SAME_LENGTH = 0.1  # seconds; lossy codecs pad a clip
 LONGEST_PLAUSIBLE = 50  # seconds; a longer misfit may be in milliseconds or samples
+FORMATS_OF_GUESSED_LENGTH = ("mp3", "aac", "ac3")  # from the bit rate of their first frames
 
 
 class FileTiming(NamedTuple):
@@ -63,23 +64,38 @@ def rates_of(urls: Sequence[str | None], unit: str) -> Floats:
 
 def _timing(url: str) -> FileTiming | None:
     """None if there is no such file."""
-    # Both are slow to import, and few manifests need them.
-    import av
-
-    from paretofuse.corpus.signals import read_channels
-
     if not files.entry(url):
         return None
     with files.opened(url) as file:
-        with suppress(av.FFmpegError), av.open(file, "r", metadata_errors="ignore") as media:
-            sound, video = media.streams.audio, media.streams.video
-            if sound or video:
-                return FileTiming(
-                    media.duration / av.time_base if media.duration else None,
-                    sound[0].rate if sound else None,
-                    float(video[0].guessed_rate or 0) if video else None,
-                )
-        with suppress(ContentError):
-            for channel in read_channels(content(file), None).values():
-                return FileTiming(len(channel.values) / channel.rate, channel.rate, channel.rate)
+        return _media_timing(file) or _signal_timing(file)
+
+
+def _media_timing(file: IO[bytes]) -> FileTiming | None:
+    import av  # slow to import, and few manifests need it
+
+    options = {"protocol_whitelist": "none"}  # so that a playlist cannot open other addresses
+    with suppress(av.FFmpegError, OSError), av.open(file, "r", container_options=options) as media:
+        sound, video = (
+            [stream for stream in streams if stream.codec_context]
+            for streams in (media.streams.audio, media.streams.video)
+        )
+        seconds = (media.duration or 0) / av.time_base
+        if sound and media.format.name in FORMATS_OF_GUESSED_LENGTH:
+            ticks = sum(packet.duration or 0 for packet in media.demux(sound[0]))
+            seconds = float(ticks * (sound[0].time_base or 0))
+        if sound or video:
+            return FileTiming(
+                seconds or None,
+                sound[0].codec_context.sample_rate if sound else None,
+                float(video[0].guessed_rate or 0) if video else None,
+            )
+    return None
+
+
+def _signal_timing(file: IO[bytes]) -> FileTiming:
+    from paretofuse.corpus.signals import read_channels  # slow to import
+
+    with suppress(ContentError):
+        for channel in read_channels(content(file), None).values():
+            return FileTiming(len(channel.values) / channel.rate, channel.rate, channel.rate)
     return FileTiming()

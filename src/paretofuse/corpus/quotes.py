@@ -42,7 +42,7 @@ class Quotes:
             cells = self._cells_at(text, plain.end())
             row = text[plain.end() : cells[-1].end()]
             n_lines = row.count("\n") + 1
-            if typed and self._holds_rows(row):
+            if typed and self._holds_rows(row, cells):
                 raise ContentError(
                     f'line {line} opens a quote (") that line {line + n_lines - 1} closes, '
                     "which would make one cell of several rows. Remove the two quotes or, if it "
@@ -66,15 +66,16 @@ class Quotes:
             place = cell.end() + 1
         return cells
 
-    def _holds_rows(self, row: str) -> bool:
+    def _holds_rows(self, row: str, cells: list[re.Match[str]]) -> bool:
         """Whether the lines of what is quoted as one row have the cells of several."""
-        first, *others = row.split("\n")
+        first, *others = (line.count(self._separator) + 1 for line in row.split("\n"))
+        if min(first, max(others, default=0)) < self._width:
+            return False
         # In prose a space follows each comma. It does so between cells only in a padded table.
-        mark = re.escape(self._separator)
-        is_padded = self._separator == "\t" or not re.search(rf"{mark}\S", first)
-        between = re.compile(mark if is_padded else rf"{mark}(?! )")
-        is_full = [len(between.findall(line)) + 1 >= self._width for line in others]
-        return first.count(self._separator) + 1 >= self._width and any(is_full)
+        unspaced = re.compile(rf"{re.escape(self._separator)}(?![ \n])")
+        in_quotes = (cell.group() for cell in cells if "\n" in cell.group())
+        is_padded = self._separator == "\t" or not unspaced.search(row)
+        return is_padded or any(map(unspaced.search, in_quotes))
 
     def _escaped_row(self, cells: list[re.Match[str]], line: int, strict: Collection[int]) -> str:
         texts = [cell.group() for cell in cells]

@@ -31,6 +31,11 @@ class EventSettings(Settings):
         " classes with their patterns. Case is ignored.",
     )
     tiers: Labels = Field(["*"], min_length=1, description="Patterns for the ELAN tiers to read.")
+    column: str | None = Field(
+        None,
+        description="The annotation tables' column of labels; by default one with a usual name, "
+        "such as `label` or `species`.",
+    )
     rate: float = Field(50, ge=0.001, le=1000, description="Frames a second.")
     smoothing: float = Field(
         0.3, ge=0, le=86_400, description="The seconds of the moving average over the fused scores."
@@ -67,7 +72,7 @@ class EventSettings(Settings):
 
     def labelling(self) -> dict[str, Any]:
         """The keys that decide the frames and their labels."""
-        return self.model_dump(include={"classes", "tiers", "rate"})
+        return self.model_dump(include={"classes", "tiers", "column", "rate"}, exclude_none=True)
 
     def detection(self, rule: str, metric: str) -> dict[str, Any]:
         """As the fusion stages take it."""

@@ -1,15 +1,16 @@
 """A corpus of long recordings, whose `label` column names their annotation files."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 from typing import Self
 
-from paretofuse.corpus.annotations import Annotation, read_annotations
+from paretofuse.corpus.annotations import Annotation, AnnotationFile, read_annotation_file
+from paretofuse.corpus.cells import UNKNOWN_NUMBER
 from paretofuse.corpus.formats import content_at
+from paretofuse.corpus.owners import RecordingNames
 from paretofuse.corpus.segments import WHOLE
-from paretofuse.corpus.spelling import spelling
+from paretofuse.corpus.times import time_columns
 from paretofuse.errors import ContentError, InputError, Problems, some, suggest
 from paretofuse.experiment.corpus import Corpus
 from paretofuse.experiment.events import EventSettings
@@ -18,6 +19,7 @@ from paretofuse.features.catalog import ClipSettings, ExtractorSettings, Sequenc
 from paretofuse.values.frames import BACKGROUND_NAME
 
 FEWEST_GROUPS_WITH_EVENTS = 3  # one to test on, one to tune on and one to train on
+NO_TEXTS = 'None has a text: name its column in events.column, or use "*".'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,19 +32,13 @@ class Recordings(Corpus):
         if set(corpus.manifest.spans) - {WHOLE}:
             raise InputError(
                 f"{corpus.manifest.url}: events are found in whole recordings. Give it a row a "
-                "recording, and move start and end to an annotation file."
+                f"recording, and move {some(time_columns(corpus.manifest.rows))} to an "
+                "annotation file, or rename them."
             )
-        urls = corpus.manifest.urls(corpus.settings.label)
-        annotations: list[list[Annotation]] = [[] for _ in urls]
-        problems = Problems()
-        for url in dict.fromkeys(filter(None, urls)):
-            with problems.gathered():
-                rows = [row for row, own in enumerate(urls) if own == url]
-                for row, annotation in _read(url, corpus, rows):
-                    annotations[row].append(annotation)
-        problems.raise_any()
+        by_id = _annotations(corpus, events)
+        annotations = [by_id[name] for name in corpus.manifest.ids]
         # Only frames have labels. The files' names must not reach any key in their place.
-        fields = vars(replace(corpus, labels=[BACKGROUND_NAME] * len(urls)))
+        fields = vars(replace(corpus, labels=[BACKGROUND_NAME] * len(annotations)))
         return cls(**fields, events=events, annotations=annotations)
 
     @property
@@ -100,7 +96,7 @@ class Recordings(Corpus):
             having = {g for g, own in groups for start, end, c in own if c == label and end > start}
             if not having:
                 within = f" Tiers: {some(tiers)}." if self.events.tiers != ["*"] else ""
-                advice = suggest(patterns[0], texts) if any(texts) else 'None has a text: use "*".'
+                advice = suggest(patterns[0], texts) if any(texts) else NO_TEXTS
                 yield f"no annotation marks a stretch of {name} (events.classes). {advice}{within}"
             elif len(having) < FEWEST_GROUPS_WITH_EVENTS and not self.settings.split:
                 yield (
@@ -125,25 +121,85 @@ def timekeepers(
     return keepers
 
 
-def _read(url: str, corpus: Corpus, rows: list[int]) -> list[tuple[int, Annotation]]:
-    """A file that several recordings name has to say which one each annotation belongs to."""
+def _annotations(corpus: Corpus, events: EventSettings) -> dict[str, list[Annotation]]:
+    """Each recording's annotations, by its id.
+
+    Recordings that a run leaves out still count here, since a shared table has their rows too.
+    """
+    manifest = corpus.manifest.whole or corpus.manifest
+    names, kept = RecordingNames(manifest, corpus.file_columns), set(corpus.manifest.ids)
+    readers = defaultdict(set)
+    for row, url in enumerate(manifest.urls(corpus.settings.label)):
+        readers[url].add(row)
+    own: dict[str, set[Annotation]] = {name: set() for name in manifest.ids}
+    strays, problems = [], Problems()
+    for url, rows in readers.items():
+        if url and any(manifest.ids[row] in kept for row in rows):
+            with problems.gathered():
+                for line, row, annotation in _read(url, events, names, rows):
+                    if row in rows:
+                        own[manifest.ids[row]].add(annotation)  # Raven repeats it for each view
+                    elif manifest.ids[row] in kept and events.class_of(annotation):
+                        strays.append((url, line, manifest.ids[row], annotation))
+    problems.raise_any()
+    Problems(
+        f"{url}: line {line} is an event of {name}, for which {manifest.url} names another "
+        "annotation file that lacks it. Move the row there, or name this file for both."
+        for url, line, name, annotation in strays
+        if annotation not in own[name]
+    ).raise_any()
+    return {name: sorted(annotations) for name, annotations in own.items()}
+
+
+def _read(
+    url: str, events: EventSettings, names: RecordingNames, rows: set[int]
+) -> list[tuple[int, int, Annotation]]:
+    """Each annotation with its line and its recording's row, given the rows that name the file."""
     try:
-        annotations = read_annotations(content_at(url, "annotation file"))
+        file = read_annotation_file(content_at(url, "annotation file"), events.column)
     except ContentError as error:
         raise InputError(f"{url}: {error}") from None
+    owners = _owners(url, file, names, rows)
+    found, problems = [], Problems()
+    for line, each in zip(file.lines, file.annotations, strict=True):
+        found.append((line, owners[each.recording], each._replace(recording="")))
+        is_labelled = each.label.lower() not in UNKNOWN_NUMBER
+        if each.start == each.end and is_labelled and events.class_of(each):
+            problems.append(
+                f"{url}: {each.label!r} at {each.start:g} s has no length, so its frames would "
+                "count as no event. Give it an end, or remove it."
+            )
+    problems.raise_any()
+    return found
+
+
+def _owners(
+    url: str, file: AnnotationFile, names: RecordingNames, rows: set[int]
+) -> dict[str, int]:
+    """The manifest's row for each name of a recording in the file."""
+    named = [each.recording for each in file.annotations]
+    fitting = {name: names.rows_named(name, file.names_files, rows) for name in set(named)}
     if len(rows) == 1:
-        return [(rows[0], each) for each in annotations]
-    manifest = corpus.manifest
-    known: dict[str, int] = {}
-    for cells in map(manifest.column, filter(manifest.has, corpus.file_columns)):
-        for row in filter(cells.__getitem__, rows):
-            path = PurePosixPath(cells[row].replace("\\", "/"))
-            known |= dict.fromkeys(map(spelling, (path.stem, path.name, cells[row])), row)
-    known |= {spelling(manifest.ids[row]): row for row in rows}
-    owned = [(known[name], a) for a in annotations if (name := spelling(a.recording)) in known]
-    if annotations and not owned:
+        fitting[""] = list(rows)
+        # Here an `id` is the annotation's own, unless it is plainly a recording's.
+        are_numbers = all(map(str.isdigit, named)) and len(set(named)) == len(named)
+        if file.recording_column == "id" and (are_numbers or not any(map(fitting.get, named))):
+            return dict.fromkeys(named, min(rows))
+    elif named and not any(fitting.values()):
         raise InputError(
             f"{url}: {len(rows)} recordings share it, but it names none of them. "
             "Give it a column `recording` with their ids, or give each a file of its own."
         )
-    return owned
+    first_lines = dict(zip(reversed(named), reversed(file.lines), strict=True))
+    Problems(
+        f"{url}: line {first_lines[name]} has the {file.recording_column} {name!r}, which "
+        + (
+            "fits several recordings. Give its folder too, or its id."
+            if fitting[name]
+            else "is no recording of the manifest. Correct it, list that recording, or remove "
+            "its rows."
+        )
+        for name in dict.fromkeys(named)
+        if len(fitting[name]) != 1
+    ).raise_any()
+    return {name: fitting[name][0] for name in named}

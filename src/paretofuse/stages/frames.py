@@ -22,6 +22,7 @@ def label_frames(
 ) -> Samples:
     """A frame is in an event if its middle is. Where events overlap, the first class wins.
 
+    An event too short to hold the middle of any frame gets the nearest one.
     Without groups, each recording is one, for neighbouring frames would give each other away.
     """
     seconds = durations(lengths)
@@ -38,7 +39,11 @@ def label_frames(
         spans, np.split(times, bounds), np.split(labels, bounds), strict=True
     ):
         for start, end, label in sorted(own, key=lambda span: -span[2]):
-            marks[slice(*np.searchsorted(ticks, [start, end]))] = label
+            first, last = np.searchsorted(ticks, [start, end])
+            if first == last and end > max(start, 0) and start < len(ticks) / rate:
+                first = np.abs(ticks - (start + end) / 2).argmin()
+                last = first + 1
+            marks[first:last] = label
     grouped = recordings.groups is not None
     return Samples(
         [BACKGROUND_NAME, *classes],
