@@ -1,11 +1,14 @@
 """A request, planned: its graph, the means to run it, and a tally of what has been done."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
-from functools import cached_property
+from functools import cached_property, partial
 
-from paretofuse.errors import ClipProblem, InputError, StorageError
+from paretofuse.audit.auditor import Auditor, Planned
+from paretofuse.audit.cache import EachBatch, on_this_machine
+from paretofuse.errors import ClipProblem, InputError, Problems, StorageError
 from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.graph import Key
 from paretofuse.experiment.loading import validate
@@ -28,6 +31,7 @@ from paretofuse.versions.frozen import FrozenSet
 from paretofuse.versions.training import Training
 
 BATCHES_WORTH_A_CLUSTER = 8
+CLIPS_WORTH_A_CLUSTER = 500
 
 
 class Job:
@@ -71,12 +75,14 @@ class Job:
             self.store, self._beside(), self._track, self.bad, self._read_all, self._only_check
         )
         self.graph = self.sources.graph
+        self.auditor = Auditor(self.sources, self.store, self._reader_for)
         try:
             self._plan()
         except InputError as error:
             if not self.leave_out(error.problems):
                 raise
             self.replan()
+        self.sources.forget_tables()
 
     def can_leave_out(self, problems: Iterable[str]) -> dict[str, str]:
         """The problems, by URL, that lie in single clips and are news to the plan."""
@@ -99,6 +105,14 @@ class Job:
         self.progress.say("Fingerprinting new files")
         return self.pool.map("Fingerprint files", batches)
 
+    def _reader_for(self, clips: list[str]) -> EachBatch:
+        """The workers audit remote files, and a large corpus if they are more than this machine."""
+        has_cluster = bool(self.request.scheduler or self.request.cluster)
+        is_large = has_cluster and len(clips) >= CLIPS_WORTH_A_CLUSTER
+        if self._only_check or not (is_large or any(map(is_remote, clips))):
+            return on_this_machine(self.request.workers, self._track)
+        return partial(self.pool.each_batch, "Audit files")
+
     def _is_remote(self) -> bool:
         return is_remote(self.store.url) or is_remote(self._beside())
 
@@ -110,16 +124,23 @@ class Job:
         raise NotImplementedError
 
 
-class ExtractJob(Job):
+class InspectionJob(Job):
+    """An experiment and the means to look at its data, with no plan."""
+
     request: ExtractRequest
 
     def _beside(self) -> str:
         return files.locate(self.request.experiment)
 
     def _plan(self) -> None:
-        experiment = validate(self.request.document(), self._beside())
-        self.layout = Planner(self.sources).layout(experiment)
-        self.name, self.targets = experiment.name, list(self.layout.datasets.values())
+        self.experiment = validate(self.request.document(), self._beside())
+
+
+class ExtractJob(InspectionJob):
+    def _plan(self) -> None:
+        super()._plan()
+        self.layout = Planner(self.sources).layout(self.experiment)
+        self.name, self.targets = self.experiment.name, list(self.layout.datasets.values())
 
 
 class TrainJob(ExtractJob):
@@ -131,7 +152,7 @@ class TrainJob(ExtractJob):
 
     def _plan(self) -> None:
         self.choices: list[Key] = []  # a sweep's, behind which lie all its cells
-        self._plan_experiment()
+        self._plan_and_audit()
         # Now, and not after the night's training, is the time to hear that it cannot be used.
         self.frozen = None
         if self.request.promote_on:
@@ -139,17 +160,44 @@ class TrainJob(ExtractJob):
             self.frozen = FrozenSet(self.request.promote_on, training, self.sources.digests)
             self.frozen.require_unseen_by(training, "This experiment")
 
-    def _plan_experiment(self) -> None:
-        self.plan = Planner(self.sources).plan(validate(self.request.document(), self._beside()))
-        self.name, self.targets = self.plan.experiment.name, self.plan.targets
+    def _plan_and_audit(self) -> None:
+        """Raise one InputError with all that the planner and the audit find."""
+        problems, planned = Problems(), []
+        with problems.gathered():
+            planned = self._plan_experiment()
+        with problems.gathered():
+            if planned:
+                problems += self.auditor.problems(planned)
+            else:  # the files may have faults too
+                experiment = validate(self.request.document(), self._beside())
+                problems += self.auditor.data(experiment).problems
+        firsts: dict[str, str] = {}  # one problem for each file is enough
+        for problem in problems:
+            firsts.setdefault(problem.url if isinstance(problem, ClipProblem) else problem, problem)
+        Problems(firsts.values()).raise_any()
+
+    def _plan_experiment(self) -> list[Planned]:
+        self.experiment = validate(self.request.document(), self._beside())
+        self.plan = Planner(self.sources).plan(self.experiment)
+        self.name, self.targets = self.experiment.name, self.plan.targets
         self.layout = self.plan.layout
+        return [Planned(self.experiment, self.layout, [self.targets])]
 
 
 class SweepJob(TrainJob):
-    def _plan_experiment(self) -> None:
+    def _plan_experiment(self) -> list[Planned]:
         self.sweep = Sweep(Planner(self.sources), self.request.document(), self._beside())
         self.name, self.targets = self.sweep.first.name, [cell.key for cell in self.sweep.cells]
-        self.layout = self.sweep.cells[0].layout
+        self.experiment, self.layout = self.sweep.first, self.sweep.cells[0].layout
+        by_layout = defaultdict(list)
+        for cell in self.sweep.cells:
+            by_layout[id(cell.layout)].append(cell)
+        return [
+            Planned(
+                self.sweep.experiment(cells[0].values), cells[0].layout, [[c.key] for c in cells]
+            )
+            for cells in by_layout.values()
+        ]
 
 
 class PredictJob(Job):

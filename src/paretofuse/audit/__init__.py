@@ -1,1 +1,1 @@
-"""`check`: what is wrong, or suspect, in a corpus."""
+"""The audit of a corpus: what every run refuses, and what `check` also warns of."""

@@ -1,18 +1,18 @@
 """Reading one file from end to end, as far as the experiment's modalities will."""
 
 from base64 import b64decode, b64encode
-from collections import deque
-from dataclasses import dataclass, field
-from typing import IO
+from dataclasses import asdict, dataclass, field
+from typing import IO, Any
 
 import numpy as np
 
+from paretofuse.audit.findings import UNKNOWN
+from paretofuse.audit.pictures import watch
 from paretofuse.audit.signatures import Signature
 from paretofuse.audit.sound import hear
 from paretofuse.corpus.segments import whole_of
-from paretofuse.errors import InputError, NoTrackError
-from paretofuse.features import media
-from paretofuse.features.base import ClipExtractor
+from paretofuse.errors import ClipProblem, InputError, NoTrackError
+from paretofuse.features.base import Features
 from paretofuse.features.catalog import (
     AUDIO_SUFFIXES,
     TABLE_SUFFIXES,
@@ -20,7 +20,9 @@ from paretofuse.features.catalog import (
     BiosignalSettings,
     ClipSettings,
 )
+from paretofuse.features.datasets import mean_step, own_extractor
 from paretofuse.features.opening import HeldFile, opened
+from paretofuse.store import digests
 
 SOUND, VIDEO = "sound", "video"
 
@@ -31,16 +33,36 @@ class Look:
 
     problem: str | None = None
     lacks: list[str] = field(default_factory=list)  # sound, video, or a modality's name
+    is_blank: bool = False  # it is a table in which no modality finds anything
     seconds: float | None = None
     silent: bool = False
     clipped: float = 0
-    words: str = ""  # the signature's parts, in base 64
+    samples: str = ""  # the digest of the decoded sound
+    # Arrays are `packed`.
+    words: str = ""
     signs: str = ""
+    loudness: str = ""
+    thumbnails: str = ""
+    # For each modality that reads it as a table: its `layout`, its `steps` and their `means`.
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def signature(self) -> Signature:
-        words, signs = b64decode(self.words), b64decode(self.signs)
-        return Signature(np.frombuffer(words, np.uint32), np.frombuffer(signs, np.uint8))
+        words, signs = unpacked(self.words, np.uint32), unpacked(self.signs, np.uint8)
+        return Signature(words, signs, unpacked(self.loudness, np.uint8))
+
+
+def packed(array: np.ndarray) -> str:
+    return b64encode(array.tobytes()).decode()
+
+
+def unpacked(text: str, dtype: type = np.float32) -> np.ndarray:
+    return np.frombuffer(b64decode(text), dtype)
+
+
+def part_read_by(name: str, modality: ClipSettings) -> str:
+    """Name what a file has to hold for this modality, as `Look.lacks` does."""
+    return _track(modality) or name
 
 
 class Probe:
@@ -54,47 +76,61 @@ class Probe:
             for name, modality in modalities.items()
             if not _track(modality) and set(modality.suffixes) & set(TABLE_SUFFIXES)
         }
-        self._readers = {name: modality.build() for name, modality in self.tables.items()}
         signals = [each for each in self.tables.values() if isinstance(each, BiosignalSettings)]
-        self._timer = signals[0].duration().build() if signals else None
+        self._timer = signals[0].duration() if signals else None
 
-    def look(self, clips: list[str]) -> list[Look]:
-        """Segments of one file share its opening."""
-        with HeldFile() as held:
-            return [self._look(clip, held) for clip in clips]
+    def look(self, clips: list[str]) -> list[dict[str, Any] | None]:
+        """Return the fields of each clip's Look, or None for a file that is not there."""
+        with HeldFile() as held:  # segments of one file share its opening
+            return [(look := self._look(clip, held)) and asdict(look) for clip in clips]
 
-    def _look(self, clip: str, held: HeldFile) -> Look:
+    def _look(self, clip: str, held: HeldFile) -> Look | None:
         look = Look()
+        if not self.tracks and not self.tables:
+            return look
         try:
             with opened(clip, held=held) as file:
                 for part in (*self.tracks, *self.tables):
                     if not self._holds(file, part, look):
                         look.lacks.append(part)
-                if self._timer and (length := _extracted(self._timer, file)) is not None:
-                    look.seconds = float(length[0])
+                if self._timer and (length := _extracted(self._timer, file)):
+                    look.seconds = float(length.values[0])
         except InputError as error:
+            if not isinstance(error.problems[0], ClipProblem):
+                return None
             return Look(problem=str(error).removeprefix(f"{clip}: "))
+        look.is_blank = not self.tracks and not look.tables
         return look
 
     def _holds(self, file: IO[bytes], part: str, look: Look) -> bool:
         try:
-            if part in self._readers:
-                return _extracted(self._readers[part], file) is not None
+            if part in self.tables:
+                if features := _extracted(self.tables[part], file):
+                    look.tables[part] = _summary(features)
+                return features is not None
             if part == SOUND:
-                look.seconds, look.silent, look.clipped, signature = hear(file)
-                look.words, look.signs = (b64encode(part.data).decode() for part in signature)
+                look.seconds, look.silent, look.clipped, look.samples, signature = hear(file)
+                look.words, look.signs, look.loudness = map(packed, signature)
             else:
-                ((last, _),) = deque(media.timed_frames(file, rate=5), maxlen=1)
-                look.seconds = look.seconds or last
+                last, thumbnails = watch(file)
+                look.seconds, look.thumbnails = look.seconds or last, packed(thumbnails)
         except NoTrackError:
             return False
         return True
 
 
-def _extracted(reader: ClipExtractor, file: IO[bytes]) -> np.ndarray | None:
+def _extracted(modality: ClipSettings, file: IO[bytes]) -> Features | None:
     whole_of(file).seek(0)
-    features = reader.extract(file)
-    return features.values if features else None
+    return own_extractor(modality.extractor, modality.arguments()).extract(file)
+
+
+def _summary(features: Features) -> dict[str, Any]:
+    steps = features.values if features.is_sequence else features.values[None]
+    return {
+        "layout": digests.of_json([features.names, features.shape])[:16],
+        "steps": len(steps) if features.is_sequence else UNKNOWN,
+        "means": packed(mean_step(steps)),
+    }
 
 
 def _track(modality: ClipSettings) -> str | None:

@@ -2,7 +2,8 @@
 
 Haitsma and Kalker's words find the suspects in linear time: 32 bits every 16 ms, each of which
 says whether the contrast between two neighbouring bands has grown. Two held vowels can agree in
-those, so a suspect must also have the same waveform, of which we keep the signs.
+those, so a suspect must also have the same waveform, of which we keep the signs. Both cover
+only the opening, which may be a recorded prompt, so the loudness must agree beyond it too.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,18 +27,28 @@ MOST_BITS_FLIPPED = 0.3  # another take of a sentence flips 0.4 or more
 WAVE_BAND = 300, 1500
 LEAST_CORRELATION = 0.25
 NO_WORD = 0
+LOUDNESS_SECONDS, LOUDNESS_RATE = 30, 50
+LEAST_LOUDNESS_COSINE = 0.9  # two unrelated stretches of speech reach about 0.7
 
 
 class Signature(NamedTuple):
     words: Words
     signs: NDArray[np.uint8]  # eight to a byte
+    loudness: NDArray[np.uint8]  # LOUDNESS_RATE values a second
 
 
 def signature(sound: Floats, rate: int) -> Signature:
     if len(sound) / rate < (WINDOW + HOP * FEWEST_WORDS) / RATE:
-        return Signature(np.empty(0, np.uint32), np.empty(0, np.uint8))
+        return Signature(np.empty(0, np.uint32), np.empty(0, np.uint8), np.empty(0, np.uint8))
     sound = signal.resample_poly(sound, RATE, rate)
-    return Signature(_words(sound), _signs(sound))
+    opening = sound[: SECONDS * RATE]
+    return Signature(_words(opening), _signs(opening), _loudness(sound))
+
+
+def _loudness(sound: Floats) -> NDArray[np.uint8]:
+    size = RATE // LOUDNESS_RATE
+    levels = np.diff(sound)[: (len(sound) - 1) // size * size].reshape(-1, size).std(axis=1)
+    return np.rint(255 * levels / (levels.max() or 1)).astype(np.uint8)
 
 
 def _signs(sound: Floats) -> NDArray[np.uint8]:
@@ -66,8 +77,17 @@ def matching_pairs(signatures: Sequence[Signature]) -> Iterator[tuple[int, int]]
         if bits_flipped(words[first], words[second], shift) < MOST_BITS_FLIPPED
     }
     for first, second in sorted(suspects):
-        if _correlation(signatures[first], signatures[second]) > LEAST_CORRELATION:
+        pair = signatures[first], signatures[second]
+        if _correlation(*pair) > LEAST_CORRELATION and _goes_on_alike(*pair):
             yield first, second
+
+
+def _goes_on_alike(first: Signature, second: Signature) -> bool:
+    a, b = first.loudness.astype(float), second.loudness.astype(float)
+    if min(len(a), len(b)) <= (SECONDS + 1) * LOUDNESS_RATE:
+        return True
+    cosine = signal.correlate(a, b).max() / np.linalg.norm(a) / np.linalg.norm(b)
+    return bool(cosine > LEAST_LOUDNESS_COSINE)
 
 
 def _correlation(first: Signature, second: Signature) -> float:

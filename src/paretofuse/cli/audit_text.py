@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from paretofuse.audit.findings import Audit
+from paretofuse.audit.warnings import Description
 from paretofuse.cli.plan_text import print_classes, size_of
 from paretofuse.experiment.corpus import Corpus
 from paretofuse.report.content import Table, interval, percent
@@ -13,7 +13,7 @@ MOST_ROWS, MOST_CLASSES = 30, 100
 GAP, SHORTEST_TITLE = 3, 4  # characters
 
 
-def print_audit(found: Audit) -> None:
+def print_audit(found: Description, is_refused: bool) -> None:
     console, corpus = plain_console(), found.corpus
     console.print(f"{found.experiment.name}: {size_of(corpus)}", style="bold")
     if not found.experiment.events:
@@ -33,7 +33,7 @@ def print_audit(found: Audit) -> None:
         console.print(f"The markers, numbered: {path}", soft_wrap=True)
     for warning in found.warnings:
         console.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
-    if found.n_files and not found.warnings and not found.problems:
+    if found.n_files and not found.warnings and not is_refused:
         console.print(f"All {found.n_files} files were read to the end, with nothing to warn of.")
 
 

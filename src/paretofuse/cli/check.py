@@ -1,16 +1,11 @@
 """The command that audits a corpus and shows the plan."""
 
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
 
 from typer import Context
 
 from paretofuse.cli.options import Experiment, Overrides, StoreUrl, Workers
 from paretofuse.errors import Problems
-
-if TYPE_CHECKING:
-    from paretofuse.audit.findings import Audit
-    from paretofuse.tasks.job import TrainJob
 
 
 def check(
@@ -21,18 +16,20 @@ def check(
     overrides: Overrides = None,
 ) -> None:
     """Audit the data and show the plan, without running it."""
+    from paretofuse.audit.warnings import describe
     from paretofuse.cli import audit_text, plan_text
-    from paretofuse.launch import checked
-    from paretofuse.tasks.job import SweepJob
+    from paretofuse.launch import checked, make_request
+    from paretofuse.tasks.job import InspectionJob, SweepJob
 
     problems, job = Problems(), None
     with problems.gathered(), closing(checked(**context.params)) as planned:
         job = planned
         pending, size = job.graph.pending(job.targets, job.store), job.pool.size()
+    # The data are described even if they are refused, for the counts often explain why.
     with problems.gathered():
-        found = _audit(job, context.params)
-        audit_text.print_audit(found)
-        problems += found.problems
+        request = make_request(**context.params)
+        with closing(job or InspectionJob(request, show_progress=True, only_check=True)) as own:
+            audit_text.print_audit(describe(own.experiment, own.auditor), bool(problems))
     problems.raise_any()
     assert job
     sweep = job.sweep if isinstance(job, SweepJob) else None
@@ -40,23 +37,3 @@ def check(
     plan_text.print_stages(job.graph.behind(job.targets), pending, size)
     if sweep:
         plan_text.print_sweep(sweep, pending, size)
-
-
-def _audit(job: "TrainJob | None", options: dict[str, Any]) -> "Audit":
-    """Even with no plan, for the counts often explain why there is none."""
-    from joblib import cpu_count
-
-    from paretofuse.audit.findings import audit
-    from paretofuse.experiment.loading import validate
-    from paretofuse.launch import make_request
-    from paretofuse.report.progress import track
-    from paretofuse.store.artifacts import Store
-    from paretofuse.tasks.job import SweepJob
-
-    request = make_request(**options)
-    if isinstance(job, SweepJob):
-        experiment = job.sweep.first
-    else:
-        experiment = validate(request.document(), request.experiment)
-    store, threads = Store.at(request.store), request.workers or cpu_count()
-    return audit(experiment, request.experiment, store, threads, track)

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from paretofuse.corpus import paths
 from paretofuse.corpus.manifest import Manifest, read_manifest
+from paretofuse.corpus.segments import WHOLE
 from paretofuse.corpus.spelling import spelling_problems
+from paretofuse.corpus.tables import column_key
 from paretofuse.errors import InputError, some, suggest
 from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
@@ -16,6 +18,7 @@ from paretofuse.model.groups import FEWEST_SAMPLES
 THE_REST = "*"
 FEWEST_GROUPS = 3
 MOST_DEFAULT_FOLDS = 10
+GIVE_FOLDS = "or give the folds yourself in a column, and name it in corpus.fold."
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
@@ -37,10 +40,18 @@ class Corpus:
     unknown_labels: list[str]  # a problem for each that the mapping names and the manifest lacks
     left_out: dict[str, str]  # by id, what is wrong with the sample's file
     votes: Votes | None = None
+    # Where there are no groups and samples share files, the file that each sample is a part of.
+    recordings: list[str] | None = None
+    audit_notices: list[str] = field(default_factory=list)  # which the audit adds
+
+    @property
+    def units(self) -> list[str] | None:
+        """What each sample stays with in every fold: its group, or else its recording."""
+        return self.recordings if self.groups is None else self.groups
 
     @property
     def n_groups(self) -> int:
-        return len(self.labels) if self.groups is None else len(set(self.groups))
+        return len(self.labels) if self.units is None else len(set(self.units))
 
     @property
     def n_rows(self) -> int:
@@ -75,7 +86,9 @@ class Corpus:
         yield from self.votes.problems(self.manifest) if self.votes else ()
 
     def notices(self) -> list[str]:
-        notices = []
+        notices = list(dict.fromkeys(self.audit_notices))
+        if self.recordings:
+            notices.append("The segments of a recording are held out together.")
         if self.n_dropped:
             notices.append(f"corpus.drop leaves out {self.n_dropped} samples.")
         if self.settings.normalise:
@@ -86,7 +99,8 @@ class Corpus:
         if self.left_out:
             notices.append(f"Left out for a bad file: {some(sorted(self.left_out))}.")
         if lone := self._lone_classes():
-            notices.append(f"Only one group has {some(lone)}; held out, it cannot be recognised.")
+            unit = "recording" if self.recordings else "group"
+            notices.append(f"Only one {unit} has {some(lone)}; held out, it cannot be recognised.")
         if lacking := self.missing_from_dev():
             notices.append(f"dev has no {some(lacking)}, so choices use folds of train instead.")
         if self.votes:
@@ -99,7 +113,7 @@ class Corpus:
         return sorted(train - dev) if dev else []
 
     def _lone_classes(self) -> list[str]:
-        return [] if self.groups is None else _spread(self.labels, self.groups, lone=True)
+        return [] if self.units is None else _spread(self.labels, self.units, lone=True)
 
     def _class_problems(self) -> Iterator[str]:
         column = self.settings.label or "the raters' majority"
@@ -110,6 +124,11 @@ class Corpus:
             yield (
                 f"{column} holds {n_classes} different values in {len(self.labels)} rows, "
                 "so it looks like ids or measurements. Name a column of classes."
+            )
+        elif self.recordings and self.n_groups > 1 and len(self._lone_classes()) == n_classes:
+            yield (
+                f"each class of {column} is in one recording only, so a model could tell the "
+                f"classes by their recordings. Add recordings, {GIVE_FOLDS}"
             )
         elif self.n_groups > 1 and len(self._lone_classes()) == n_classes:
             yield (
@@ -135,7 +154,13 @@ class Corpus:
 
     def _group_problems(self, outer_folds: int | None) -> Iterator[str]:
         what = "samples" if self.groups is None else f"groups in {self.settings.group}"
-        if self.n_groups < FEWEST_GROUPS and not self.settings.split:
+        what = "recordings" if self.recordings else what
+        if self.recordings and self.n_groups < FEWEST_GROUPS:
+            yield (
+                f"too few recordings: {self.n_groups}. A recording's segments resemble each other, "
+                f"so they are held out together, which takes {FEWEST_GROUPS}. Add some, {GIVE_FOLDS}"
+            )
+        elif self.n_groups < FEWEST_GROUPS and not self.settings.split:
             yield (
                 f"too few {what}: {self.n_groups}. Testing on one, choosing on another and "
                 f"training on the rest takes at least {FEWEST_GROUPS} speakers. Add some, or set "
@@ -209,7 +234,36 @@ def read_corpus(
         unknown,
         left_out,
         votes,
+        None if groups else _recordings(manifest, file_columns, classes, parts),
     )
+
+
+def _recordings(
+    manifest: Manifest, file_columns: list[str], labels: list[str], parts: list[str] | None
+) -> list[str] | None:
+    """Name each sample's recording, if the folds have to keep recordings whole."""
+    # A whole file that is read for two samples is a duplicate, which the audit judges. But rows
+    # of features that name one file describe parts of it, whether or not they give the times.
+    is_cut = set(manifest.spans) != {WHOLE}
+    read = sorted({*map(column_key, file_columns)})
+    columns = ["file", *read] if is_cut else [] if read else ["file"]
+    names: list[str | None] = [None] * len(labels)
+    first_cells: dict[str, str] = {}  # by URL, for a file may be spelled in two ways
+    for column in filter(manifest.has, dict.fromkeys(columns)):
+        for row, (url, cell) in enumerate(
+            zip(manifest.urls(column), manifest.column(column), strict=True)
+        ):
+            if url and not names[row]:
+                names[row] = first_cells.setdefault(url, cell)
+    recordings = [name or sample for name, sample in zip(names, manifest.ids, strict=True)]
+    if not first_cells or len(set(recordings)) == len(recordings):
+        return None
+    if parts is None:
+        return recordings
+    # The given folds stand. Inner folds keep recordings whole too, if there are plenty.
+    per_class = Counter(label for label, _ in set(zip(labels, recordings, strict=True)))
+    is_plenty = min(per_class.values()) >= MOST_DEFAULT_FOLDS
+    return recordings if is_plenty and not _spread(recordings, parts, lone=False) else None
 
 
 def _renaming(settings: CorpusSettings, labels: set[str]) -> tuple[dict[str, str], list[str]]:

@@ -12,7 +12,6 @@ from paretofuse.experiment.recordings import Recordings, timekeepers
 from paretofuse.experiment.schema import Experiment
 from paretofuse.experiment.sources import Sources
 from paretofuse.features.catalog import ClipSettings, ExtractorSettings, TableSettings
-from paretofuse.features.datasets import read_table
 from paretofuse.store import digests
 
 T = TypeVar("T")
@@ -66,7 +65,7 @@ class Layouts:
         if not isinstance(modality, TableSettings):
             return modality.typical_width()
         read = self._graph.stages[self.of(experiment).datasets[name]].call
-        return self._once(read.key, lambda: len(read_table(**read.settings, **read.given).names))
+        return self._once(read.key, lambda: len(self._sources.table(read).names))
 
     def _once(self, identity: object, make: Callable[[], T]) -> T:
         name = repr(identity)
@@ -106,7 +105,7 @@ class Layouts:
         lengths = planned(timekeepers(experiment.modalities, corpus)) if events else {}
         problems.raise_any()
 
-        columns: dict[str, Any] = {"labels": corpus.labels, "groups": corpus.groups}
+        columns: dict[str, Any] = {"labels": corpus.labels, "groups": corpus.units}
         columns["parts"] = corpus.parts
         columns["memberships"] = corpus.votes and corpus.votes.memberships(corpus.labels)
         encode = call("stages.folds:encode_samples", given=columns, identity=columns)
@@ -125,7 +124,7 @@ class Layouts:
         tested, final = self._folds(experiment, corpus, samples)
         # Fuzzy labels change what is learned, not what is asked.
         labels = samples if events else corpus.labels
-        asked = [corpus.manifest.ids, labels, corpus.groups, corpus.parts]
+        asked = [corpus.manifest.ids, labels, corpus.units, corpus.parts]
         unit = experiment.evaluation.unit
         question = digests.of_json([asked, [fold.name for fold in tested], unit])
         return Layout(corpus, samples, datasets, inputs, tested, final, question, unit)

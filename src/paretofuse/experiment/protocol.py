@@ -43,7 +43,13 @@ class CorpusSettings(Settings):
     )
     allow_duplicates: bool = Field(
         False,
-        description="Accept one recording in two groups, such as a stimulus that all of them saw.",
+        description="Accept one recording, or one row of features, in two groups, such as a "
+        "stimulus that all of them saw.",
+    )
+    allow_columns: Labels = Field(
+        [],
+        description="Feature columns to accept although each gives the label away by itself. "
+        "`*` stands for any text.",
     )
 
     @property

@@ -10,7 +10,6 @@ from paretofuse.corpus.segments import clip_digest, file_of
 from paretofuse.errors import ClipProblem, InputError, Problems, WeightsError
 from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.corpus import Corpus, read_corpus
-from paretofuse.experiment.duplicates import duplicate_problems
 from paretofuse.experiment.graph import Call, Graph, Key, call
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.features import shards
@@ -24,7 +23,7 @@ from paretofuse.store.artifacts import Store
 from paretofuse.store.backends import is_remote
 from paretofuse.store.fingerprints import ReadAll, fingerprints, read_here
 from paretofuse.tracking import Tracker, untracked
-from paretofuse.values import Bundle
+from paretofuse.values import Bundle, Dataset
 
 S = TypeVar("S", bound=ExtractorSettings)
 
@@ -61,9 +60,22 @@ class Sources:
         self._read_all, self._inspect_remote = read_all, inspect_remote
         self._found: dict[object, dict[str, str]] = {}  # modalities often share their files
         self._pinned: dict[str, PretrainedSettings] = {}  # so that all of a plan has one revision
+        self._corpora: dict[str, Corpus] = {}
+        self._tables: dict[Key, Dataset] = {}
 
     def corpus(self, settings: CorpusSettings, file_columns: list[str]) -> Corpus:
-        return read_corpus(settings, file_columns, self._beside, self._bad)
+        if (known := repr((settings, file_columns))) not in self._corpora:
+            self._corpora[known] = read_corpus(settings, file_columns, self._beside, self._bad)
+        return self._corpora[known]
+
+    def table(self, read: Call) -> Dataset:
+        """Make the call that reads a table. Planning and the audit share its result."""
+        if read.key not in self._tables:
+            self._tables[read.key] = read_table(**read.settings, **read.given)
+        return self._tables[read.key]
+
+    def forget_tables(self) -> None:
+        self._tables.clear()
 
     def dataset(self, name: str, modality: ExtractorSettings, corpus: Corpus) -> Key:
         """Raises one InputError with all that a quick look finds wrong with the files."""
@@ -76,10 +88,7 @@ class Sources:
             raise InputError(f"{manifest.url}: {modality.column} names no file. Fill it in.")
         listing = Listing(manifest.url, manifest.ids, urls, manifest.rows.index)
         with _blaming_model_of(name):
-            key = self._clips(name, self.pinned(modality), listing)
-        found = self.clip_digests(listing, modality.column)
-        Problems(duplicate_problems(corpus, modality, urls, found)).raise_any()
-        return key
+            return self._clips(name, self.pinned(modality), listing)
 
     def pinned(self, modality: S) -> S:
         """The same settings, with a pretrained model fetched and its content in `revision`."""
@@ -178,10 +187,7 @@ class Sources:
             given=given,
             identity=corpus.manifest.ids,
         )
-        if (
-            not self._store.record(dataset.key)
-            and not read_table(**settings, **given).present.any()
-        ):
+        if not self._store.record(dataset.key) and not self.table(dataset).present.any():
             raise InputError(f"{url}: it has no values for these samples. Fill it in.")
         return self.graph.add(dataset, f"Read {name}", seconds=0.2, licence=modality.licence_note())
 

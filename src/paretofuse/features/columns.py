@@ -13,6 +13,7 @@ from paretofuse.errors import ContentError, some
 from paretofuse.values import Floats
 
 FEWEST_ROWS_FOR_A_COUNTER = 10
+LEAST_CONSECUTIVE = 0.8  # of a counter's sorted values; a measurement seldom has over 0.4
 
 
 class FeatureColumns:
@@ -54,9 +55,16 @@ def _matching(rows: pd.DataFrame, patterns: list[str]) -> set[str]:
 
 
 def counters(rows: pd.DataFrame) -> list[str]:
-    """Columns that number the rows, in any order. In a corpus sorted by class they give it away."""
+    """Find the columns that number the rows, in any order and perhaps with gaps.
+
+    In a corpus that is sorted by class, such a column gives the label away.
+    """
     if len(rows) < FEWEST_ROWS_FOR_A_COUNTER:
         return []
     numeric = rows.select_dtypes("number")
-    suspects = numeric.loc[:, numeric.max() - numeric.min() == len(rows) - 1]
-    return [name for name, column in suspects.items() if (np.diff(np.sort(column)) == 1).all()]
+    suspects = numeric.loc[:, numeric.max() - numeric.min() >= len(rows) / 2]
+    return [
+        name
+        for name, column in suspects.items()
+        if (np.diff(np.sort(column)) == 1).mean() >= LEAST_CONSECUTIVE
+    ]

@@ -16,7 +16,7 @@ from paretofuse.errors import ClipProblem, InputError, NoTrackError
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.opening import HeldFile, Source, opened
-from paretofuse.values import Dataset
+from paretofuse.values import Dataset, Floats
 
 EXTRACTORS_KEPT = 16
 
@@ -63,11 +63,7 @@ def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Da
     commonest = Counter(n for n in numbers if n is not None).most_common(1)[0][0]
     usual = layouts.examples[commonest]
     if problems := [
-        ClipProblem.of(
-            str(url),
-            f"its {prod(clip.shape)} features are not the {prod(usual.shape)} of the other "
-            "files. Give all files the same columns.",
-        )
+        mismatched_columns(str(url), prod(clip.shape), prod(usual.shape))
         for url, clip, number in zip(urls, clips, numbers, strict=True)
         if clip and number != commonest
     ]:
@@ -82,6 +78,27 @@ def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Da
     filler = np.zeros_like(usual.values)
     values = np.stack([clip.values if clip else filler for clip in clips])
     return Dataset(values, present, usual.names)
+
+
+def mismatched_columns(url: str, width: int, usual_width: int) -> ClipProblem:
+    return ClipProblem.of(
+        url,
+        f"its {width} features are not the {usual_width} of the other files. "
+        "Give all files the same columns.",
+    )
+
+
+def no_file_has_it(first_url: str) -> str:
+    return (
+        f"No file has this modality, starting with {first_url}. Check its `extractor` and `column`."
+    )
+
+
+def mean_step(steps: Floats) -> Floats:
+    """Average the known values in double precision, so that a constant keeps its exact value."""
+    known = ~np.isnan(steps)
+    with np.errstate(invalid="ignore"):
+        return (steps.sum(axis=0, dtype=float, where=known) / known.sum(axis=0)).astype(np.float32)
 
 
 def unstack(dataset: Dataset) -> list[Features | None]:

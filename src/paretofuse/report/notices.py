@@ -22,7 +22,7 @@ def run_notices(result: "Result") -> Iterator[str]:
 
 def _about_the_score(result: "Result") -> Iterator[str]:
     scores = result.headline.scores
-    if result.samples.groups is None:
+    if result.plan.layout.corpus.groups is None and not result.bundle.detector:
         yield (
             "The corpus has no groups, so one speaker may be in both training and testing. "
             "The score may not hold for new speakers."

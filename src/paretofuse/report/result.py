@@ -60,7 +60,7 @@ class Result:
     def group_noun(self) -> str:
         column = self.plan.experiment.corpus.group_column
         if not column:
-            return "recording" if self.bundle.detector else "sample"
+            return "sample" if self.samples.groups is None else "recording"
         word = column.lower().removesuffix("id").rstrip("_- ").removesuffix("s")
         return word if word in GROUP_NOUNS else "group"
 

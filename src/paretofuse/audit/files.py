@@ -1,0 +1,116 @@
+"""What is refused among the files of one manifest column, once each has been read to the end."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from paretofuse.audit import pictures, signatures
+from paretofuse.audit.duplicates import duplicate_problems, equated, held_apart
+from paretofuse.audit.equal_rows import EqualRows, linked_sets
+from paretofuse.audit.findings import UNKNOWN, Findings
+from paretofuse.audit.probes import Look, part_read_by, unpacked
+from paretofuse.audit.tables import UserTable, audit_columns
+from paretofuse.errors import ClipProblem, some
+from paretofuse.experiment.corpus import Corpus
+from paretofuse.features.datasets import extract_file, mismatched_columns, no_file_has_it
+from paretofuse.features.settings import ClipSettings
+from paretofuse.features.table_settings import ClipSequenceSettings, ClipTableSettings
+
+MOST_SECONDS_APART = 1.0  # between two copies, one of which may have been trimmed or padded
+
+
+class Seen(NamedTuple):
+    row: int
+    clip: str
+    digest: str
+    look: Look
+
+
+def audit_files(
+    corpus: Corpus, modalities: dict[str, ClipSettings], seen: list[Seen], has_labels: bool
+) -> Findings:
+    found = Findings([ClipProblem.of(s.clip, s.look.problem) for s in seen if s.look.problem])
+    readable = [each for each in seen if not each.look.problem]
+    for name, modality in modalities.items():
+        having = [each for each in readable if part_read_by(name, modality) not in each.look.lacks]
+        if readable and not having and not found.problems:
+            found.problems.append(no_file_has_it(readable[0].clip))
+        found.lengths[name] = lengths = [0] * len(corpus.labels)
+        for row, _, _, look in having:
+            lengths[row] = look.tables[name]["steps"] if name in look.tables else UNKNOWN
+        usual = _in_the_usual_layout(name, having)
+        width = len(unpacked(usual[0].look.tables[name]["means"])) if usual else 0
+        rows = {each.row for each in usual}
+        found.problems += [
+            mismatched_columns(clip, len(unpacked(look.tables[name]["means"])), width)
+            for row, clip, _, look in having
+            if usual and row not in rows
+        ]
+        if usual and has_labels and isinstance(modality, ClipTableSettings | ClipSequenceSettings):
+            audit_columns(_as_table(name, modality, usual), corpus, found)
+
+    units = held_apart(corpus)[1]
+    shared = [own for own in copies_among(readable) if len({units[s.row] for s in own}) > 1]
+    if not corpus.settings.allow_duplicates:
+        for own in shared:
+            found.problems += duplicate_problems(corpus, {each.row: each.clip for each in own})
+    elif shared:
+        named = some([equated(corpus, [each.row for each in own]) for own in shared])
+        found.notices.append(
+            "corpus.allow_duplicates lets one recording be in both training and testing, which "
+            f"may flatter the score: {named}."
+        )
+    return found
+
+
+def copies_among(seen: list[Seen]) -> list[list[Seen]]:
+    """Return the sets of samples that hold one recording, however each was saved."""
+    # A tracker that finds no face writes the same empty table for anybody.
+    seen = [each for each in seen if not each.look.problem and not each.look.is_blank]
+    pairs = chain(
+        _equal([each.digest for each in seen]),
+        _equal([each.look.samples for each in seen]),
+        _same_media([each.look for each in seen]),
+        _same_features(seen),
+    )
+    return [[seen[place] for place in own] for own in linked_sets(list(pairs), len(seen))]
+
+
+def _equal(digests: list[str]) -> Iterator[tuple[int, int]]:
+    firsts: dict[str, int] = {}
+    return ((firsts.setdefault(d, place), place) for place, d in enumerate(digests) if d)
+
+
+def _same_media(looks: list[Look]) -> Iterator[tuple[int, int]]:
+    sounds = signatures.matching_pairs([look.signature for look in looks])
+    videos = pictures.matching_pairs([unpacked(look.thumbnails, np.uint8) for look in looks])
+    for first, second in chain(sounds, videos):
+        if abs((looks[first].seconds or 0) - (looks[second].seconds or 0)) <= MOST_SECONDS_APART:
+            yield first, second
+
+
+def _same_features(seen: list[Seen]) -> Iterator[tuple[int, int]]:
+    places = {each.row: place for place, each in enumerate(seen)}
+    for name in sorted({name for each in seen for name in each.look.tables}):
+        usual = _in_the_usual_layout(name, seen)
+        equal = EqualRows(np.stack([unpacked(each.look.tables[name]["means"]) for each in usual]))
+        for first, *others in equal.beyond_chance(equal.sets) if equal.is_measured else ():
+            yield from ((places[usual[first].row], places[usual[other].row]) for other in others)
+
+
+def _in_the_usual_layout(name: str, seen: list[Seen]) -> list[Seen]:
+    """Pick the files from which a modality gets the features that it gets from most."""
+    having = [each for each in seen if name in each.look.tables]
+    usual = dict(Counter(each.look.tables[name]["layout"] for each in having).most_common(1))
+    return [each for each in having if each.look.tables[name]["layout"] in usual]
+
+
+def _as_table(name: str, modality: ClipSettings, seen: list[Seen]) -> UserTable:
+    example = extract_file(modality.build(), seen[0].clip)  # for the names, which no look holds
+    assert example
+    rows = np.array([each.row for each in seen])
+    values = np.stack([unpacked(each.look.tables[name]["means"]) for each in seen])
+    return UserTable(name, f"{seen[0].clip} and the other files", example.names, rows, values)

@@ -1,0 +1,142 @@
+"""Finding the columns of a user's table that give the label away by themselves.
+
+A very good measurement is no leak, so the score alone does not decide. A leak also bears a mark
+of having been made from the label, or the label from it: it is a code, its classes meet at a
+sharp cut, they lie implausibly far apart, or no other column comes near it.
+"""
+
+from math import lgamma, log
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import bdtr, ndtr
+
+from paretofuse.values import Floats, Ints
+
+LEAST_SCORE = 0.97  # the UAR from which a column is suspect
+NEARLY_PERFECT = 0.99
+GOOD_SCORE = 0.85  # if another column reaches it, the corpus is simply easy
+IMPLAUSIBLE_OVERLAP = 1e-6  # that of two normal distributions nearly ten deviations apart
+SHARP_CUT = 0.05  # the chance of so few errors, were the classes normally distributed
+MOST_LUCK = 0.1  # the chance that any of the columns fits so well by luck
+SAMPLES_PER_CODE = 5  # on average; a column with fewer to a value is a measurement
+MOST_SCORED = 50
+CELLS_AT_ONCE = 4_000_000
+
+
+class _Rule(NamedTuple):
+    """The best way to read the label from one column."""
+
+    score: float
+    log_choices: float  # of the number of rules among which it was chosen
+    is_code: bool
+
+
+def leaking_columns(values: Floats, labels: Ints, groups: Ints | None) -> dict[int, float]:
+    """Return the UAR that each leaking column of (samples, columns) reaches alone, by its place."""
+    # A class of one sample fits any column.
+    common = np.bincount(labels)[labels] > 1
+    classes, labels = np.unique(labels[common], return_inverse=True)
+    if len(classes) < 2:
+        return {}
+    values, counts = values[common], _independent_counts(labels, groups, common)
+    allowance = log(values.shape[1] / MOST_LUCK)
+    scored = {c: _known(values[:, c], labels) for c in _most_promising(values, labels)}
+    rules = {column: _best_rule(*known) for column, known in scored.items()}
+    is_easy = any(GOOD_SCORE <= rule.score < LEAST_SCORE for rule in rules.values())
+    leaks = {
+        column: rule.score
+        for column, rule in rules.items()
+        if rule.score >= LEAST_SCORE
+        and _evidence(rule, counts) > allowance
+        and (
+            rule.is_code
+            or _is_unnatural(*scored[column], rule.score)
+            or (rule.score >= NEARLY_PERFECT and not is_easy)
+        )
+    }
+    for column in _constant_in_each_class(values, labels):  # such as one of a one-hot label's
+        codes = np.unique(values[:, column], return_inverse=True)[1]
+        if _log_orders(np.bincount(codes)) > allowance + log(len(classes)):
+            leaks[column] = _best_rule(values[:, column], labels).score
+    return dict(sorted(leaks.items()))
+
+
+def _independent_counts(labels: Ints, groups: Ints | None, kept: np.ndarray) -> Ints:
+    """Count each class's samples. A group of one class, such as a patient, counts once."""
+    if groups is None:
+        return np.bincount(labels)
+    (owners, classes), sizes = np.unique([groups[kept], labels], axis=1, return_counts=True)
+    return np.bincount(classes, np.where(np.bincount(owners)[owners] > 1, sizes, 1)).astype(int)
+
+
+def _most_promising(values: Floats, labels: Ints) -> list[int]:
+    """Pick the columns in whose order neighbours most often share their class."""
+    shuffled = np.random.default_rng(0).permutation(len(labels))  # ties must not keep the order
+    weights, agreement = 1 / np.bincount(labels), []
+    width = max(1, CELLS_AT_ONCE // len(labels))
+    for start in range(0, values.shape[1], width):
+        block = values[shuffled, start : start + width]
+        ordered = labels[shuffled][np.argsort(block, axis=0)]
+        agreement.append(((ordered[1:] == ordered[:-1]) * weights[ordered[1:]]).sum(axis=0))
+    return np.argsort(-np.concatenate(agreement), kind="stable")[:MOST_SCORED].tolist()
+
+
+def _known(column: Floats, labels: Ints) -> tuple[Floats, Ints]:
+    """Leave out the empty cells, unless they are most of some class and so may mark it."""
+    empty = np.isnan(column)
+    if (np.bincount(labels, empty) <= np.bincount(labels) / 2).all():
+        return column[~empty], labels[~empty]
+    return np.where(empty, np.inf, column), labels
+
+
+def _best_rule(column: Floats, labels: Ints) -> _Rule:
+    """Give each value its own class if there are few values, and otherwise each range."""
+    sizes = np.bincount(labels)
+    n_classes, (distinct, codes) = len(sizes), np.unique(column, return_inverse=True)
+    # For each value and class, what is added to the UAR by answering that class for that value.
+    gains = np.zeros((len(distinct), n_classes))
+    np.add.at(gains, (codes, labels), 1 / (sizes[labels] * n_classes))
+    below = np.cumsum(gains, axis=0)
+    best, rule = np.zeros(len(distinct)), _Rule(0, 0, len(distinct) <= 2 * n_classes)
+    # One range more than classes, for "normal" may lie between "too low" and "too high".
+    for n_ranges in range(1, n_classes + 2):
+        start = np.maximum.accumulate(best[:, None] - below).clip(min=0)
+        best = (start + below).max(axis=1)
+        if n_ranges >= n_classes and rule.score < LEAST_SCORE:
+            extra = (n_ranges - n_classes) * log(len(distinct))
+            rule = rule._replace(score=float(best[-1]), log_choices=lgamma(n_classes + 1) + extra)
+    if rule.score < LEAST_SCORE and len(distinct) * SAMPLES_PER_CODE <= len(labels):
+        return _Rule(float(gains.max(axis=1).sum()), len(distinct) * log(n_classes), True)
+    return rule
+
+
+def _evidence(rule: _Rule, counts: Ints) -> float:
+    """Return minus the log of the chance that an unrelated column has so good a rule."""
+    n_wrong = round((1 - rule.score) * counts.sum())
+    errors = _log_orders(np.array([n_wrong, counts.sum() - n_wrong]))
+    return _log_orders(counts) - rule.log_choices - errors - n_wrong * log(len(counts) - 1)
+
+
+def _log_orders(counts: Ints) -> float:
+    """Return the log of the number of ways to order items of these kinds."""
+    return lgamma(counts.sum() + 1) - sum(lgamma(count + 1) for count in counts)
+
+
+def _is_unnatural(column: Floats, labels: Ints, score: float) -> bool:
+    """Compare the errors with those of normal distributions of the classes' means and spreads."""
+    if np.isinf(column).any():  # its empty cells mark a class
+        return True
+    sizes = np.bincount(labels)
+    means = np.bincount(labels, column) / sizes
+    spreads = np.sqrt(np.bincount(labels, (column - means[labels]) ** 2) / sizes)
+    order = np.argsort(means)
+    room = np.maximum(spreads[order][1:] + spreads[order][:-1], np.finfo(np.float32).tiny)
+    overlap = 2 * ndtr(-np.diff(means[order]) / room).sum() / len(sizes)
+    n_wrong = round((1 - score) * len(labels))
+    return bool(overlap < IMPLAUSIBLE_OVERLAP or bdtr(n_wrong, len(labels), overlap) < SHARP_CUT)
+
+
+def _constant_in_each_class(values: Floats, labels: Ints) -> list[int]:
+    examples = values[np.unique(labels, return_index=True)[1]]
+    return np.flatnonzero((values == examples[labels]).all(axis=0)).tolist()
