@@ -1,10 +1,9 @@
 """A request, planned: its graph, the means to run it, and a tally of what has been done."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
-from functools import cached_property, partial
+from functools import partial
 
 from paretofuse.audit.auditor import Auditor, Planned
 from paretofuse.audit.cache import EachBatch, on_this_machine
@@ -16,7 +15,7 @@ from paretofuse.experiment.plan import Planner
 from paretofuse.experiment.sources import Sources
 from paretofuse.experiment.sweep import Sweep
 from paretofuse.model.predictor import load_model
-from paretofuse.report.files import output_folder
+from paretofuse.report.naming import folder_name
 from paretofuse.report.progress import Progress, track
 from paretofuse.report.spreadsheet import check_replaceable
 from paretofuse.store import files
@@ -65,8 +64,8 @@ class Job:
     @property
     def results_in_store(self) -> str | None:
         """Where results go if Prefect started the flow, for nobody knows its working folder."""
-        name = re.sub(r"[^\w-]+", "-", self.name)
-        return f"{self.store.url}/results/{name}" if self._is_deployed else None
+        folder = f"{self.store.url}/results/{folder_name(self.name)}"
+        return folder if self._is_deployed else None
 
     def replan(self) -> None:
         """Plan from the start, without the clips that are known to be bad."""
@@ -145,10 +144,7 @@ class ExtractJob(InspectionJob):
 
 class TrainJob(ExtractJob):
     request: TrainRequest
-
-    @cached_property
-    def out(self) -> str:
-        return output_folder(self.request.out or self.results_in_store, self.name)
+    out: str  # set by tasks.claims when the run starts
 
     def _plan(self) -> None:
         self.choices: list[Key] = []  # a sweep's, behind which lie all its cells

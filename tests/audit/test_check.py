@@ -26,6 +26,7 @@ corpus = { manifest = "manifest.csv", label = "label", group = "speaker" }
 modalities.audio.extractor = "acoustic"
 """
 RATE = 16_000
+ALLOW_DUPLICATES = "corpus.allow_duplicates=true"
 
 
 def babble(seed, seconds=1.2):
@@ -114,7 +115,7 @@ def test_a_run_refuses_one_recording_under_two_speakers():
     with pytest.raises(InputError, match=r"b-x1.wav: this recording of speaker b is also .* a "):
         planned()
     assert sorted(planned(max_bad=0.1).left_out) == ["a-x1", "b-x1"]
-    assert "a-x1 = b-x1" in say("check", *settings("corpus.allow_duplicates=true"))
+    assert "a-x1 = b-x1" in say("check", *settings(ALLOW_DUPLICATES))
 
 
 def test_a_copy_within_a_speaker_leaks_only_where_there_are_no_groups():
@@ -138,10 +139,13 @@ def test_segments_of_one_file_are_no_duplicates_unless_their_spans_are():
 @pytest.mark.parametrize(
     ("container", "codec", "rate"), [("mp3", "libmp3lame", 44_100), ("wav", "pcm_mulaw", 8000)]
 )
-def test_a_sound_is_known_after_another_encoding(container, codec, rate):
+def test_a_run_refuses_a_copy_in_another_encoding(container, codec, rate):
     sound = media.read_sound(io.BytesIO(Path("a-x1.wav").read_bytes()), rate)
     write(Path("c-y2.wav"), sound_file(0.6 * np.r_[np.zeros(333), sound], rate, container, codec))
-    assert "flatters the score: a-x1 = c-y2. Keep" in say("check")
+    with pytest.raises(InputError, match=r"c-y2.wav: this recording of speaker c is also .* a "):
+        planned()
+    assert sorted(planned(max_bad=0.1).left_out) == ["a-x1", "c-y2"]
+    assert "flatter the score: a-x1 = c-y2." in say("check", *settings(ALLOW_DUPLICATES))
 
 
 def test_a_label_that_duration_or_a_covariate_gives_away_is_named():
@@ -178,5 +182,5 @@ def test_markers_are_plotted_and_blank_marker_files_are_no_duplicates(tmp_path, 
 
 def test_processes_find_what_threads_find(monkeypatch, tmp_path):
     by_threads = say("check", "--workers", 2, "--store", tmp_path / "one")
-    monkeypatch.setattr("paretofuse.audit.memory.FILES_WORTH_PROCESSES", 1)
+    monkeypatch.setattr("paretofuse.audit.cache.FILES_WORTH_PROCESSES", 1)
     assert say("check", "--workers", 2, "--store", tmp_path / "two") == by_threads

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from paretofuse.features.catalog import MarkerSettings
 from paretofuse.features.datasets import extract_file
-from paretofuse.home import home
+from paretofuse.home import home, private_folder
 from paretofuse.store import digests, files
 
 BLUE, ORANGE = "#1f5fa8", "#c2410c"
@@ -21,7 +21,7 @@ def write_marker_plot(name: str, modality: MarkerSettings, clip: str) -> str:
     numbers = [int(match[1]) for each in means if (match := re.fullmatch(r"x_(\d+)_mean", each))]
     points = [(n, means[f"x_{n}_mean"], means[f"y_{n}_mean"]) for n in numbers]
     image = _draw(points, modality.origin, files.file_name(clip))
-    path = str(home() / "plots" / f"{name}-{digests.of_bytes(image)[:8]}.png")
+    path = str(private_folder(home() / "plots") / f"{name}-{digests.of_bytes(image)[:8]}.png")
     files.write(path, image)
     return path
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from paretofuse.corpus import paths
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.segments import WHOLE
-from paretofuse.corpus.spelling import spelling_problems
+from paretofuse.corpus.spelling import name_parts, spelling_problems
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import InputError, some, suggest
 from paretofuse.experiment.bad_clips import BadClips
@@ -69,6 +69,8 @@ class Corpus:
         yield from self.unknown_labels
         yield from self.manifest.id_problems()
         yield from self.empty_cells()
+        for column in () if self.settings.allow_duplicates else dict.fromkeys(self.file_columns):
+            yield from self.manifest.repeated_files([column])
         found = [
             *self._class_problems(),
             *self._group_problems(evaluation.outer_folds),
@@ -158,7 +160,7 @@ class Corpus:
         if self.recordings and self.n_groups < FEWEST_GROUPS:
             yield (
                 f"too few recordings: {self.n_groups}. A recording's segments resemble each other, "
-                f"so they are held out together, which takes {FEWEST_GROUPS}. Add some, {GIVE_FOLDS}"
+                f"so they are held out together. Give at least {FEWEST_GROUPS}, {GIVE_FOLDS}"
             )
         elif self.n_groups < FEWEST_GROUPS and not self.settings.split:
             yield (
@@ -168,7 +170,7 @@ class Corpus:
             )
         elif outer_folds and outer_folds > self.n_groups:
             yield f"{self.n_groups} {what} cannot fill {outer_folds} outer_folds. Ask for fewer."
-        yield from spelling_problems(self.settings.group, self.groups or [])
+        yield from spelling_problems(self.settings.group, self.groups or [], name_parts)
 
     def _part_problems(self) -> Iterator[str]:
         if self.parts is None:
@@ -201,7 +203,8 @@ def read_corpus(
     settings: CorpusSettings, file_columns: list[str], beside: str, bad: BadClips
 ) -> Corpus:
     url = paths.find(settings.manifest, beside)
-    manifest = read_manifest(url, list(settings.columns().values()), file_columns)
+    folder = paths.find(settings.folder, beside) if settings.folder else None
+    manifest = read_manifest(url, list(settings.columns().values()), file_columns, folder=folder)
     if absent := manifest.absent_columns(settings.columns()):
         raise InputError(*absent, *manifest.id_problems())
     raw = Votes.read(manifest, settings.raters)

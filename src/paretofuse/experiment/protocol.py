@@ -19,6 +19,11 @@ Labels = Annotated[list[str], BeforeValidator(_as_labels)]
 
 class CorpusSettings(Settings):
     manifest: str = Field(description="The path or URL of the table that lists the samples.")
+    folder: str | None = Field(
+        None,
+        description="The folder in which the manifest's paths start; by default the manifest's "
+        "own. A bare file name is also found in its subfolders.",
+    )
     label: str = Field(
         description="The manifest's column of classes. With `raters` it may be left out."
     )

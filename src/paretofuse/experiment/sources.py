@@ -41,7 +41,7 @@ class Listing(NamedTuple):
             return "there is no such file. Check the path."
         return (
             f"there is no such file (line {self.lines[row]} of {files.file_name(self.url)}). "
-            "Paths start at the manifest's folder."
+            "Paths start at the manifest's folder, or at corpus.folder."
         )
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from paretofuse.corpus.manifest import ids_by_file, row_numbers
 from paretofuse.corpus.paths import as_id
-from paretofuse.corpus.segments import SPAN_COLUMNS, WHOLE, read_spans
+from paretofuse.corpus.segments import WHOLE, read_spans
 from paretofuse.corpus.tables import column_key, find_header, read_rows
+from paretofuse.corpus.times import time_columns
 from paretofuse.errors import ContentError, some
 from paretofuse.features.columns import FeatureColumns
 from paretofuse.values import Dataset, Ints
@@ -52,7 +53,9 @@ class Table:
             return has_ids or (is_manifest and barred <= {*columns, *ID_COLUMNS})
 
         def fits(columns: list[str]) -> bool:
-            return can_join(columns) and not {"", *barred, *SPAN_COLUMNS}.issuperset(columns)
+            return can_join(columns) and not {"", *barred, *time_columns(columns)}.issuperset(
+                columns
+            )
 
         header = find_header(data, lambda columns: not known.isdisjoint(columns), fits)
         if header.sheet.name and not can_join(header.columns):

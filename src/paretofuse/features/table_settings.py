@@ -30,7 +30,11 @@ class StepTableSettings(ClipSettings):
         0.75, ge=0, le=1, description="OpenFace's rows with a lower `confidence` are skipped."
     )
     face: int | None = Field(
-        None, ge=0, description="The `face_id` to follow, where OpenFace tracked several faces."
+        None,
+        ge=0,
+        description="The person to follow where a tracker found several: the number in their "
+        "`face_id`, `Identity` or similar column. Where the tracker numbers nobody, faces count "
+        "from the left, from 0.",
     )
 
 

@@ -11,14 +11,9 @@ from paretofuse.report.page import page
 from paretofuse.report.result import Result
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.report.sweep_result import SweepResult
-from paretofuse.store import files
 
 CELLS = "sweep.csv"
 SWEEP_FILES = (*RUN_FILES, CELLS)
-
-
-def output_folder(asked: str | None, name: str) -> str:
-    return files.folder(asked or "out")
 
 
 def write_results(result: Result, sections: list[Section], model: dict[str, bytes]) -> None:

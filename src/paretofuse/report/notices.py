@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from paretofuse.errors import some
-from paretofuse.evaluation.scores import FEW_GROUPS
 
 if TYPE_CHECKING:
     from paretofuse.report.result import Result
@@ -26,11 +25,6 @@ def _about_the_score(result: "Result") -> Iterator[str]:
         yield (
             "The corpus has no groups, so one speaker may be in both training and testing. "
             "The score may not hold for new speakers."
-        )
-    elif interval := scores[f"{result.metric}_t_interval"]:
-        yield (
-            f"With under {FEW_GROUPS} test {result.group_noun}s the interval is too narrow. The t "
-            f"interval of their own scores is {interval[0]:.1%} to {interval[1]:.1%}."
         )
     if len(uars := [repeat["uar"] for repeat in scores["repeats"]]) > 1:
         yield (
