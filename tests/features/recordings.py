@@ -54,11 +54,11 @@ def heartbeats(per_minute, seconds, jitter=0.0):
     return waves.sum(axis=1) + 0.5 * np.sin(time) + rng.normal(0, 0.02, len(time)), beats
 
 
-def edf_file(unit="uV", bdf=False, **channels):
+def edf_file(unit="uV", bdf=False, annotated=False, **channels):
     container, channel = (edfio.Bdf, edfio.BdfSignal) if bdf else (edfio.Edf, edfio.EdfSignal)
     signals = [
         channel(values, SIGNAL_RATE, label=label.replace("_", " "), physical_dimension=unit)
         for label, values in channels.items()
     ]
-    container(signals).write(file := io.BytesIO())
+    container(signals, annotations=[] if annotated else None).write(file := io.BytesIO())
     return file.getvalue()

@@ -120,6 +120,48 @@ def test_every_way_to_save_a_signal_gives_the_same_features(data, keys):
     pd.testing.assert_series_equal(measures(data, "ecg", **keys), expected, rtol=0.02, atol=0.002)
 
 
+MINUTE = clock(70)
+LOST = np.isin(MINUTE // 0.6, [21, 50, 51, 83])
+UNEVEN = np.sin(2 * np.pi * MINUTE * 1.2 + 0.3 * np.sin(1.7 * MINUTE))
+HISS = np.random.default_rng(1).normal(size=len(MINUTE))
+RESPONSES = sum(0.3 * stats.gamma.pdf(MINUTE - at, 3, scale=0.6) for at in range(2, 66, 7))
+WITH_GAPS = {
+    "ecg": (heartbeats(72, 70, 0.01)[0], ["beats_per_minute", "sdnn", "rmssd", "mobility"]),
+    "bvp": (UNEVEN + 0.01 * HISS, ["beats_per_minute", "sdnn", "rmssd", "log_amplitude"]),
+    "respiration": (wave(0.6, MINUTE), ["breaths_per_minute", "log_depth"]),
+    "eda": (5 + RESPONSES + 0.002 * HISS, ["responses_per_minute", "response_height"]),
+    "emg": (9 * HISS, ["log_rms", "zero_crossings", "median_frequency", "mobility"]),
+    "eeg": (9 * HISS, ["log_delta", "delta_share", "gamma_share", "complexity"]),
+}
+
+
+@pytest.mark.parametrize("signal", WITH_GAPS)
+def test_lost_packets_change_no_measure_by_a_tenth(signal):
+    values, names = WITH_GAPS[signal]
+    names, rate = [f"{signal}_{name}" for name in names], {"sample_rate": SIGNAL_RATE}
+    whole = measures(table(time=MINUTE, **{signal: values}), signal)[names]
+    dropped = table(time=MINUTE[~LOST], **{signal: values[~LOST]})
+    empty = table(**{signal: np.where(LOST, np.nan, values)})
+    for data, keys in (dropped, {}), (dropped, rate), (empty, rate):
+        pd.testing.assert_series_equal(measures(data, signal, **keys)[names], whole, rtol=0.1)
+
+
+def test_a_dropout_that_the_recorder_filled_with_zeros_is_a_gap():
+    ecg, names = WITH_GAPS["ecg"][0], ["ecg_sdnn", "ecg_rmssd"]
+    whole, filled = (measures(edf_file(ECG=each), "ecg") for each in (ecg, ecg * ~LOST))
+    pd.testing.assert_series_equal(filled[names], whole[names], rtol=0.1)
+
+
+def test_a_long_gap_lowers_neither_power_nor_the_rate_of_responses():
+    gap = np.where((MINUTE > 29) & (MINUTE < 50), np.nan, 1)
+    for signal, name in ("emg", "log_rms"), ("eeg", "log_beta"), ("eda", "responses_per_minute"):
+        whole, parted = (
+            measures(table(time=MINUTE, **{signal: WITH_GAPS[signal][0] * each}), signal)
+            for each in (1, gap)
+        )
+        assert parted[f"{signal}_{name}"] == pytest.approx(whole[f"{signal}_{name}"], rel=0.06)
+
+
 @pytest.mark.parametrize(
     "data", [edf_file(EEG_Cz=NOISE), table(time=TIME, ecg=0 * TIME)], ids=["none", "flat"]
 )

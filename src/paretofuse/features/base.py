@@ -37,6 +37,10 @@ class ClipExtractor:
         """The clip's features, or None if the file is sound but shows nothing of this modality."""
         raise NotImplementedError
 
+    def units(self, file: IO[bytes]) -> dict[str, str]:
+        """The unit of each channel that it reads, where the file states one. Files must agree."""
+        return {}
+
     def derive(self, shared: Features) -> Features:
         """The same features from those of its settings' `source()`, if they name one."""
         raise NotImplementedError

@@ -6,11 +6,13 @@ from typing import IO, Any
 
 import numpy as np
 
-from paretofuse.corpus.signals import Channel, clip_channels
+from paretofuse.corpus.channels import UNNAMED, Channel
+from paretofuse.corpus.signals import clip_channels
 from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import ContentError, NoTrackError, some, suggest
 from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.gaps import Gaps, without_dropouts
 from paretofuse.features.physiology import KINDS, Bands, Measures, band_powers, statistics
 from paretofuse.values import Floats
 
@@ -35,15 +37,31 @@ class Biosignal(ClipExtractor):
         self._measures = list(self._measure(probe, self.kind.lowest_rate))
 
     def inspect(self, file: IO[bytes]) -> None:
-        self._groups(file)
+        self._chosen(file)
 
     def extract(self, file: IO[bytes]) -> Features | None:
         groups = self._groups(file)
         values = self._describe(groups, 0, _seconds(groups))
         return None if np.isnan(values).all() else Features(values, self._names(groups))
 
+    def units(self, file: IO[bytes]) -> dict[str, str]:
+        recorded, named = self._chosen(file)
+        used = (name for names in named.values() for name in names)
+        return {name: unit for name in used if (unit := recorded[name].unit)}
+
     def _groups(self, file: IO[bytes]) -> Groups:
+        recorded, named = self._chosen(file)
+        if self.kind.is_never_still:
+            recorded = recorded | {
+                name: without_dropouts(recorded[name]) for names in named.values() for name in names
+            }
+        return {group: [recorded[name] for name in named[group]] for group in sorted(named)}
+
+    def _chosen(self, file: IO[bytes]) -> tuple[dict[str, Channel], dict[str, list[str]]]:
+        """All of the file's channels, and the names of those in each group."""
         recorded = clip_channels(file, self.sample_rate)
+        if list(recorded) == [UNNAMED.format(1)] and not self.channels:
+            recorded = {self.signal: recorded[UNNAMED.format(1)]}
         if isinstance(self.channels, dict):
             named = {group: _matching(recorded, each) for group, each in self.channels.items()}
         else:
@@ -56,7 +74,12 @@ class Biosignal(ClipExtractor):
                     f"at least {self.kind.lowest_rate:g}. If a table's times are in milliseconds, "
                     "call their column time_ms, or set `sample_rate`."
                 )
-        return {group: [recorded[name] for name in named[group]] for group in sorted(named)}
+            if self.signal == "eda" and "ohm" in (recorded[name].unit or ""):
+                raise ContentError(
+                    f"{name} is a resistance ({recorded[name].unit}), and eda takes a "
+                    "conductance. Export it in microsiemens."
+                )
+        return recorded, named
 
     def _own(self, recorded: dict[str, Channel]) -> list[str]:
         """The channels whose names say that they hold this signal."""
@@ -86,14 +109,19 @@ class Biosignal(ClipExtractor):
         (known,) = np.nonzero(~np.isnan(x))
         if len(known) < max(FEWEST_SAMPLES, len(x) / 2) or np.ptp(x[known]) == 0:
             return np.full(len(self._measures), np.nan)
-        bridged = np.interp(np.arange(len(x)), known, x[known])
-        values = np.array(list(self._measure(bridged, channel.rate).values()))
+        values = np.array(list(self._measure(x, channel.rate).values()))
         return np.where(np.isfinite(values), values, np.nan)
 
     def _measure(self, x: Floats, rate: float) -> Measures:
+        """Filters need every sample, so gaps are bridged, and each measure then leaves them out."""
+        gaps = Gaps(np.isnan(x), rate)
+        (known,) = np.nonzero(~gaps.missing)
+        x = np.interp(np.arange(len(x)), known, x[known])
         with warnings.catch_warnings(action="ignore"):  # too few beats or breaths give NaN
             return (
-                statistics(x, rate) | band_powers(x, rate, self.bands) | self.kind.measure(x, rate)
+                statistics(x, rate, gaps)
+                | band_powers(x, rate, self.bands, gaps.longer_than(self.kind.bridged))
+                | self.kind.measure(x, rate, gaps)
             )
 
 

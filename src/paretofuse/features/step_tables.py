@@ -7,8 +7,8 @@ import pandas as pd
 
 from paretofuse.corpus import dialects
 from paretofuse.corpus.cells import numbers, seconds
+from paretofuse.corpus.sample_times import SECONDS
 from paretofuse.corpus.segments import DECIMALS, WHOLE, Span, parsed, span_of
-from paretofuse.corpus.signals import SECONDS
 from paretofuse.corpus.tables import Header, read_rows
 from paretofuse.errors import ContentError, some
 from paretofuse.features.base import ClipExtractor, Features
