@@ -85,6 +85,12 @@ def test_a_selection_that_raven_lists_for_two_views_is_one_event(tmp_path):
     assert starts(tmp_path, {"a": text}, "abc", column="Species") == [[1], [], []]
 
 
+def test_a_slip_in_a_label_does_not_make_its_event_background(tmp_path):
+    labels = "OWL", "owl.", "o\N{ZERO WIDTH SPACE}wl", 'owl"', "owlet"
+    text = "".join(f"{n}\t{n + 1}\t{label}\n" for n, label in enumerate(labels))
+    assert starts(tmp_path, {"a": text}, "abc")[0] == [0, 1, 2, 3]
+
+
 def test_an_event_with_no_length_is_refused_only_if_it_is_to_be_detected(tmp_path):
     text = "onset,duration,trial_type\n1,n/a,click\n2,1,owl\n"
     assert starts(tmp_path, {"a": text}, "abc") == [[2], [], []]

@@ -15,7 +15,7 @@ from paretofuse.corpus.limits import MANIFEST_ROWS
 from paretofuse.corpus.segments import WHOLE, Segment, Span, named, read_spans
 from paretofuse.corpus.tables import column_key, find_header, read_rows
 from paretofuse.corpus.times import time_columns
-from paretofuse.errors import ContentError, InputError, some, suggest
+from paretofuse.errors import ContentError, InputError, refuse_credentials, some, suggest
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,7 @@ def read_manifest(
     if rows.empty:
         raise InputError(f"{url} lists no samples. Add a row for each.")
     ids = rows["id"].tolist() if "id" in rows else ids_by_file(rows[naming], spans)
+    refuse_credentials(ids, f"A URL in {url}")
     return replace(manifest, ids=ids, spans=spans)
 
 

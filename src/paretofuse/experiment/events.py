@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
+from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from paretofuse.components import Settings
 from paretofuse.corpus.annotations import Annotation
-from paretofuse.corpus.spelling import fits_pattern
+from paretofuse.corpus.spelling import fits_pattern, spelling
 from paretofuse.experiment.protocol import Labels
 from paretofuse.values.frames import BACKGROUND_NAME
 
@@ -88,7 +89,12 @@ class EventSettings(Settings):
 
 
 def _fits(text: str, patterns: list[str]) -> bool:
-    return any(fits_pattern(text.casefold(), pattern.casefold()) for pattern in patterns)
+    """A slip in typing, such as a final full stop, must not turn an event into background."""
+    return any(
+        fits_pattern(form, normalize("NFKC", pattern).casefold())
+        for form in (normalize("NFKC", text).casefold(), spelling(text.strip('"')))
+        for pattern in patterns
+    )
 
 
 def conflicts(experiment: "Experiment") -> Iterator[tuple[tuple[int | str, ...], str]]:
