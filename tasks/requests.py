@@ -9,17 +9,23 @@ from paretofuse.experiment.bad_clips import UNATTENDED_MAX_BAD
 from paretofuse.experiment.loading import Document, read_document
 from paretofuse.store import files
 
+NO_CREDENTIALS = r"^(?![\s\S]*[sS]3:/+(?!arn:)[^/\s]*[:@])"
 
-def _number_fields(schema: dict[str, Any]) -> None:
-    """The form follows these numbers, for PostgreSQL does not keep the order of keys."""
+
+def _prepare_form(schema: dict[str, Any]) -> None:
     for position, field in enumerate(schema["properties"].values()):
+        # The form follows these numbers, for PostgreSQL does not keep the order of keys.
         field["position"] = position
+        # The server checks this before it stores a run's parameters; our own check comes after.
+        for part in field, field.get("items", {}), *field.get("anyOf", ()):
+            if part.get("type") == "string":
+                part["pattern"] = NO_CREDENTIALS
 
 
 class Request(BaseModel):
     """Where and how any flow works."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, json_schema_extra=_number_fields)
+    model_config = ConfigDict(extra="forbid", frozen=True, json_schema_extra=_prepare_form)
 
     store: str | None = Field(
         None, description="The folder or s3:// URL of the artifacts; PARETOFUSE_STORE by default."

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,10 @@ from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
 from paretofuse.store.audit import audit
 from paretofuse.store.garbage import collect
-from paretofuse.store.leases import Lease
+from paretofuse.store.leases import LIFETIME, Lease
 from paretofuse.store.registry import Registry
 from tests.faults.conftest import Outcome
-from tests.support import cli, write
+from tests.support import cli, wait_for, write
 
 numbers = st.integers(0, 7)
 
@@ -130,6 +131,21 @@ class StoreAgainstDictionaries(RuleBasedStateMachine):
 
 TestStoreAgainstDictionaries = StoreAgainstDictionaries.TestCase
 TestStoreAgainstDictionaries.settings = settings(max_examples=40, stateful_step_count=25)
+
+
+def test_a_lease_lasts_for_as_long_as_its_job_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr("paretofuse.store.leases.RENEWALS_IN_A_LIFETIME", LIFETIME / 0.05)
+    store = Store(str(tmp_path))
+    with closing(Lease(store)) as lease:
+        lease.hold([key_of(1)])
+        for number in 1, 2:
+            store.save(key_of(number), np.arange(number), {})
+        for path in [*tmp_path.glob("leases/*-1.json"), *tmp_path.glob("records/*/*")]:
+            os.utime(path, (path.stat().st_mtime - 2 * LIFETIME,) * 2)
+        wait_for(lambda: len(list(tmp_path.glob("leases/*.json"))) == 2, "a renewal")
+        assert collect(store, older_than=0, keep=None, delete=True).n_runs == 1
+        assert set(store.all_records()) == {key_of(1), key_of(2)}
+    assert not list(tmp_path.glob("leases/*"))
 
 
 def test_two_runs_share_a_store_while_the_collector_runs(study, launch, oracle, bucket):

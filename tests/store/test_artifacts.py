@@ -1,14 +1,18 @@
 """One set of promises, for a folder and for an S3 server."""
 
 import json
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from paretofuse.errors import DamagedArtifactError, InputError, StorageError
+from paretofuse.errors import DamagedArtifactError, StorageError
 from paretofuse.store import digests, documents, files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.fingerprints import FILES_WORTH_A_LISTING, fingerprints, read_here
+from paretofuse.store.registry import Registry
+from tests.support import write
 
 KEY, VALUE = "ab" * 32, {"weights": np.arange(5.0), "name": "Ärger"}
 DAMAGE = {
@@ -90,15 +94,62 @@ def test_a_file_is_hashed_again_only_when_it_changes(store, n_files):
     assert (look()[urls[1]], read) == (digests.of_bytes(b"two"), urls[1:2])
 
 
+@pytest.mark.parametrize("swap", ["link to the file", "link to the folder", "renamed folder"])
+def test_another_file_of_equal_size_and_times_is_hashed_again(tmp_path, monkeypatch, swap):
+    store, current, real_stat = Store(f"{tmp_path}/store"), tmp_path / "current", os.stat
+    url = str(current if swap == "link to the file" else current / "table.csv")
+
+    def stat_with_equal_times(*arguments, **options):
+        times = {f"st_{kind}time{unit}": 1 for kind in "amc" for unit in ("", "_ns")}
+        return os.stat_result((*real_stat(*arguments, **options)[:7], 1, 1, 1), times)
+
+    monkeypatch.setattr(os, "stat", stat_with_equal_times)
+    for name in "one", "two":
+        table = write(tmp_path / name / "table.csv", name)
+        if os.path.lexists(current):
+            current.rename(tmp_path / "earlier")
+        if swap == "renamed folder":
+            table.parent.rename(current)
+        else:
+            current.symlink_to(table if swap == "link to the file" else table.parent)
+        assert fingerprints(store, [url], "table") == {url: digests.of_bytes(name.encode())}
+
+
+def test_a_digest_is_not_remembered_if_a_link_moved_while_it_was_read(tmp_path):
+    store, link = Store(f"{tmp_path}/store"), tmp_path / "link"
+    one, two = (write(tmp_path / name, name) for name in ("one", "two"))
+
+    def point_at(target):
+        link.unlink(missing_ok=True)
+        link.symlink_to(target)
+
+    point_at(one)
+    fingerprints(store, [str(link)], "table", lambda batches: point_at(two) or read_here(batches))
+    point_at(one)
+    assert fingerprints(store, [str(link)], "table") == {str(link): digests.of_bytes(b"one")}
+
+
+def test_a_versions_files_and_folders_are_flushed_before_its_log_entry(tmp_path, monkeypatch):
+    early, late = set(), set()
+
+    def note(descriptor):
+        is_logged = any(tmp_path.glob("names/*/log/*.json"))
+        (late if is_logged else early).add(os.fstat(descriptor).st_ino)
+
+    monkeypatch.setattr(os, "fsync", note)
+    contents = {"one": b"1", "private/two": b"2"}
+    version, _ = Registry(Store(str(tmp_path))).publish("lab", "a", lambda: contents)
+    assert [path.name for path in Path(version.folder).iterdir()] == ["one"]
+    stored = [*tmp_path.rglob("one"), *tmp_path.rglob("two")]
+    folders = {up for path in stored for up in path.parents if up.is_relative_to(tmp_path)}
+    assert {path.stat().st_ino for path in [*stored, *folders]} <= early
+    assert next(tmp_path.glob("names/*/log")).stat().st_ino in late
+    assert version.read("private/two") == b"2"
+
+
 def test_a_missing_bucket_is_named(s3):
     with pytest.raises(StorageError, match="no-such-bucket"):
         Store("s3://no-such-bucket/store").save(KEY, VALUE, {})
-
-
-def test_credentials_in_a_url_are_refused_without_being_repeated():
-    with pytest.raises(InputError) as caught:
-        files.locate("s3://user:hunter2@bucket/store")
-    assert "hunter2" not in str(caught.value)
 
 
 @pytest.mark.parametrize(

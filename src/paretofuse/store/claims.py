@@ -6,6 +6,7 @@ project can move, grow and change step by step, while an unrelated one resembles
 """
 
 import socket
+import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -88,7 +89,8 @@ class Claims:
 
     def project(self) -> str:
         """A short id of the project, which differs from store to store."""
-        return digests.of_json(documents.read(f"{self._folder}/{FIRST}"))[:8]
+        first = documents.read(f"{self._folder}/{FIRST}")
+        return (first["id"] if first else digests.of_json(self._folder))[:8]
 
     def add_first(self, claim: Claim) -> bool:
         """False if another run has been quicker."""
@@ -103,4 +105,4 @@ class Claims:
         files.write(f"{self._folder}/{name}.json", self._sealed(claim), flush=True)
 
     def _sealed(self, claim: Claim) -> bytes:
-        return documents.seal({"name": self._name, "claim": asdict(claim)})
+        return documents.seal({"name": self._name, "id": uuid.uuid4().hex, "claim": asdict(claim)})

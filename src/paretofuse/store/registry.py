@@ -9,7 +9,14 @@ import uuid
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from paretofuse.errors import CannotPublishError, ConflictError, InputError, StorageError, suggest
+from paretofuse.errors import (
+    CannotPublishError,
+    ConflictError,
+    InputError,
+    StorageError,
+    refuse_credentials,
+    suggest,
+)
 from paretofuse.store import digests, documents, files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.backends import for_each
@@ -46,6 +53,7 @@ class Registry:
 
     def resolve(self, reference: str) -> Version:
         """NAME@3, NAME@production, or NAME for the latest."""
+        refuse_credentials(reference)  # cut at its @, a secret would no longer be recognised
         name, at, tag = reference.rpartition("@")
         return self.lookup(name).find(tag) if at else self.lookup(tag).find(LATEST)
 

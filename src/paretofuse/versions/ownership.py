@@ -4,6 +4,7 @@ import json
 import socket
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 
 from paretofuse.corpus.segments import split_digest
 from paretofuse.errors import InputError, StorageError, some
@@ -24,14 +25,19 @@ class NameClaim:
 
     def __init__(self, store: Store, name: str, url: str, graph: Graph, layout: Layout) -> None:
         self._store, self._name, self._claims = store, name, Claims(store, name)
+        self._url, self._graph, self._layout = url, graph, layout
         self._earlier = self._claims.read()
-        stages = graph.behind(layout.datasets.values())
+
+    @cached_property
+    def _own(self) -> Claim:
+        url, layout = self._url, self._layout
+        stages = self._graph.behind(layout.datasets.values())
         tables = [stage.call.settings["digest"] for stage in stages if _is_table(stage)]
         contents = sorted({*layout.datasets.values(), *tables})
         # No table is read for this unless the data has changed.
         known = next((each.samples for each in self._earlier if each.contents == contents), None)
         file = files.entry(url)
-        self._own = Claim(
+        return Claim(
             url,
             socket.gethostname(),
             file.modified if file else 0,
@@ -75,7 +81,7 @@ class NameClaim:
         return InputError(
             f"In {self._store.url}, the name {self._name!r} belongs to {owner}, which has other "
             f"data or labels (its classes are {some(claim.classes)}). The two would share their "
-            f"versions. Set another `name` at the top of {self._own.experiment}. Or, if they are "
+            f"versions. Set another `name` at the top of {self._url}. Or, if they are "
             "one project, run `paretofuse artifacts claim` on that file once."
         )
 
