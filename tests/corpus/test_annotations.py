@@ -89,6 +89,7 @@ def test_a_recording_may_have_no_events(data):
         ("start,end,label\n1,,a\n", "line 2 lacks a time"),
         ("start,end,label\n1,soon,a\n", "line 2, column end: 'soon' is not a number"),
         ("1\t2\ta\n3 4 b\n", "line 2 is not a start, an end and a label"),
+        ("1 2 a\n3\t4\tb\n", "line 1 is not a start, an end and a label"),
         ("n/a\t2\ta\n3\t4\tb\n", "line 1 lacks a time"),
         ("start,end,label\n,,laugh\n", "line 2 lacks a time"),
         ("start_frame,end_frame,label\n1,2,a\n", "start_frame counts frames"),
@@ -99,7 +100,7 @@ def test_a_recording_may_have_no_events(data):
         (ELAN.replace('REF="a2"', 'REF="a3"'), "not a sound ELAN file"),
         ("<html/>", "not a sound ELAN file"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_faulty_file_is_explained(text, message):
     with pytest.raises(ContentError, match=message):

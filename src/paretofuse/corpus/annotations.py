@@ -76,7 +76,7 @@ def _audacity_rows(text: str) -> pd.DataFrame:
             continue
         if len(cells) > 1 and any(cell[:1].isdigit() for cell in cells[:2]):
             rows[number] = [*cells, ""][:3]
-        elif rows:
+        elif rows or ("\t" in text and re.match(r"[\d.]+[ ,;]+\d", line)):  # else it is a title
             raise ContentError(f"line {number} is not a start, an end and a label between tabs.")
     if not rows:
         raise ContentError(

@@ -15,7 +15,6 @@ from paretofuse.errors import ContentError
 
 T = TypeVar("T")
 
-SPAN_COLUMNS = ["start", "end"]
 DECIMALS = 6  # so that a time is the same however it was spelled
 OVERHANG = 1.0  # seconds; annotators round up, and a file's tracks seldom end together
 _DATE_OR_WORDS = r"\D*|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*"
