@@ -81,7 +81,7 @@ def audit_rows(table: UserTable, corpus: Corpus, found: Findings) -> None:
     most = MOST_COPIED if equal.is_measured else MOST_COPIED_OF_FEW_COLUMNS
     whole = list(_mostly_among(copied, units))
     text = (
-        f"{len(copied)} of {len(table.rows)} samples have the same {table.modality} as one of "
+        f"{len(copied)} of {len(table.rows)} samples have the same features as one of "
         f"another {what}: {some([equated(corpus, samples) for samples in sets])}."
     )
     if corpus.settings.allow_duplicates or not (whole or len(copied) > most * len(table.rows)):

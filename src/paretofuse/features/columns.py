@@ -63,8 +63,5 @@ def counters(rows: pd.DataFrame) -> list[str]:
         return []
     numeric = rows.select_dtypes("number")
     suspects = numeric.loc[:, numeric.max() - numeric.min() >= len(rows) / 2]
-    return [
-        name
-        for name, column in suspects.items()
-        if (np.diff(np.sort(column)) == 1).mean() >= LEAST_CONSECUTIVE
-    ]
+    steps = np.diff(np.sort(suspects.to_numpy(float), axis=0), axis=0)
+    return suspects.columns[(steps == 1).mean(axis=0) >= LEAST_CONSECUTIVE].tolist()
