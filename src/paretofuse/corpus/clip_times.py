@@ -75,10 +75,8 @@ def _media_timing(file: IO[bytes]) -> FileTiming | None:
 
     options = {"protocol_whitelist": "none"}  # so that a playlist cannot open other addresses
     with suppress(av.FFmpegError, OSError), av.open(file, "r", container_options=options) as media:
-        sound, video = (
-            [stream for stream in streams if stream.codec_context]
-            for streams in (media.streams.audio, media.streams.video)
-        )
+        sound = [stream for stream in media.streams.audio if stream.codec_context]
+        video = [stream for stream in media.streams.video if stream.codec_context]
         seconds = (media.duration or 0) / av.time_base
         if sound and media.format.name in FORMATS_OF_GUESSED_LENGTH:
             ticks = sum(packet.duration or 0 for packet in media.demux(sound[0]))
