@@ -10,10 +10,10 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from paretofuse.errors import InputError, ServiceError, suggest
-from paretofuse.report.markdown import slug
 from paretofuse.services.local_server import LocalServer
 from paretofuse.services.server import server_for_run
 from paretofuse.store.history import PRODUCTION
+from paretofuse.tasks.claims import check_before_serving, deployment_identity
 from paretofuse.tasks.job import ExtractJob, SweepJob, TrainJob
 from paretofuse.tasks.requests import ExtractRequest, Request, TrainRequest
 
@@ -36,6 +36,7 @@ def serve(
         )
     with closing(JOBS[scheduled](request, show_progress=True)) as job:
         job.lease.hold(())
+        check_before_serving(job)
     request = request.model_copy(update={"store": job.store.url})
     parameters = {
         "train": request.model_dump(exclude_none=True),
@@ -48,12 +49,13 @@ def serve(
         import prefect
 
         schedule = _schedule(cron, timezone)
+        name, tag = deployment_identity(job)
         deployments = [
-            _deployment(flow, slug(job.name), own, schedule if flow == scheduled else None)
+            _deployment(flow, name, tag, own, schedule if flow == scheduled else None)
             for flow, own in parameters.items()
         ]
         when = f"runs at {cron!r} ({schedule.timezone})" if schedule else "runs when you ask"
-        say(f"{scheduled}/{slug(job.name)} {when}. Ctrl-C ends it.")
+        say(f"{scheduled}/{name} {when}. Ctrl-C ends it.")
         own_ui = f"The Prefect UI is at {server.address.removesuffix('/api')}"
         say(server.local.directions() if server.local else own_ui)
         with _ending_with(server.local) if server.local else nullcontext():
@@ -99,11 +101,12 @@ def _schedule(cron: str | None, timezone: str | None) -> Any:
         raise InputError(f'{cron!r} is no cron line. "0 3 * * *" is 3:00 every night.') from None
 
 
-def _deployment(flow: str, name: str, request: dict[str, Any], schedule: Any) -> Any:
+def _deployment(flow: str, name: str, tag: str, request: dict[str, Any], schedule: Any) -> Any:
     from prefect.types.entrypoint import EntrypointType
 
     return resolve_name(f"paretofuse.flows.{flow}:{flow}").to_deployment(
         name,
+        tags=[tag],
         schedules=[schedule] if schedule else [],
         parameters={"request": request},
         concurrency_limit=1,  # a run that is due waits for the one before it

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from paretofuse.report.naming import slug
 from tests.support import edit_table, program, table_experiment
 
 MARKUP = "*a* | [b](c) <i>d</i>"
@@ -45,7 +46,9 @@ def test_a_run_shows_named_steps_and_its_artifacts(tmp_path, launch, ui_output, 
     ).to_be_visible()
 
     found = ask("artifacts", {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}})
-    ids = {artifact["key"].removeprefix("in-the-ui-"): artifact["id"] for artifact in found}
+    ids = {
+        artifact["key"].removeprefix(f"{slug('In the UI')}-"): artifact["id"] for artifact in found
+    }
     page.goto(f"/v2/artifacts/artifact/{ids['scores']}")
     expect(page.get_by_role("row", name="This model")).to_contain_text(f"{100 * result.uar:.1f}")
     page.goto(f"/v2/artifacts/artifact/{ids['confusion-matrix']}")

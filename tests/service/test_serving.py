@@ -53,7 +53,7 @@ def test_a_served_experiment_queues_cancels_tolerates_and_publishes_once(
         arguments = [
             *("serve", study, "--cron", "0 3 29 2 *", "--timezone", "Asia/Jakarta"),
             *("--store", tmp_path / "store", "--scheduler", cluster.start(n_workers=1).address),
-            *settings("name=Nightly", "recipe=baseline", 'use=["markers"]'),
+            *settings("name=nightly", "recipe=baseline", 'use=["markers"]'),
         ]
         with (tmp_path / "log").open("w") as log:
             served = subprocess.Popen(command(*arguments), cwd=tmp_path, stdout=log, stderr=log)
@@ -76,18 +76,18 @@ def test_a_served_experiment_queues_cancels_tolerates_and_publishes_once(
             wait_for(lambda: not alive(busy), "the hung task to be stopped", seconds=30)
 
             artifacts = api.finish(queued)
-            assert "Nightly/model\\@1" in artifacts["versions"]
+            assert "nightly/model\\@1" in artifacts["versions"]
             assert "s1-sad-1.csv" in artifacts["left-out"]
-            assert (tmp_path / "store/results/Nightly/report.html").exists()
+            assert (tmp_path / "store/results/nightly/report.html").exists()
             assert (
-                cli("models", "promote", "Nightly@1", "--store", tmp_path / "store").returncode == 0
+                cli("models", "promote", "nightly@1", "--store", tmp_path / "store").returncode == 0
             )
             runs = [api.start(api.deployments()[flow]) for flow in ("train", "extract", "predict")]
             again, extracted, predicted = map(api.finish, runs)
             assert "No new version" in again["versions"]
             assert "No new version" in extracted["versions"]
             assert "labelled 48 samples" in predicted["predictions"]
-            assert (tmp_path / f"store/results/Nightly/predictions/{runs[2]}.csv").exists()
+            assert (tmp_path / f"store/results/nightly/predictions/{runs[2]}.csv").exists()
         finally:
             served.terminate()
             served.wait(60)

@@ -43,7 +43,9 @@ def demo(
 ) -> None:
     """Run the whole pipeline on a small synthetic corpus."""
     from paretofuse.corpus.synthetic import DESCRIPTION, write_demo
+    from paretofuse.report.folder import check_demo_folder
 
+    check_demo_folder(out)
     print(DESCRIPTION, flush=True)
     experiment = write_demo(out)
     _run_flow("run", experiment=experiment, out=out, store=store, workers=workers)
@@ -127,7 +129,7 @@ def predict(
     """Label new samples with a trained model."""
     from paretofuse.model.predictor import load_model
     from paretofuse.report.progress import track
-    from paretofuse.report.spreadsheet import check_replaceable, to_csv
+    from paretofuse.report.spreadsheet import check_replaceable, to_csv, write_predictions
     from paretofuse.store import files
 
     with stoppable(), warnings_as_notes() as notes:
@@ -144,7 +146,7 @@ def predict(
                 check_replaceable(files.locate(out))
             table = load_model(model, store).predict(inputs, n_jobs=-1, track=track)
             if out:
-                files.write(files.locate(out), to_csv(table).encode())
+                write_predictions(files.locate(out), table)
     if not out:
         print(to_csv(table), end="")
 
