@@ -5,6 +5,7 @@ import shlex
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -122,7 +123,7 @@ def test_markers_beside_videos_are_a_modality_and_transcripts_are_not(make, init
     said, document, rows = init(*PATTERN)
     assert rows.markers.tolist() == [f"corpus/m/{name}.csv" for name in NAMES]
     assert list(document["modalities"]) == ["audio", "frames", "markers"]
-    assert "they hold no marker columns such as x_0 and y_0: v/ann-1-glad.txt" in said
+    assert "such as ecg or eda: v/ann-1-glad.txt" in said
 
 
 def test_only_the_tracks_that_videos_have_become_modalities(make, init):
@@ -164,6 +165,79 @@ def test_unknown_names_get_a_command_that_works(make, init):
     (options,) = offered(message)
     _, _, rows = init(*options)
     assert (set(rows.speaker), set(rows.label)) == (set(PEOPLE), set(MOODS))
+
+
+def tess(make, people=("OAF", "YAF"), folder="{who}_{mood}/"):
+    """Named as in the Toronto corpus, in which one file's speaker lacks a letter."""
+    moods = {"angry": "angry", "sad": "Sad", "ps": "pleasant_surprise", "fear": "Fear"}
+    names = [
+        f"{folder.format(who=who, mood=moods[mood])}{who}_{word}_{mood}.wav"
+        for who, mood, word in product(people, moods, ("back", "bar", "base"))
+    ]
+    stray = names[0].replace("OAF_back", "OA_back")
+    make([stray, *names[1:]])
+    return stray
+
+
+def test_the_label_is_not_offered_as_a_part_of_the_speaker(make):
+    stray = tess(make)
+    message = refusal()
+    assert "{speaker} 2 different: OAF, YAF" in " ".join(message.split())
+    assert f"'OA' is only in {stray}" in message
+    assert "too few groups in speaker: 2" in refusal(*offered(message)[0])
+
+
+def test_the_offered_pattern_gives_a_misspelt_file_to_its_speaker(make, init):
+    tess(make, ("OAF", "YAF", "MAF"))
+    _, _, rows = init(*offered(refusal())[0])
+    assert rows.speaker.value_counts().to_dict() == {"MAF": 12, "OAF": 12, "YAF": 12}
+
+
+@pytest.mark.parametrize(
+    ("folder", "pattern", "cause"),
+    [
+        ("{who}_{mood}/", "{speaker}/*_{label}", "names hold the label, so OAF_"),
+        ("{mood}-{who}/", "{speaker}/*_{label}", "there are 2 speakers: OAF, YAF"),
+        ("", "{speaker}_{word}_{label}", "OA_back_angry.wav, and looks like a slip for 'OAF'"),
+    ],
+)
+def test_one_person_under_several_names_is_refused(make, init, folder, pattern, cause):
+    tess(make, folder=folder)
+    message = refusal("--pattern", pattern)
+    assert cause in message
+    assert init(*offered(message)[0])[1]["corpus"]["group"] == "speaker"
+
+
+def test_the_speakers_are_checked_under_any_name_for_their_field(make, init):
+    tess(make)
+    message = refusal("--pattern", "{who}_{word}_{label}", "--group", "who")
+    assert "looks like a slip" in message
+    assert init(*offered(message)[0])[2].speaker.nunique() == 3
+
+
+def test_numbered_people_are_different_people(make, init):
+    people = [f"{label}_{n}" for label, n in product(("control", "patient"), (10, 11, 100))]
+    make(f"{who}/{who[:7]}-{n}.wav" for who in people for n in range(1 if "100" in who else 6))
+    assert init("--pattern", "{speaker}/{label}-*")[2].speaker.nunique() == 6
+
+
+def signal_table(*channels):
+    time = np.arange(400) / 200
+    return pd.DataFrame({"time": time, **dict.fromkeys(channels, np.sin(time))}).to_csv(index=False)
+
+
+def test_tables_of_signals_are_recordings(make, init):
+    make((f"body/{name}.csv" for name in NAMES), signal_table("ECG", "EDA"))
+    assert "12 signal" in say("init", "corpus", *PATTERN, "--name", "alone")
+    make(f"face/{name}.csv" for name in NAMES)
+    _, document, rows = init(*PATTERN)
+    assert list(document["modalities"]) == ["ecg", "eda", "markers"]
+    assert rows.file.tolist() == [f"corpus/body/{name}.csv" for name in NAMES]
+
+
+def test_tables_that_no_extractor_knows_are_refused_with_the_cause(make):
+    make((f"{name}.csv" for name in NAMES), signal_table("left", "right"))
+    assert "none of its channels (left, right) is named as" in refusal(*PATTERN)
 
 
 @pytest.mark.parametrize(

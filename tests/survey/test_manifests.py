@@ -1,5 +1,6 @@
 """`init` on a manifest that the user already has."""
 
+import shutil
 from itertools import product
 from pathlib import Path
 
@@ -55,16 +56,68 @@ def test_an_unclear_column_is_asked_for(make, init, header, question):
 
 
 def test_a_table_beside_unknown_names_is_offered_as_the_manifest(make, init):
-    listing(make, ["file", "speaker", "label", "take"], "metadata.csv")
-    with pytest.raises(InputError, match=r"paretofuse init corpus/metadata\.csv"):
+    listing(make, ["file", "speaker", "label", "take"])
+    with pytest.raises(InputError, match=r"paretofuse init corpus/list\.csv"):
         init()
 
 
-def test_a_manifest_whose_files_are_elsewhere_is_refused(make, init):
-    moved = listing(make, ["file", "speaker", "label", "take"]).rename("list.csv")
+def test_a_manifest_whose_files_are_nowhere_is_refused(make, init):
+    path = listing(make, ["file", "speaker", "label", "take"])
+    write(path, path.read_text().replace(".wav", "-gone.wav"))
     with pytest.raises(InputError, match="Paths start at the manifest's folder"):
-        init(corpus=moved)
+        init(corpus=path)
     assert not Path("experiment.toml").exists()
+
+
+def test_bare_file_names_are_found_in_another_folder(make, init):
+    path = listing(make, ["FileName", "SpkrID", "EmoClass", "take"])
+    Path("corpus").rename("Audios")
+    moved = write(Path("Labels/list.csv"), Path("Audios", path.name).read_text())
+    said, document, _ = init("--label", "EmoClass", corpus=moved)
+    assert (document["corpus"]["folder"], document["corpus"]["group"]) == ("Audios", "spkrid")
+    assert "Found 12 samples" in said
+
+    shutil.copytree("Audios", "Denoised")
+    with pytest.raises(InputError, match="Name the right one with --folder"):
+        say("init", moved, "--label", "EmoClass", "--name", "clean")
+    say("init", moved, "--label", "EmoClass", "--name", "clean", "--folder", "Denoised")
+    assert 'folder = "Denoised"' in Path("clean.toml").read_text()
+
+
+@pytest.mark.parametrize("corpus", ["corpus", "corpus/metadata.jsonl"])
+def test_hugging_faces_metadata_is_the_manifest(make, init, corpus):
+    path = listing(make, ["file_name", "speaker_id", "label", "take"])
+    rows = pd.read_csv(path, sep=";", dtype=str)
+    rows.to_json("corpus/metadata.jsonl", orient="records", lines=True)
+    said, document, _ = init(corpus=corpus)
+    assert document["corpus"]["manifest"] == "corpus/metadata.jsonl"
+    assert "007, 008, 009" in said
+
+
+def test_metadata_without_labels_leaves_them_to_the_names(make, init):
+    names = [f"{who}a01{mood}a.wav" for who, mood in product(("03", "08", "09"), "WF")]
+    make(names)
+    write(Path("corpus/metadata.csv"), "file_name,text\n" + "".join(f"{n},hi\n" for n in names))
+    assert set(init()[2].emotion) == {"anger", "happiness"}
+
+
+@pytest.mark.parametrize("times", [("start", "end"), ("onset", "offset"), ("start_ms", "stop_ms")])
+def test_a_time_is_never_suggested_as_the_label(make, init, times):
+    path = listing(make, ["file", "speaker", "mood", "take"])
+    rows = pd.read_csv(path, sep=";").assign(**{times[0]: 0, times[1]: [0.05, 0.08] * 6})
+    rows.to_csv(path, index=False)
+    with pytest.raises(InputError, match=r"which of mood in(.|\n)*--label mood$"):
+        init(corpus=path)
+    rows.drop(columns="mood").to_csv(path, index=False)
+    with pytest.raises(InputError, match="looks like a label"):
+        init(corpus=path)
+
+
+def test_a_name_that_another_project_has_is_not_chosen(init, monkeypatch):
+    table_experiment(Path("features"))
+    taken = {"features", f"{Path.cwd().name}-features"}
+    monkeypatch.setattr("paretofuse.survey.start.is_taken", lambda _, name, *rest: name in taken)
+    assert init(corpus="features")[1]["name"] == "features-2"
 
 
 def test_a_code_for_the_label_is_not_taken_for_a_feature(init, rng):

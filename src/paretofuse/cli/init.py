@@ -23,6 +23,9 @@ def init(
     group: Annotated[
         str | None, Option(metavar="COLUMN", help="The speakers, or `none` to go without.")
     ] = None,
+    folder: Annotated[
+        str | None, Option(metavar="DIR", help="Where a manifest's files are [default: search].")
+    ] = None,
     commercial: Annotated[
         bool, Option("--commercial", help="Choose no extractor that bars commercial use.")
     ] = False,

@@ -18,6 +18,7 @@ class Wishes:
     pattern: str | None = None
     label: str | None = None
     group: str | None = None
+    folder: str | None = None
     commercial: bool = False
     name: str | None = None
 
@@ -72,6 +73,7 @@ def _meaning(key: str, value: Any) -> str | None:
         case "extractor", "opensmile":
             return 'not for commercial use; "acoustic" is free'
     return {
+        "folder": "in which the manifest's paths start",
         "label": "the column to predict",
         "group": "never in both training and testing",
         "split": "only `test` is scored",

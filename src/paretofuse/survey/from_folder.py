@@ -1,5 +1,6 @@
 """A draft, with a new manifest, from a folder of recordings."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,35 +12,46 @@ from paretofuse.report.spreadsheet import to_csv
 from paretofuse.survey.draft import NO_GROUP, Draft, Wishes
 from paretofuse.survey.folder import KINDS, File, Kind, list_files
 from paretofuse.survey.layouts import choose_naming
-from paretofuse.survey.modalities import FACE_TABLES, choose_modalities, suits
+from paretofuse.survey.modalities import (
+    FACE_TABLES,
+    SIGNAL_TABLES,
+    Tables,
+    choose_modalities,
+    objection,
+    suits,
+)
 from paretofuse.survey.namings import Naming
 from paretofuse.survey.pairing import Clip, Pairing, pair
-from paretofuse.survey.roles import assign_roles
+from paretofuse.survey.roles import SPEAKERS, assign_roles
+from paretofuse.survey.speakers import Sample, speaker_problems
 
 MOST_NAMES_SHOWN = 10
+TABLE_COLUMNS = "marker columns such as x_0 and y_0, nor timed channels such as ecg or eda"
 WORDS: dict[Kind, str] = {"audio": "sound", "video": "video", "signal": "signal", "table": "marker"}
 
 
 def draft_from_folder(folder: str, wishes: Wishes) -> Draft:
     found = list_files(folder)
-    recordings = [file for file in found if file.kind != "table"] or _markers(folder, found)
+    played = [file for file in found if file.kind != "table"]
+    recordings = played or _readable_tables(folder, found)
     if not recordings:
-        raise InputError(
-            f"{wishes.corpus} holds no recordings ({some(list(KINDS), most=4)}). "
-            "Name another folder, or a manifest."
-        )
+        raise _no_recordings(folder, found, wishes)
     naming = _naming(found, recordings, wishes)
     tables = [file for file in found if file.kind == "table" and naming.read(file.stem)]
-    markers = _markers(folder, tables)
-    pairing = pair(sorted({*recordings, *markers}), naming)
+    usable = _readable_tables(folder, tables) if played else []
+    pairing = pair(sorted({*recordings, *usable}), naming)
     rows, columns = _rows(pairing.clips, folder)
     draft = Draft(manifest=to_csv(pd.DataFrame(rows).sort_values("id")))
     draft.notes += _leftovers(pairing, naming)
-    if unused := sorted(set(tables) - set(markers)):
-        draft.notes.append(
-            f"Not used, for they hold no marker columns such as x_0 and y_0: {_paths(unused)}."
-        )
-    assign_roles(draft, list(pairing.clips[0].fields), wishes, naming.title)
+    used = {file.path for file in (*recordings, *usable)}
+    if unused := [file for file in tables if file.path not in used]:
+        draft.notes.append(f"Not used, for they hold no {TABLE_COLUMNS}: {_paths(unused)}.")
+    fields = pd.DataFrame([clip.fields for clip in pairing.clips])
+    assign_roles(draft, fields, wishes, naming.title)
+    # Where `--group` was not needed to find the speakers, it insists that they are right.
+    insists = wishes.group and not set(fields).isdisjoint(SPEAKERS)
+    if not (insists or naming.decode or draft.corpus["group"] == NO_GROUP):
+        _expect_one_name_a_person(pairing.clips, draft, wishes)
     draft.modalities = choose_modalities(columns, wishes.commercial)
     _describe(draft, pairing, naming, wishes)
     return draft
@@ -51,7 +63,7 @@ def short_path(url: str) -> str:
         return url
     path = Path(url).relative_to(Path.cwd()).as_posix()
     # Any other start may be taken for a formula, for the home folder or for padding.
-    return path if path[0].isalnum() else f"./{path}"
+    return path if path[0].isalnum() or path == "." else f"./{path}"
 
 
 def _naming(found: list[File], recordings: list[File], wishes: Wishes) -> Naming:
@@ -66,15 +78,55 @@ def _naming(found: list[File], recordings: list[File], wishes: Wishes) -> Naming
         raise InputError(f"{error}\nIf {tables[0]} lists the clips, run:{command}") from None
 
 
-def _markers(folder: str, found: list[File]) -> list[File]:
-    """The tables of each extension that holds markers, so that transcripts beside them stay out."""
+def _readable_tables(folder: str, found: list[File]) -> list[File]:
+    """The tables that hold markers or signals, each with that kind.
+
+    A few files decide for all of their extension. So transcripts stay out, and a damaged file
+    stays in for `check` to name.
+    """
+
+    def kinds_in(tables: list[File]) -> list[Kind]:
+        urls = [f"{folder}/{file.path}" for file in tables]
+        offers: dict[Kind, Tables] = {"table": FACE_TABLES, "signal": SIGNAL_TABLES}
+        return [k for k, own in offers.items() if any(suits(urls, each) for each in own.values())]
+
     usable = []
     for suffix in sorted({file.suffix for file in found if file.kind == "table"}):
-        own = [file for file in found if file.suffix == suffix]
-        urls = [f"{folder}/{file.path}" for file in own]
-        if any(suits(urls, {"extractor": name}) for name in FACE_TABLES):
-            usable += own
+        tables = [file for file in found if file.suffix == suffix]
+        kinds = kinds_in(tables)
+        for file in tables if kinds else ():
+            own = kinds_in([file]) if len(kinds) > 1 else kinds
+            usable.append(file._replace(kind=(own or kinds)[0]))
     return usable
+
+
+def _no_recordings(folder: str, tables: list[File], wishes: Wishes) -> InputError:
+    if not tables:
+        return InputError(
+            f"{wishes.corpus} holds no recordings ({some(list(KINDS), most=4)}). "
+            "Name another folder, or a manifest."
+        )
+    example = tables[len(tables) // 2].path
+    cause = objection(f"{folder}/{example}", SIGNAL_TABLES["ecg"])
+    return InputError(
+        f"{wishes.corpus} holds only tables, with no {TABLE_COLUMNS}. As a signal, {example} is "
+        f"refused: {cause}\nIf a table has a row for each sample, give `init` that file. If each "
+        "is one sample, list them in a manifest, and write an experiment file with the extractor "
+        "`biosignal`, `clip-sequence` or `clip-table`."
+    )
+
+
+def _expect_one_name_a_person(clips: list[Clip], draft: Draft, wishes: Wishes) -> None:
+    label, group = draft.corpus["label"], draft.corpus["group"]
+    samples = [
+        Sample(next(iter(clip.files.values())).path, clip.fields[group], clip.fields[label])
+        for clip in clips
+    ]
+    if problems := list(speaker_problems(samples)):
+        pattern = re.sub(rf"(?i)\{{{group}\b", "{speaker", wishes.pattern or "")
+        command = wishes.command(pattern=pattern, group="speaker")
+        insist = f"If they are different people after all, run:{command}"
+        raise InputError("\n".join([*problems, insist]))
 
 
 def _rows(clips: list[Clip], folder: str) -> tuple[list[dict[str, str]], dict[str, list[str]]]:

@@ -1,11 +1,12 @@
 """A draft from a manifest that the user already has."""
 
-import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from paretofuse.corpus.folders import find_folder
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.errors import InputError, some
 from paretofuse.features.datasets import read_table
@@ -14,10 +15,19 @@ from paretofuse.survey.draft import NO_GROUP, Draft, Wishes
 from paretofuse.survey.folder import kind_of
 from paretofuse.survey.from_folder import short_path
 from paretofuse.survey.modalities import Tables, choose_modalities, modality_name
-from paretofuse.survey.roles import COVARIATES, LABELS, PARTS, SPEAKERS, assign_roles
+from paretofuse.survey.roles import COVARIATES, LABELS, SPEAKERS, assign_roles, bookkeeping
 
-FILE_COLUMNS = ("file", "path", "filename", "audio", "video", "markers")
-_BOOKKEEPING = re.compile(r"(.*_|record|recording|file|clip|sample)?id|index|take|start|end")
+FILE_COLUMNS = (
+    *("file", "path", "filename", "audio", "video", "markers"),
+    *("file_name", "audio_filepath", "video_filepath", "audio_path", "wav"),
+)
+
+
+def lists_files(url: str) -> bool:
+    """Whether this table can be read, and has a column of recordings."""
+    with suppress(InputError):
+        return bool(_file_columns(read_manifest(url, [*LABELS, *SPEAKERS], FILE_COLUMNS).rows))
+    return False
 
 
 def draft_from_manifest(url: str, wishes: Wishes) -> Draft:
@@ -25,13 +35,18 @@ def draft_from_manifest(url: str, wishes: Wishes) -> Draft:
     manifest = read_manifest(url, [*given, *LABELS, *SPEAKERS], FILE_COLUMNS)
     listing = _file_columns(manifest.rows)
     draft = Draft(corpus={"manifest": short_path(url)}, found={"Manifest": short_path(url)})
-    others = [column for column in manifest.rows if column not in ("id", *listing)]
+    cells = [cell for column in listing for cell in manifest.rows[column].dropna().astype(str)]
+    folder = files.folder(wishes.folder) if wishes.folder else find_folder(url, cells)
+    if folder:
+        draft.corpus["folder"] = short_path(folder)
+        draft.found["Files"] = f"in {short_path(folder)}"
+    others = manifest.rows.drop(columns=["id", *listing], errors="ignore")
     assign_roles(draft, others, wishes, files.file_name(url))
     if (group := draft.corpus["group"]) != NO_GROUP:
         reason = "as you asked" if wishes.group else "by its name (--group names another)"
         draft.found["Speakers"] = f"from the column `{group}`, {reason}"
     described = [draft.corpus["label"], group]
-    manifest = read_manifest(url, described, listing)
+    manifest = read_manifest(url, described, listing, folder=folder)
     if listing:
         draft.modalities = _of_files(manifest, listing, wishes.commercial)
         read = {table.get("column", "file") for table in draft.modalities.values()}
@@ -57,7 +72,7 @@ def _of_files(manifest: Manifest, listing: list[str], commercial: bool) -> Table
     example = columns[listing[0]][0]
     raise InputError(
         f"{manifest.url}: the files that it lists, such as {example}, are not there or cannot "
-        "be read. Paths start at the manifest's folder."
+        "be read. Paths start at the manifest's folder, unless --folder names another."
     )
 
 
@@ -89,13 +104,8 @@ def _table(url: str, manifest: Manifest, described: list[str]) -> dict[str, Any]
     values = pd.DataFrame(dataset.values, columns=dataset.names)
     by_class = values.groupby(np.array(manifest.column(described[0])))
     is_code = (by_class.max() - by_class.min()).max().eq(0) & (values.max() > values.min())
-    exclude = [
-        name
-        for name in dataset.names
-        if name in (*COVARIATES, *PARTS, *SPEAKERS, *LABELS)
-        or _BOOKKEEPING.fullmatch(name)
-        or is_code[name]
-    ]
+    not_measured = {*COVARIATES, *LABELS, *bookkeeping(dataset.names)}
+    exclude = [name for name in dataset.names if name in not_measured or is_code[name]]
     if exclude == dataset.names:
         return None
     table = {"extractor": "table", "path": short_path(url)}

@@ -2,22 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from paretofuse.errors import InputError, some
 from paretofuse.experiment.corpus import FEWEST_GROUPS, SPLIT_NAMES
 from paretofuse.survey.draft import NO_GROUP, Wishes
 from paretofuse.survey.folder import File
 from paretofuse.survey.namings import KNOWN, Naming, from_pattern
+from paretofuse.survey.speakers import EMOTION, Sample, contains_label, misspelt_speakers
 
 MOST_CLASSES_OFFERED = 20
 _SPEAKER = re.compile(
     r"(speaker|spk|actor|subject|sub|participant|patient|person|animal)[\W_]*\d+", re.I
-)
-_EMOTION = re.compile(
-    r"ang(er|ry)?|bored(om)?|calm|contempt|dis(gust(ed)?)?|fear?(ful)?|hap(py|piness)?|joy"
-    r"|neu(tral)?|sad(ness)?|sur(prised?)?",
-    re.I,
 )
 _SEPARATOR = re.compile(r"([-_ .]+)")
 
@@ -56,8 +52,23 @@ def advice(recordings: list[File], wishes: Wishes) -> str:
     lines.append("This is a guess at their parts:")
     for role, values in zip(_braced(roles), parts, strict=True):
         lines.append(f"  {role:10} {len(values)} different: {some(values, most=6)}")
+    lines += _slips(recordings, template, parts, roles)
     lines.append("Make sure that {speaker} and {label} are in the right places, then run:")
     return "\n".join(lines) + wishes.command(pattern=template.format(*_braced(roles)))
+
+
+def _slips(
+    recordings: list[File], template: str, parts: list[list[str]], roles: list[str]
+) -> Iterator[str]:
+    """Name the files that misspell the speaker, in any part that holds the speakers' names."""
+    speakers = set(parts[roles.index("speaker")])
+    for place in (place for place, values in enumerate(parts) if speakers <= set(values)):
+        fields = ["{speaker}" if each == place else "*" for each in range(len(parts))]
+        naming = from_pattern(template.format(*fields))
+        readings = ((file.path, naming.read(file.stem)) for file in recordings)
+        yield from misspelt_speakers(
+            [Sample(path, each.fields["speaker"], "") for path, each in readings if each]
+        )
 
 
 def _by_folders(recordings: list[File], wishes: Wishes) -> str | None:
@@ -100,8 +111,25 @@ def _parts(recordings: list[File]) -> tuple[str, list[list[str]]]:
     shapes = [_SEPARATOR.split(file.name) for file in recordings]
     (marks, _), *_ = Counter(tuple(shape[1::2]) for shape in shapes).most_common(1)
     rows = [shape[::2] for shape in shapes if tuple(shape[1::2]) == marks]
-    levels, pieces = _levels(recordings), [sorted(set(part)) for part in zip(*rows, strict=True)]
-    return "{}/" * len(levels) + "{}".join(["", *marks, ""]), levels + pieces
+    template, parts = "", []
+    for names in _levels(recordings):
+        shape, own = _folder_parts(names)
+        template, parts = f"{template}{shape}/", parts + own
+    return template + "{}".join(["", *marks, ""]), parts + _columns(rows)
+
+
+def _folder_parts(names: list[str]) -> tuple[str, list[list[str]]]:
+    """Folders such as OAF_angry say two things, if each half comes again with other halves."""
+    shapes = [_SEPARATOR.split(name, maxsplit=1) for name in names]
+    if all(len(shape) == 3 for shape in shapes):
+        heads, marks, tails = _columns(shapes)
+        if len(marks) == 1 and len(heads) < len(names) and len(tails) < len(names):
+            return f"{{}}{marks[0]}{{}}", [heads, tails]
+    return "{}", [names]
+
+
+def _columns(rows: list[list[str]]) -> list[list[str]]:
+    return [sorted(set(column)) for column in zip(*rows, strict=True)]
 
 
 def _role_by_words(values: Sequence[str]) -> str | None:
@@ -109,14 +137,16 @@ def _role_by_words(values: Sequence[str]) -> str | None:
         return "split"
     if all(map(_SPEAKER.fullmatch, values)):
         return "speaker"
-    return "label" if 2 * sum(bool(_EMOTION.fullmatch(v)) for v in values) > len(values) else None
+    return "label" if 2 * sum(bool(EMOTION.fullmatch(v)) for v in values) > len(values) else None
 
 
 def _guess_roles(parts: list[list[str]]) -> list[str]:
     """Only ever offered to the user: by words if possible, and else by counts and places."""
     places: dict[str, int] = {}
-    for place, values in enumerate(parts):
-        if len(values) > 1 and (role := _role_by_words(values)):
+    # A field holds no separator, so only a wildcard fits a part such as pleasant_surprise.
+    has_separator = [any(map(_SEPARATOR.search, values)) for values in parts]
+    for place in sorted(range(len(parts)), key=lambda p: (has_separator[p], len(parts[p]))):
+        if len(parts[place]) > 1 and (role := _role_by_words(parts[place])):
             places.setdefault(role, place)
 
     def free(fewest: int, most: float) -> list[int]:
@@ -127,10 +157,19 @@ def _guess_roles(parts: list[list[str]]) -> list[str]:
     in_words = [place for place in few if all(map(str.isalpha, parts[place]))]
     if options := sorted(in_words, key=lambda place: len(parts[place])) or few[::-1]:
         places.setdefault("label", options[0])
-    if options := free(FEWEST_GROUPS, float("inf")):
-        places.setdefault("speaker", options[0])
+    labels = parts[places["label"]] if "label" in places else []
+    for place in free(2, float("inf")):
+        if _could_be_speakers(parts[place]) and not contains_label(parts[place], labels):
+            places.setdefault("speaker", place)
     roles = {place: role for role, place in places.items()}
-    return [roles.get(place, f"part{place + 1}") for place in range(len(parts))]
+    unnamed = ["*" if own else f"part{number}" for number, own in enumerate(has_separator, 1)]
+    return [roles.get(place, name) for place, name in enumerate(unnamed)]
+
+
+def _could_be_speakers(values: list[str]) -> bool:
+    """Two words may be two people, where two numbers or letters are rather takes or sexes."""
+    are_words = all(len(v) > 1 and v.isalpha() and "male" not in v.lower() for v in values)
+    return len(values) >= FEWEST_GROUPS or are_words
 
 
 def _braced(roles: list[str]) -> list[str]:

@@ -17,7 +17,8 @@ Tables = dict[str, dict[str, Any]]
 
 FILES_LOOKED_INTO = 24
 SIGNALS = ("eeg", "emg", "ecg", "bvp", "eda", "respiration")
-FACE_TABLES = ("markers", "action-units")
+SIGNAL_TABLES: Tables = {signal: {"extractor": "biosignal", "signal": signal} for signal in SIGNALS}
+FACE_TABLES: Tables = {name: {"extractor": name} for name in ("markers", "action-units")}
 SOUND_SETS = {"compare": "ComParE_2016", "emobase": "emobase", "egemaps": "eGeMAPSv02"}
 
 
@@ -34,8 +35,7 @@ def choose_modalities(columns: dict[str, list[str]], commercial: bool) -> Tables
     ]
     for column in (column for column in columns if column not in played):
         is_table = kind_of(columns[column][0]) == "table"
-        offers = {name: {"extractor": name} for name in FACE_TABLES if is_table}
-        offers |= {signal: {"extractor": "biosignal", "signal": signal} for signal in SIGNALS}
+        offers = FACE_TABLES | SIGNAL_TABLES if is_table else SIGNAL_TABLES
         chosen += [(column, n, t) for n, t in offers.items() if suits(columns[column], t)]
     tables = _sound_tables(commercial, alone=not chosen and len(sound) == 1)
     return _named([(column, *each) for column in sound for each in tables.items()] + chosen)
@@ -69,6 +69,16 @@ def suits(urls: list[str], table: dict[str, Any]) -> bool:
     """Whether the extractor that this table names accepts any of these files."""
     settings = EXTRACTORS.parse(table)
     return any_passes(urls, settings.build().inspect)
+
+
+def objection(url: str, table: dict[str, Any]) -> str:
+    """Why the extractor that this table names does not accept this file."""
+    try:
+        with files.opened(url) as file:
+            EXTRACTORS.parse(table).build().inspect(file)
+    except (ContentError, InputError, FileNotFoundError) as error:
+        return str(error)
+    return "the files beside it differ."
 
 
 def any_passes(urls: list[str], test: Callable[[IO[bytes]], object]) -> bool:

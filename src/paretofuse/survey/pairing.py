@@ -56,7 +56,7 @@ def _format_folders(found: list[File]) -> set[str]:
     suffixes = defaultdict(set)
     for file in found:
         for folder in file.folders:
-            suffixes[folder].add(file.suffix)
+            suffixes[folder].add((file.kind, file.suffix))
     return {folder for folder, own in suffixes.items() if len(own) == 1}
 
 
@@ -73,7 +73,7 @@ def _told_apart(namesakes: list[File], by_format: set[str]) -> Iterator[list[Fil
 
 
 def _repeats_a_format(group: list[File]) -> bool:
-    return len({file.suffix for file in group}) < len(group)
+    return len({(file.kind, file.suffix) for file in group}) < len(group)
 
 
 def _make_ids_unique(clips: list[Clip]) -> None:

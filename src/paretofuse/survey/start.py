@@ -1,7 +1,9 @@
 """Looking at a corpus, and writing its first files only if they make a sound experiment."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,10 +14,12 @@ from paretofuse.experiment.loading import validate
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.settings import ClipSettings
 from paretofuse.store import files
+from paretofuse.store.artifacts import Store
 from paretofuse.survey.draft import Draft, Wishes, experiment_text
 from paretofuse.survey.folder import kind_of
 from paretofuse.survey.from_folder import draft_from_folder
-from paretofuse.survey.from_manifest import draft_from_manifest
+from paretofuse.survey.from_manifest import draft_from_manifest, lists_files
+from paretofuse.versions.ownership import is_taken
 
 _GENERIC = re.compile(r"(wav|audio|video|clip|recording|sound|data|corpus|file)s?", re.I)
 
@@ -42,7 +46,9 @@ def start(wishes: Wishes) -> Started:
     name = wishes.name or _name_for(folder)
     experiment = validate(draft.document(name), experiment_file)
     corpus = _tried(experiment, draft, wishes)
-    texts[experiment_file] = experiment_text(draft, name, list(corpus.class_counts))
+    classes = list(corpus.class_counts)
+    name = wishes.name or _unclaimed(name, files.locate(experiment_file), classes)
+    texts[experiment_file] = experiment_text(draft, name, classes)
     _expect_free(list(texts), wishes)
     _write_all(texts)
     return Started(draft, experiment, corpus, list(texts))
@@ -55,12 +61,7 @@ def _look(wishes: Wishes) -> tuple[Draft, str]:
         names = files.names_in(url)
         if not names:
             raise InputError(f"{wishes.corpus} is empty or not there. Check the path.")
-        own = [n for n in names if n.lower().startswith("manifest.") and kind_of(n) == "table"]
-        if own and not wishes.pattern:
-            draft = draft_from_manifest(f"{url}/{own[0]}", wishes)
-        else:
-            draft = draft_from_folder(url, wishes)
-        folder = url
+        draft, folder = _look_into(url, names, wishes), url
     elif wishes.pattern or kind_of(url) in ("audio", "video", "signal"):
         raise InputError(f"{wishes.corpus} is a single file. Name the folder of the recordings.")
     else:
@@ -74,11 +75,43 @@ def _look(wishes: Wishes) -> tuple[Draft, str]:
     return draft, folder
 
 
+def _look_into(folder: str, names: list[str], wishes: Wishes) -> Draft:
+    """A folder's own list of its files goes before what their names suggest."""
+
+    def tables_called(stem: str) -> list[str]:
+        own = [n for n in names if n.lower().startswith(f"{stem}.") and kind_of(n) == "table"]
+        return [] if wishes.pattern else [f"{folder}/{name}" for name in own]
+
+    if manifests := tables_called("manifest"):
+        return draft_from_manifest(manifests[0], wishes)
+    if wishes.folder:
+        raise InputError("--folder says where a manifest's files are. Name the manifest too.")
+    if not (metadata := next(filter(lists_files, tables_called("metadata")), None)):
+        return draft_from_folder(folder, wishes)
+    try:
+        return draft_from_manifest(metadata, wishes)
+    except InputError:
+        with suppress(InputError):  # it may hold only transcripts, and the names the rest
+            return draft_from_folder(folder, wishes)
+        raise
+
+
 def _name_for(folder: str) -> str:
     """Versions of all experiments share a store, where `wav` would say little."""
     *_, parent, own = ["", "", *folder.split("/")]
-    name = parent if parent and _GENERIC.fullmatch(own) else own
-    return re.sub(r"[^\w-]+", "-", name).strip("-")[:100] or "experiment"
+    return _as_name(parent if parent and _GENERIC.fullmatch(own) else own)
+
+
+def _as_name(text: str) -> str:
+    return re.sub(r"[^\w-]+", "-", text).strip("-")[:100] or "experiment"
+
+
+def _unclaimed(name: str, experiment_url: str, classes: list[str]) -> str:
+    """This name, or a longer one if another project has it in the default store."""
+    here, store = _as_name(Path.cwd().name), Store.at(None)
+    preferred = [name] if here == name else [name, _as_name(f"{here}-{name}")]
+    options = chain(preferred, (f"{name}-{number}" for number in count(2)))
+    return next(each for each in options if not is_taken(store, each, experiment_url, classes))
 
 
 def _tried(experiment: Experiment, draft: Draft, wishes: Wishes) -> Corpus:
