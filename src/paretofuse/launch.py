@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pkgutil import resolve_name
 from typing import Any, TypedDict, TypeVar, Unpack
 
@@ -53,7 +53,10 @@ def checked(**options: Any) -> TrainJob:
     request = make_request(**options)
     kind = SweepJob if request.document().get("sweep") else TrainJob
     job = kind(request, show_progress=True, only_check=True)
-    name_claim(job).check()
+    with ExitStack() as on_error:
+        on_error.callback(job.close)
+        name_claim(job).check()
+        on_error.pop_all()
     return job
 
 

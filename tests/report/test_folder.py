@@ -1,6 +1,7 @@
 """A folder of results is claimed, is replaced as a whole, and loses no file of the user's."""
 
 import json
+import os
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -189,6 +190,12 @@ def test_predictions_replace_only_unedited_predictions(out):
     files.write(f"{out}/copy.csv", b"id,predicted,my_verdict\n1,a,wrong\n")
     with pytest.raises(InputError, match="other data"):
         check_replaceable(f"{out}/copy.csv")
+
+
+def test_predictions_do_not_take_the_place_of_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="not an ordinary file"):
+        check_replaceable(str(tmp_path / "pipe"))
 
 
 def test_different_names_have_different_slugs_and_folders():

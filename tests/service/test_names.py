@@ -97,7 +97,9 @@ def test_a_project_keeps_its_name_as_it_moves_grows_and_changes(tmp_path, voices
     start(moved)
     start(moved := moved.rename(tmp_path / "again"), 'modalities.features.columns=["z"]')
     monkeypatch.setattr("socket.gethostname", lambda: "another-machine")
-    start(project(tmp_path / "checkout", seed=2, rows=480))
+    checkout = project(tmp_path / "checkout", seed=2, rows=480)
+    assert_is_refused(checkout, "corpus.label=room")
+    start(checkout)
     assert_is_refused(project(tmp_path / "checkout-2", seed=3))
 
 

@@ -1,8 +1,10 @@
 """CSV files that a spreadsheet will not execute."""
 
 import csv
+import os
 import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -31,13 +33,16 @@ def _as_text(cell: Any) -> Any:
 
 def check_replaceable(url: str) -> None:
     """Predictions are written over earlier ones that nobody has edited, and over no other file."""
+    # The new file takes the old one's place, which must not happen to a device or a pipe.
+    if os.path.exists(url) and not Path(url).is_file():  # noqa: PTH110 (never raises)
+        raise InputError(f"{url} is not an ordinary file. Name one, or leave out --out.")
     with suppress(FileNotFoundError), files.opened(url) as existing:
         if not (header := existing.readline(LONGEST_HEADER)):
             return
         existing.seek(0)
-        if not _is_header_of_predictions(header):
-            raise InputError(f"{url} holds other data, which would be lost. Name another file.")
         written = documents.read(_receipt(url))
+        if not (written or _is_header_of_predictions(header)):
+            raise InputError(f"{url} holds other data, which would be lost. Name another file.")
         if written and written["digest"] != digests.of_file(existing):
             raise InputError(
                 f"{url} has been changed since it was written, and the changes would be lost. "

@@ -39,7 +39,7 @@ class Claim:
         same_task = self.label == earlier.label and self.shares_a_class(earlier)
         if self.shares_data(earlier):
             # A copy that learns something else from the same data is a project of its own.
-            return same_task or not earlier.still_exists()
+            return same_task or earlier.has_moved()
         return same_task and self.saved == earlier.saved and earlier.has_moved()
 
     def has_anything_of(self, other: "Claim") -> bool:
@@ -60,9 +60,6 @@ class Claim:
     def is_in_sight(self) -> bool:
         """Whether the URL means here what it meant to the run that made the claim."""
         return is_remote(self.experiment) or self.host == socket.gethostname()
-
-    def still_exists(self) -> bool:
-        return self.is_in_sight() and not self.has_moved()
 
     def has_moved(self) -> bool:
         with suppress(StorageError):  # somebody else's folder or bucket may be closed to us
