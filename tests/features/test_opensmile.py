@@ -77,7 +77,7 @@ def test_a_half_copied_file_is_not_taken_for_a_short_clip(tmp_path):
         output.mux([*stream.encode(frame), *stream.encode(None)])
     with av.open(tmp_path / "a.mp4") as whole:
         halfway = [packet.pos for packet in whole.demux()][32]
-    with pytest.raises(ContentError, match=r"breaks off after 2\.0 of 4\.. s"):
+    with pytest.raises(ContentError, match=f"breaks off after {halfway:,} of"):
         extract((tmp_path / "a.mp4").read_bytes()[:halfway])
 
 

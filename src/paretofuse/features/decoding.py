@@ -1,8 +1,11 @@
 """Opening a media file with PyAV, and decoding a track's frames from any point on."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from heapq import heappop, heappush
 from itertools import chain
+from math import inf
 from typing import IO, Any, Literal
 
 import av
@@ -10,13 +13,16 @@ import av
 from paretofuse.corpus.limits import CLIP_HOURS, FRAME_SIDE
 from paretofuse.corpus.segments import WHOLE, span_of, whole_of
 from paretofuse.errors import ContentError, NoTrackError
+from paretofuse.features.containers import whole_media
 
 Track = Literal["audio", "video"]
 
-FORMATS_OF_KNOWN_LENGTH = ("mov,", "flac")  # the headers of others may hold a mere estimate
+# These state their samples and not their bytes, so only decoding shows that they break off.
+FORMATS_OF_KNOWN_LENGTH = ("flac", "wv", "tta", "ape", "nistsphere")
 FORMATS_OF_GUESSED_LENGTH = ("mp3", "aac", "ac3")  # from the bit rate of their first frames
 RUN_UPS = (0.5, 4, 30)  # seconds before a segment from which to try decoding
 USUAL_FRAME_RATE = 25
+MOST_REORDERED_FRAMES = 16  # in H.264 and H.265
 
 
 @contextmanager
@@ -45,14 +51,14 @@ def _expect_to_fit(file: IO[bytes], length: float) -> None:
 def _first_stream(file: IO[bytes], kind: Track) -> Iterator[Any]:
     # A playlist posing as a clip must not make FFmpeg open other files or addresses.
     options = {"protocol_whitelist": "none"}
-    (whole := whole_of(file)).seek(0)
+    whole = whole_media(whole_of(file))
     if whole.read(12).endswith(b"WAVE"):
         # Or it spends 3 ms seeking a codec hidden in the samples.
         options["max_probe_packets"] = "1"
     whole.seek(0)
     try:
         with av.open(whole, "r", container_options=options) as container:
-            streams = getattr(container.streams, kind)
+            streams = [each for each in getattr(container.streams, kind) if not _is_cover(each)]
             if not container.streams.audio and not container.streams.video:
                 raise ContentError("it holds neither sound nor video. Replace the file.")
             if not streams:
@@ -65,6 +71,11 @@ def _first_stream(file: IO[bytes], kind: Track) -> Iterator[Any]:
             yield streams[0]
     except (av.FFmpegError, OSError) as error:
         raise ContentError(f"it cannot be decoded ({error.strerror}). Replace the file.") from None
+
+
+def _is_cover(stream: Any) -> bool:
+    """FFmpeg lists an album's cover or a thumbnail as a video of one frame."""
+    return bool(stream.disposition & av.stream.Disposition.attached_pic)
 
 
 def expect_short(seconds: float) -> None:
@@ -100,7 +111,8 @@ def decoded(file: IO[bytes], kind: Track) -> Iterator[tuple[float, Any]]:
         with stream_of(file, kind) as stream:
             frames = _after_seeking(stream, seek_to, start) if seek_to else _frames(stream)
             if frames:
-                for time, frame in _timed(stream, frames):
+                timed = _timed(stream, frames)
+                for time, frame in _in_order(stream, timed) if kind == "video" else timed:
                     expect_short(own_share(file, time))  # the header may have been silent
                     yield time, frame
                 return
@@ -120,14 +132,59 @@ def _after_seeking(stream: Any, seek_to: float, start: float) -> Iterator[Any] |
 
 def _timed(stream: Any, frames: Iterator[Any]) -> Iterator[tuple[float, Any]]:
     """A frame with no timestamp follows on from the one before."""
-    due, zero = 0.0, origin(stream)
-    pace = 1 / float(getattr(stream, "guessed_rate", None) or USUAL_FRAME_RATE)
+    due, zero, pace = 0.0, origin(stream), _pace(stream)
+    codec = stream.codec_context
+    if (stream.container.format.name, codec.name) == ("avi", "h264") and codec.has_b_frames:
+        zero += float(stream.time_base)  # AVI stores no times, and FFmpeg's guess is a tick late
     for frame in frames:
         time = due if frame.time is None else frame.time - zero
         if stream.type == "video":
             FRAME_SIDE.check(max(frame.width, frame.height))
         due = time + (pace if stream.type == "video" else frame.samples / frame.sample_rate)
         yield time, frame
+
+
+def _pace(stream: Any) -> float:
+    return 1 / float(getattr(stream, "guessed_rate", None) or USUAL_FRAME_RATE)
+
+
+def _in_order(stream: Any, timed: Iterator[tuple[float, Any]]) -> Iterator[tuple[float, Any]]:
+    """Give a video's frames times that increase, so that none is taken for a repeat.
+
+    A decoder returns frames in the order in which they are shown. Their times may be in the order
+    in which they were stored, as in AVI, or may repeat.
+    """
+    pace, last = _pace(stream), -inf
+    codec = stream.codec_context
+    depth = codec.has_b_frames * (MOST_REORDERED_FRAMES if codec.name in ("h264", "hevc") else 4)
+    for time, frame in _with_sorted_times(_without_restarts(timed, pace), depth):
+        last = time if time > last else last + pace / 2
+        yield last, frame
+
+
+def _without_restarts(
+    timed: Iterator[tuple[float, Any]], pace: float
+) -> Iterator[tuple[float, Any]]:
+    """Where recordings were joined end to end, each one's times start anew."""
+    shift, latest = 0.0, -inf
+    for time, frame in timed:
+        if time + shift < latest - (MOST_REORDERED_FRAMES + 1) * pace:
+            shift = latest + pace - time
+        latest = max(latest, time + shift)
+        yield time + shift, frame
+
+
+def _with_sorted_times(
+    timed: Iterator[tuple[float, Any]], depth: int
+) -> Iterator[tuple[float, Any]]:
+    times: list[float] = []
+    frames = deque[Any]()
+    for time, frame in timed:
+        heappush(times, time)
+        frames.append(frame)
+        if len(frames) > depth:
+            yield heappop(times), frames.popleft()
+    yield from zip(sorted(times), frames, strict=True)
 
 
 def _frames(stream: Any) -> Iterator[Any]:
@@ -137,7 +194,9 @@ def _frames(stream: Any) -> Iterator[Any]:
         if packet.pts is not None:
             end = max(end, packet.pts + (packet.duration or 0) - (stream.start_time or 0))
         yield from packet.decode()
-    if stream.duration and stream.container.format.name.startswith(FORMATS_OF_KNOWN_LENGTH):
+    name = stream.container.format.name
+    if stream.duration and (name in FORMATS_OF_KNOWN_LENGTH or name.startswith("mov,")):
         found, stated = float(end * stream.time_base), float(stream.duration * stream.time_base)
-        if found < 0.9 * stated - 0.1:
+        # The edit list of an mp4 file makes its stated length inexact.
+        if found < (stated - 0.01 if name in FORMATS_OF_KNOWN_LENGTH else 0.9 * stated - 0.1):
             raise ContentError(f"it breaks off after {found:.1f} of {stated:.1f} s. Copy it again.")

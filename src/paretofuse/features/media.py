@@ -9,6 +9,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from paretofuse.corpus.limits import FRAME_SIDE
 from paretofuse.corpus.segments import WHOLE, Span, span_of
 from paretofuse.errors import ContentError
 from paretofuse.features.decoding import (
@@ -21,13 +22,15 @@ from paretofuse.features.decoding import (
     stated_length,
     stream_of,
 )
+from paretofuse.features.mixing import Mixer
+from paretofuse.features.mixing import Sound as Sound
 
 Image = NDArray[np.uint8]
-Sound = NDArray[np.float32]
 Pixels = Literal["gray", "rgb24"]
 
 TIMESTAMP_JITTER, LONGEST_DROPOUT = 0.1, 600  # seconds
 TIMESTAMP_ROUNDING = 1e-3  # seconds, in Matroska
+NEARLY_SQUARE = 0.01  # scaling to an even size leaves pixels off by this much
 NO_FRAMES = "its video has no frames. Replace the file."
 
 
@@ -86,12 +89,12 @@ def timed_frames(
     file: IO[bytes], rate: float | None, pixels: Pixels = "gray"
 ) -> Iterator[tuple[float, Image]]:
     """Upright images with their times: all, or the first in each 1/`rate` of a second."""
-    last = -inf
+    last, display = -inf, _Display(file, pixels)
     for time, frame in _own_frames(file):
         slot = floor((time + TIMESTAMP_ROUNDING) * rate) if rate else time
         if slot > last:
             last = slot
-            yield time, _upright(frame, pixels)
+            yield time, display.image(frame)
 
 
 def read_frames(
@@ -122,25 +125,49 @@ def _own_frames(file: IO[bytes]) -> Iterator[tuple[float, av.VideoFrame]]:
 
 
 def _decode(file: IO[bytes], wanted: set[int], pixels: Pixels) -> tuple[dict[int, Image], int]:
-    images, total = {}, 0
+    images, total, display = {}, 0, _Display(file, pixels)
     for total, (_, frame) in enumerate(_own_frames(file), start=1):
         if total - 1 in wanted:
-            images[total - 1] = _upright(frame, pixels)
+            images[total - 1] = display.image(frame)
     return images, total
 
 
-def _upright(frame: av.VideoFrame, pixels: Pixels) -> Image:
-    return np.rot90(frame.to_ndarray(format=pixels), round(frame.rotation / 90)).astype(
-        np.uint8, "C"
-    )
+class _Display:
+    """Shows a video's frames as a player does: with square pixels, turned and mirrored."""
+
+    def __init__(self, file: IO[bytes], pixels: Pixels) -> None:
+        with stream_of(file, "video") as stream:
+            stretch = float(stream.sample_aspect_ratio or 1)
+        self.stretch = stretch if abs(stretch - 1) > NEARLY_SQUARE else 1
+        self.pixels = pixels
+        self.matrix: list[int] = []
+
+    def image(self, frame: av.VideoFrame) -> Image:
+        FRAME_SIDE.check(width := max(1, round(frame.width * self.stretch)))
+        image = frame.to_ndarray(format=self.pixels, width=width)
+        self.matrix = self.matrix or _display_matrix(frame)
+        across, skew_down, skew_across, down = self.matrix
+        if abs(skew_down) > abs(across):
+            image, across, down = image.swapaxes(0, 1), skew_across, skew_down
+        return image[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1].astype(np.uint8, "C")
+
+
+def _display_matrix(frame: av.VideoFrame) -> list[int]:
+    """The a, b, c and d that show the point (x, y) at (ax + cy, bx + dy)."""
+    stated = frame.side_data.get("DISPLAYMATRIX")
+    if stated is None:
+        return [1, 0, 0, 1]
+    return list(np.frombuffer(bytes(stated), np.int32)[[0, 1, 3, 4]].tolist())
 
 
 def _sound_chunks(file: IO[bytes], rate: int) -> Iterator[Sound]:
     frames = decoded(file, "audio")
     if not (first := next(frames, None)):
         return
-    chunks, span = _resampled(chain([first], frames), rate), span_of(file)
-    yield from _cut(chunks, span, round(first[0] * rate), rate) if span else chunks
+    mixer, span = Mixer(), span_of(file)
+    chunks = _resampled(chain([first], frames), rate, mixer)
+    own = _cut(chunks, span, round(first[0] * rate), rate) if span else chunks
+    yield from mixer.mixed(own, rate)
 
 
 def _cut(chunks: Iterator[Sound], span: Span, position: int, rate: int) -> Iterator[Sound]:
@@ -166,20 +193,24 @@ def _with_dropouts(frames: Iterator[tuple[float, Any]]) -> Iterator[tuple[float,
         yield lost, frame
 
 
-def _resampled(frames: Iterator[tuple[float, Any]], rate: int) -> Iterator[Sound]:
+def _resampled(frames: Iterator[tuple[float, Any]], rate: int, mixer: Mixer) -> Iterator[Sound]:
+    """Chunks of (samples, channels)."""
     # FFmpeg's own downmix is 3 dB louder than the mean, which would tell stereo from mono.
     resampler = av.AudioResampler("flt", rate=rate)
     for lost, frame in chain(_with_dropouts(frames), [(0, None)]):
-        if lost:  # silence, so that the sound keeps time with the pictures
-            yield np.zeros(round(lost * rate), np.float32)
         try:
             parts = resampler.resample(frame)
+            if frame:
+                with np.errstate(invalid="ignore"):  # infinite samples are refused below
+                    mixer.hear(frame)
         except av.FFmpegError as error:
             raise ContentError(f"its sound cannot be resampled ({error.strerror}).") from None
         except ValueError:
             raise ContentError("its sound changes format midway. Convert it to wav.") from None
+        if lost and frame:  # silence, so that the sound keeps time with the pictures
+            yield np.zeros((round(lost * rate), frame.layout.nb_channels), np.float32)
         for part in parts:
-            chunk = part.to_ndarray().reshape(part.samples, -1).mean(axis=1)
+            chunk = part.to_ndarray().reshape(part.samples, -1)
             if not np.isfinite(chunk).all():
                 raise ContentError("its sound holds samples that are not numbers. Replace it.")
             yield chunk
