@@ -1,6 +1,5 @@
 """The mean and deviation of each marker's position over a clip."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,10 +14,10 @@ from paretofuse.corpus.unnamed import by_position
 from paretofuse.errors import ContentError, some
 from paretofuse.features.base import Features
 from paretofuse.features.columns import counters
+from paretofuse.features.face_rows import coordinates, without_unseen_points
 from paretofuse.features.step_tables import TIME_COLUMNS, StepTable
 from paretofuse.values import Floats
 
-_COORDINATE = re.compile(r"(?:([xyz])_?(\d+)|(\d+)_?([xyz]))(_mm)?")
 SKIPPING = "If it starts with columns of frames or times, count them in `skip_columns`."
 
 
@@ -41,7 +40,7 @@ class Markers(StepTable):
         values, columns, _ = self.steps(file)
         axes, points, _ = self._arrangement(columns)
         positions = values.astype(float).reshape(len(values), len(axes), len(points))
-        return functionals(positions, axes, points, self.origin)
+        return functionals(without_unseen_points(positions), axes, points, self.origin)
 
     def header(self, data: bytes) -> Header:
         header = find_header(data, _names_markers)
@@ -74,7 +73,7 @@ class Markers(StepTable):
         in_space = [name for name in columns if name.endswith("_mm")]
         flat = [name for name in columns if not name.endswith("_mm")]
         preferred = (in_space, flat) if self.dimensions == 3 else (flat, in_space)
-        found = _coordinates(preferred[0]) or _coordinates(preferred[1])
+        found = coordinates(preferred[0]) or coordinates(preferred[1])
         if not found:
             raise ContentError(
                 "it has no marker columns. Name them x_0, y_0, x_1, y_1 and so on, or state their "
@@ -109,9 +108,4 @@ def functionals(
 
 
 def _names_markers(columns: list[str]) -> bool:
-    return len(_coordinates(columns)) > 1
-
-
-def _coordinates(columns: list[str]) -> dict[tuple[str, int], str]:
-    matches = filter(None, map(_COORDINATE.fullmatch, columns))
-    return {(each[1] or each[4], int(each[2] or each[3])): each[0] for each in matches}
+    return len(coordinates(columns)) > 1

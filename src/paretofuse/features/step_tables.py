@@ -10,8 +10,9 @@ from paretofuse.corpus.cells import numbers, seconds
 from paretofuse.corpus.sample_times import SECONDS
 from paretofuse.corpus.segments import DECIMALS, WHOLE, Span, parsed, span_of
 from paretofuse.corpus.tables import Header, read_rows
-from paretofuse.errors import ContentError, some
+from paretofuse.errors import ContentError
 from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.face_rows import Faces, read_faces
 from paretofuse.values import Bools, Floats
 
 TIME_COLUMNS = [*SECONDS, dialects.OPENSMILE_TIME, "start"]
@@ -24,7 +25,7 @@ class Steps(NamedTuple):
     names: list[str]
     times: Floats | None
     usable: Bools
-    faces: Floats  # the number of the face that each row follows
+    faces: Faces
 
 
 class StepTable(ClipExtractor):
@@ -46,16 +47,12 @@ class StepTable(ClipExtractor):
             parsed(file, self.header)
 
     def steps(self, file: IO[bytes], timed: bool = False) -> Features:
-        """The clip's rows that hold a value, and in which a tracker was sure of its face."""
+        """The clip's rows that hold a value, and in which a tracker found the one person's face."""
         span = span_of(file)
         values, names, times, own, faces = parsed(file, self._read, timed or bool(span))
         if span and times is not None:
             own = own & _within(span, times)
-        if self.face is not None:
-            own = own & (faces == self.face)
-        elif len(seen := np.unique(faces[own])) > 1:
-            numbered = some([f"{face:g}" for face in seen])
-            raise ContentError(f"it follows several faces ({numbered}). Choose one with `face`.")
+        own = faces.of(own, self.face)
         start = (span or WHOLE).start
         return Features(values[own], names, None if times is None else times[own] - start)
 
@@ -63,18 +60,14 @@ class StepTable(ClipExtractor):
         header = self.header(data)
         rows = read_rows(header, as_text=())
         values, names = self.measures(rows)
-        usable = np.asarray(~np.isnan(values).all(axis=1))
-        faces: Floats = np.zeros(len(rows))
-        if dialects.is_openface(rows):
-            success, confidence = numbers(rows[["success", "confidence"]], np.float64).T
-            usable &= (success == 1) & (confidence >= self.least_confidence)
-            faces = numbers(rows[["face_id"]])[:, 0] if "face_id" in rows else faces
-        times = self._times(rows, header.line) if timed else None
+        faces = read_faces(rows, np.asarray(~np.isnan(values).all(axis=1)), self.least_confidence)
+        usable = faces.found
+        times = self._times(rows, header.line, faces) if timed else None
         if times is not None and dialects.OPENSMILE_TIME in rows:
-            usable &= ~dialects.is_padding(times)
+            usable = usable & ~dialects.is_padding(times)
         return Steps(values, names, times, usable, faces)
 
-    def _times(self, rows: pd.DataFrame, header_line: int) -> Floats:
+    def _times(self, rows: pd.DataFrame, header_line: int, faces: Faces) -> Floats:
         if not self.frame_rate:
             column = next((name for name in TIME_COLUMNS if name in rows), None)
             if column is None:
@@ -86,6 +79,8 @@ class StepTable(ClipExtractor):
         elif "frame" in rows:
             frames = numbers(rows[["frame"]], np.float64)[:, 0]
             times = (frames - (0 not in frames)) / self.frame_rate  # some count from 1
+        elif faces.frame is not None:
+            times = faces.frame / self.frame_rate
         else:
             times = (rows.index.to_numpy() - header_line - 1) / self.frame_rate
         if np.isnan(times).any():
