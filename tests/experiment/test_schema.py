@@ -92,3 +92,21 @@ def test_own_members_replace_the_recipes_and_outrank_the_learners_table(load):
     )
     assert [(m.epochs, m.hidden) for m in experiment.team.values()] == [(7, 3)]
     assert list(experiment.used) == ["audio", "markers"]
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        "search.generations=7\nsearch.population=8",
+        "recipe=auto\nsearch.population=8",
+        "search.generations=7\n[fusion]",
+        "[search]\ngenerations=7",
+    ],
+)
+def test_a_second_line_in_one_override_is_refused(load, override):
+    with pytest.raises(InputError, match="Give each KEY=VALUE a --set of its own"):
+        load(override)
+
+
+def test_one_value_of_an_override_may_span_lines(load):
+    assert list(load('use=[\n"audio",\n"frames"]\n').used) == ["audio", "frames"]

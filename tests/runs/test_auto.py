@@ -166,7 +166,7 @@ def test_evaluate_scores_another_corpus_in_its_own_words(copy, result):
     words = ["--set", "corpus.label=emotion", "--set", "corpus.classes.a=anger"]
     assert f"manifest.csv {100 * right:.1f}" in say("evaluate", model, manifest, *words)
     assert "no class anger" in say("evaluate", model, manifest, *words[:2])
-    with pytest.raises(InputError, match="holds other files"):
+    with pytest.raises(InputError, match="would be lost"):
         say("evaluate", model, manifest, *words, "--out", result.out)
 
 
@@ -191,9 +191,7 @@ def test_compare_pairs_two_runs_by_speaker(copy, result, launch):
         say("compare", half.out, result.out)
 
 
-def test_evaluate_knows_its_training_rows_by_id_and_speaker_or_else_by_content(
-    copy, result, launch, tmp_path
-):
+def test_evaluate_knows_its_training_rows_with_or_without_ids(copy, result, launch, tmp_path):
     with pytest.raises(InputError, match="was trained on 0000, 0001"):
         say("evaluate", f"{result.out}/model", copy.parent / "manifest.csv")
 

@@ -2,14 +2,17 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
-from paretofuse import score_subsets
+from paretofuse import ParetoSelector, score_subsets
 from tests.support import classification
 
 
@@ -113,3 +116,42 @@ def test_bad_arguments_are_named(change, message):
     x, y, masks, folds = problem()
     with pytest.raises(ValueError, match=message):
         score_subsets(x, y, **({"masks": masks, "learner": "knn", "cv": folds} | change))
+
+
+def with_gaps():
+    x, y, masks, folds = problem(n_masks=3)
+    x[::7, :4] = np.nan
+    return x + 5, y, masks, folds
+
+
+def test_a_built_in_learner_takes_the_training_mean_for_a_gap():
+    x, y, masks, folds = with_gaps()
+    expected = by_scikit_learn(
+        make_pipeline(SimpleImputer(), RidgeClassifier()), x, y, masks, folds
+    )
+    np.testing.assert_allclose(score_subsets(x, y, masks, "ridge", folds), expected)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        "knn",
+        DecisionTreeClassifier(max_depth=2),
+        make_pipeline(SimpleImputer(add_indicator=True), RidgeClassifier()),
+    ],
+    ids=["by name", "tree", "pipeline"],
+)
+def test_the_selector_takes_gaps_where_its_learner_does(learner, rng):
+    y = np.arange(60) % 2
+    x = rng.normal(size=(60, 3))
+    x[y == 1, 1] = np.nan  # the gaps alone tell the classes apart
+    selector = ParetoSelector(learner, population=6, generations=2).fit(x, y)
+    assert selector.front_["inner_score"].max() > (0.8 if learner == "knn" else 0.99)
+    assert selector.get_support()[1]
+    np.testing.assert_array_equal(selector.transform(x), x[:, selector.get_support()])
+
+
+def test_gaps_that_the_learner_refuses_are_an_error_and_no_low_score():
+    x, y, masks, folds = with_gaps()
+    with pytest.raises(ValueError, match="NaN, which LogisticRegression does not accept"):
+        score_subsets(x, y, masks, LogisticRegression(), folds)

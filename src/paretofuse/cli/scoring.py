@@ -12,6 +12,14 @@ Results = Annotated[str, Argument(metavar="DIR", help="The output of `run` or `e
 def evaluate(
     model: Annotated[str, Argument(metavar="MODEL", help="A `model` folder, or NAME@VERSION.")],
     manifest: Annotated[str, Argument(metavar="MANIFEST", help="With labels and groups.")],
+    tables: Annotated[
+        list[str] | None,
+        Argument(metavar="[MODALITY=TABLE]...", help="Tables of features that lie elsewhere."),
+    ] = None,
+    folder: Annotated[
+        str | None,
+        Option(metavar="DIR", help="Where the manifest's paths start [default: its own]."),
+    ] = None,
     out: Annotated[str | None, Option(metavar="DIR", help="Also write the predictions.")] = None,
     store: StoreUrl = None,
     overrides: Annotated[
@@ -21,14 +29,20 @@ def evaluate(
 ) -> None:
     """Score a trained model on another corpus."""
     from paretofuse.model.predictor import load_model
+    from paretofuse.report.folder import check_evaluation_folder
     from paretofuse.report.sections import class_section, scores_in_rows
     from paretofuse.report.tables import print_table
     from paretofuse.store import files
+    from paretofuse.store.artifacts import Store
     from paretofuse.versions import transfer
 
     with warnings_as_notes() as shown:
+        if out:
+            check_evaluation_folder(out)
         loaded = load_model(model, store)
-        scored, notes = transfer.evaluate(loaded, manifest, overrides or ())
+        scored, notes = transfer.evaluate(
+            loaded, manifest, overrides or (), tables or (), folder, Store.at(store)
+        )
         shown += notes
         rows = [(files.file_name(manifest), scored.scores), ("Held out in training", loaded.card)]
         print_table(scores_in_rows("Corpus", rows), bold_first=True)

@@ -70,7 +70,12 @@ def apply_overrides(document: Document, overrides: Iterable[str]) -> Document:
         key, equals, value = override.partition("=")
         if not equals:
             raise InputError(f"--set {override}: write KEY=VALUE, such as search.generations=10.")
-        document = with_key(document, split_key(key), _parse_value(value))
+        if "\n" in key.strip() or (parsed := _parse_value(value)) is None:
+            raise InputError(
+                f"--set {override!r}: it holds more than one setting or line. "
+                "Give each KEY=VALUE a --set of its own."
+            )
+        document = with_key(document, split_key(key), parsed)
     return document
 
 
@@ -110,10 +115,12 @@ def with_key(document: Document, path: Sequence[str], value: Any) -> Document:
 
 
 def _parse_value(text: str) -> Any:
+    """None if anything follows the value on another line. A list may span several lines."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        parsed = tomllib.loads(f"value = {text.strip()}")
     except tomllib.TOMLDecodeError:
-        return text.strip()  # a bare word
+        return text.strip() if len(text.strip().splitlines()) <= 1 else None  # a bare word
+    return parsed["value"] if len(parsed) == 1 else None
 
 
 def _dotted(location: Sequence[int | str]) -> str:

@@ -11,8 +11,8 @@ from paretofuse.errors import InputError
 from paretofuse.store import codec, digests, files
 from paretofuse.values import Bundle
 
-FORMAT = 1
-CARD = "model.json"
+FORMAT = 2
+CARD, TRAINING = "model.json", "training.json"
 
 
 def bundle_files(bundle: Bundle, card: dict[str, Any]) -> dict[str, bytes]:

@@ -1,17 +1,25 @@
-"""Extracting the clips that a model is asked about, with no store and no cluster."""
+"""Reading the clips and tables that a model is asked about, with no store and no cluster."""
 
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from math import ceil
 
+import numpy as np
+
 from paretofuse.allocator import keep_freed_memory
-from paretofuse.errors import InputError, Problems
+from paretofuse.corpus.manifest import read_manifest
+from paretofuse.corpus.paths import as_id
+from paretofuse.corpus.spelling import spelling
+from paretofuse.errors import InputError, Problems, some
 from paretofuse.features.base import Features
-from paretofuse.features.datasets import extract_file, own_extractor, stack
+from paretofuse.features.catalog import EXTRACTORS
+from paretofuse.features.datasets import extract_file, merge, own_extractor, read_table, stack
 from paretofuse.features.opening import HeldFile, Source
 from paretofuse.features.settings import ExtractorSettings
+from paretofuse.model.inputs import Inputs, TableInput
 from paretofuse.tracking import Tracker, untracked
-from paretofuse.values import Dataset
+from paretofuse.values import Dataset, Modality
 
 # By the extractors' own estimates, which are for a slow core.
 SECONDS_WORTH_PROCESSES, SECONDS_IN_A_BATCH = 20, 2
@@ -39,6 +47,47 @@ def extract_clips(
                 clips.append(outcome)
     problems.raise_any()
     return stack(clips, sources)
+
+
+def read_tables(found: Inputs, name: str, modality: Modality) -> Dataset:
+    """A modality's features from one table or several, each of which may hold some samples."""
+    settings, ids, parts = EXTRACTORS.parse(modality.settings), list(found.clips), []
+    arguments = settings.arguments() | {"columns": modality.names, "exclude": []}
+    for source, only in found.tables[name]:
+        join = {"ids": ids, "reserved": (), "allow_strays": True}
+        join["is_manifest"] = source in found.listings
+        part = read_table(settings.extractor, arguments, source, None, **join)
+        if only is not None:
+            part = replace(part, present=part.present & [sample in only for sample in ids])
+        parts.append(part)
+    sources = [table.source for table in found.tables[name]]
+    counts = np.sum([part.present for part in parts], axis=0)
+    if twice := [ids[row] for row in np.flatnonzero(counts > 1)]:
+        raise InputError(f"{some(sources)} both have {name} for {some(twice)}. Give each id once.")
+    if lacking := [ids[row] for row in np.flatnonzero(counts == 0)]:
+        for table in found.tables[name]:
+            _require_same_ids(table, getattr(settings, "id_column", "id"), ids, lacking)
+    return merge(parts)
+
+
+def _require_same_ids(table: TableInput, column: str, ids: list[str], lacking: list[str]) -> None:
+    """A sample whose row is there as 7 for 007 would otherwise go without this modality."""
+    if not isinstance(url := table.source, str):
+        return
+    rows = read_manifest(url, [column], [])
+    listed = {*map(as_id, rows.column(column) if rows.has(column) else rows.ids)}
+    by_spelling = {spelling(sample): sample for sample in listed}
+    for sample in map(as_id, lacking):
+        if sample not in listed and (alike := by_spelling.get(spelling(sample))):
+            raise InputError(
+                f"{url} has no row for {sample!r}, but one for {alike!r}. Spell ids alike in all "
+                "inputs, or give a sample with no features an empty row."
+            )
+    if lacking == ids and table.only is None and rows.has(column) and listed.isdisjoint(ids):
+        raise InputError(
+            f"{url} has no row for {some(ids)}, while its own ids are {some(sorted(listed))}. "
+            "Give the samples the same ids in all inputs."
+        )
 
 
 def _in_turn(

@@ -1,31 +1,36 @@
-"""Sorting what was handed to `predict` into samples: loose clips, manifests and tables."""
+"""Sorting the paths that were handed to `predict` into samples: clips, manifests and tables."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from paretofuse.corpus.formats import content_at
 from paretofuse.corpus.manifest import Manifest, read_manifest
-from paretofuse.corpus.tables import column_key, find_header
-from paretofuse.errors import ContentError, InputError, Problems, some
+from paretofuse.corpus.tables import column_key
+from paretofuse.errors import InputError, Problems, some, suggest
 from paretofuse.features.catalog import (
     EXTRACTORS,
     TABLE_SUFFIXES,
     ClipSettings,
     SequenceTableSettings,
-    TableSettings,
 )
 from paretofuse.features.opening import Source
+from paretofuse.model.table_matching import TableMatcher, TrainingFiles
 from paretofuse.store import files
-from paretofuse.values import Bundle
+from paretofuse.values import Grouping, Modality
+
+
+class TableInput(NamedTuple):
+    source: Source
+    only: Collection[str] | None = None  # for a table found beside a manifest, that manifest's ids
 
 
 @dataclass
 class Inputs:
     clips: dict[str, dict[str, Source]] = field(default_factory=dict)  # by id, each modality's file
-    tables: dict[str, list[Source]] = field(default_factory=dict)  # by modality
-    listing: str | None = None  # the table whose rows are the samples, if one is
+    tables: dict[str, list[TableInput]] = field(default_factory=dict)  # by modality
+    listings: dict[str, list[str]] = field(default_factory=dict)  # the ids in each file that lists
     groups: dict[str, str] = field(default_factory=dict)  # by id, if the model has a use for them
 
     def add(self, sample: str, sources: Mapping[str, Source]) -> None:
@@ -33,150 +38,204 @@ class Inputs:
             raise InputError(f"Two samples have the id {sample!r}. Predict them separately.")
         self.clips[sample] = dict(sources)
 
+    def add_table(self, name: str, source: Source, only: Collection[str] | None = None) -> None:
+        if TableInput(source, only) not in self.tables.setdefault(name, []):
+            self.tables[name].append(TableInput(source, only))
+
 
 class InputSorter:
-    def __init__(self, bundle: Bundle) -> None:
-        settings = {name: EXTRACTORS.parse(m.settings) for name, m in bundle.modalities.items()}
-        self._clips = {name: s for name, s in settings.items() if isinstance(s, ClipSettings)}
-        self._tables = {name: s for name, s in settings.items() if isinstance(s, TableSettings)}
-        self._features = {name: set(bundle.modalities[name].names) for name in self._tables}
-        self._group = [bundle.grouping.column] if bundle.grouping else []
-        self._file_columns = [column_key(modality.column) for modality in self._clips.values()]
+    def __init__(
+        self,
+        modalities: Mapping[str, Modality],
+        grouping: Grouping | None,
+        training: TrainingFiles,
+        folder: str | None = None,
+    ) -> None:
+        """A manifest's paths start in `folder`, or else in its own."""
+        self.settings = {name: EXTRACTORS.parse(m.settings) for name, m in modalities.items()}
+        self.clips = {n: s for n, s in self.settings.items() if isinstance(s, ClipSettings)}
+        self.tables = TableMatcher(modalities, training)
+        self.group = [grouping.column] if grouping else []
+        self._texts = [*self.group, *filter(None, [training.group])]
+        self._folder = folder
+        self._allows_repeats = bool(self.tables.settings) or training.allow_duplicates
 
-    def sort(self, paths: list[str]) -> Inputs:
-        inputs, manifests, loose, problems = Inputs(), [], [], Problems()
-        for path in dict.fromkeys(paths):
+    def sort(self, paths: Iterable[str], manifest: str | None = None) -> Inputs:
+        """Each path is a file, or MODALITY=FILE. `manifest` is known to list the samples."""
+        inputs, problems = Inputs(), Problems()
+        loose: list[tuple[str | None, str]] = []
+        given = [self._split(path) for path in dict.fromkeys(paths)]
+        for name, path in given:
+            if name in self.tables.settings:
+                inputs.add_table(name, files.locate(path))
+        named, headers, manifests = set(inputs.tables), {}, []
+        for name, path in [(None, manifest), *given] if manifest else given:
             with problems.gathered():
-                url = files.locate(path)
-                if not _suffix(path) and files.names_in(url) not in ([], [files.file_name(url)]):
-                    raise InputError(f"{url} is a folder. Name its files, as in {path}/*.")
-                columns = self._columns(url) if _suffix(path) in TABLE_SUFFIXES else set()
-                tables = self._tables_in(url, columns)
-                for name in tables:
-                    inputs.tables.setdefault(name, []).append(url)
-                lists_ids = "id" in columns and self._tables and not tables
-                if lists_ids or columns.intersection(self._file_columns):
+                _refuse_folder(path, url := files.locate(path))
+                if name in named:
+                    continue
+                if name or not (path == manifest or _suffix(path) in TABLE_SUFFIXES):
+                    loose.append((name, path))
+                    continue
+                columns = headers[url] = self.tables.columns(url)
+                is_manifest = path == manifest or columns.intersection(self.tables.file_columns)
+                tables = self.tables.match(url, columns, named if is_manifest else ())
+                for table in tables:
+                    inputs.add_table(table, url)
+                if is_manifest or (
+                    self.tables.settings and not tables and columns & {"id", "file"}
+                ):
                     manifests.append(url)
                 elif not tables:
-                    loose.append(path)
-        for url in manifests:
+                    loose.append((None, path))
+        absent = [name for name in self.tables.settings if name not in inputs.tables]
+        for url in dict.fromkeys(manifests):
             with problems.gathered():
-                self._add_manifest(inputs, url)
+                self._add_manifest(inputs, url, absent)
+        problems += (
+            f"{self.tables.missing(url, columns, name)} Check its header."
+            for url, columns in headers.items()
+            if url not in manifests
+            for name in self.tables.partly_in(columns, absent)
+        )
         with problems.gathered():
             self._add_loose(inputs, loose)
         problems.raise_any()
         if not inputs.clips:
-            self._add_table_rows(inputs)
+            self.add_table_rows(inputs)
         return inputs
 
-    def _columns(self, url: str) -> set[str]:
-        known = {"id", *self._file_columns}.union(*self._features.values())
+    def add_table_rows(self, inputs: Inputs) -> None:
+        """With no manifest and no clips, the samples are the rows of all the tables' files."""
+        readers = {
+            table.source: self.tables.settings[name]
+            for name, tables in inputs.tables.items()
+            for table in tables
+            if isinstance(table.source, str)
+        }
+        for url, table in readers.items():
+            if isinstance(table, SequenceTableSettings):
+                steps = read_manifest(url, [table.id_column], [])
+                Problems(steps.absent_columns({"id_column": table.id_column})).raise_any()
+                ids = steps.column(table.id_column)
+            else:
+                self._add_groups(inputs, rows := self._listing(url))
+                ids = rows.ids
+            # Several tables are joined by their ids, and never by the order of their rows.
+            if len({each.source for tables in inputs.tables.values() for each in tables}) == 1:
+                inputs.listings[url] = ids
+            inputs.clips |= {sample: {} for sample in ids}
 
-        def fits(names: list[str]) -> bool:
-            wanted = [*({column} for column in self._file_columns), *self._features.values()]
-            return any(each <= set(names) for each in wanted)
+    def require_one_column(self, title: str, names: Iterable[str]) -> None:
+        """Refuse to hand one file to modalities that read different files in training.
 
-        try:
-            data = content_at(url, "file")
-            return set(find_header(data, lambda names: not known.isdisjoint(names), fits).columns)
-        except ContentError as error:
-            raise InputError(f"{url}: {error}") from None
+        A video is the exception, since its sound and its picture cannot be mistaken.
+        """
+        columns = defaultdict(dict[str, str])
+        for name in names:
+            suffixes = self.clips[name].suffixes
+            kind = ".wav" in suffixes, ".mp4" in suffixes
+            columns[kind][column_key(self.clips[name].column)] = name
+        for alike in (list(each.values()) for each in columns.values() if len(each) > 1):
+            raise InputError(
+                f"{title} could be {' or '.join(alike)}: this model reads several files of one "
+                f"kind for each sample. Say which it is: {alike[0]}=PATH in a command, or "
+                f'{{"{alike[0]}": file}} in Python. Or give a manifest with the columns '
+                f"{some(sorted(set(self.tables.file_columns)))}."
+            )
 
-    def _tables_in(self, url: str, columns: set[str]) -> list[str]:
-        """The table modalities that a file has the columns of. Its name settles any doubt."""
-        fitting = [name for name, features in self._features.items() if features <= columns]
-        named = [name for name in self._tables if self._tables[name].path == files.file_name(url)]
-        if not named and len({self._tables[name].path for name in fitting}) > 1:
-            distinct = set().union(*(self._features[name] for name in fitting))
-            if len(distinct) < sum(len(self._features[name]) for name in fitting):
-                raise InputError(
-                    f"{url} has the columns of {some(fitting)} alike. Name it as in training: "
-                    f"{some([self._tables[name].path for name in fitting])}."
-                )
-        # One that has most of a table's columns is meant as that table; reading it names the rest.
-        near = [
-            n for n, wanted in self._features.items() if len(wanted & columns) > len(wanted) / 2
-        ]
-        return [name for name in named if name in fitting] or fitting or near
+    def _split(self, path: str) -> tuple[str | None, str]:
+        """The modality in MODALITY=FILE, and the file. A file's own name may hold a `=` too."""
+        name, equals, rest = path.partition("=")
+        if not equals or "/" in name or files.entry(files.locate(path)):
+            return None, path
+        if name not in self.settings:
+            raise InputError(
+                f"{path}: there is no such file, and the model has no {name!r}. "
+                f"{suggest(name, self.settings)}"
+            )
+        return name, rest
 
     def _listing(self, url: str) -> Manifest:
-        features = set().union(*self._features.values())
-        manifest = read_manifest(url, self._group, self._file_columns or ["file"], features)
+        features = set().union(*self.tables.features.values())
+        file_columns = self.tables.file_columns or ["file"]
+        manifest = read_manifest(url, self._texts, file_columns, features, self._folder)
         Problems(manifest.id_problems()).raise_any()
         return manifest
 
-    def _add_table_rows(self, inputs: Inputs) -> None:
-        """With no manifest and no clips, the samples are the rows of all the tables."""
-        readers = {str(url): self._tables[n] for n, each in inputs.tables.items() for url in each}
-        inputs.clips = {
-            sample: {} for pair in readers.items() for sample in self._row_ids(inputs, *pair)
-        }
-        inputs.listing = next(iter(readers)) if len(readers) == 1 else None
-
-    def _row_ids(self, inputs: Inputs, url: str, table: TableSettings) -> list[str]:
-        if not isinstance(table, SequenceTableSettings):
-            self._add_groups(inputs, rows := self._listing(url))
-            return rows.ids
-        steps = read_manifest(url, [table.id_column], [])
-        Problems(steps.absent_columns({"id_column": table.id_column})).raise_any()
-        return steps.column(table.id_column)
-
-    def _add_manifest(self, inputs: Inputs, url: str) -> None:
+    def _add_manifest(self, inputs: Inputs, url: str, absent_tables: list[str]) -> None:
         manifest = self._listing(url)
+        if not self._allows_repeats:
+            Problems(manifest.repeated_files(self.tables.file_columns)).raise_any()
         columns = {
-            n: manifest.clips(s.column) for n, s in self._clips.items() if manifest.has(s.column)
+            n: manifest.clips(s.column) for n, s in self.clips.items() if manifest.has(s.column)
         }
         for row, sample in enumerate(manifest.ids):
             inputs.add(sample, {name: clip for name in columns if (clip := columns[name][row])})
-        inputs.listing = url
+        inputs.listings[url] = manifest.ids
         self._add_groups(inputs, manifest)
-        beside = files.names_in(url.rpartition("/")[0]) if self._tables else []
-        for name, table in self._tables.items():
-            if table.path in beside:
-                inputs.tables.setdefault(name, [files.locate(table.path, url)])
+        for name in absent_tables:
+            if table := self.tables.beside(manifest, name):
+                inputs.add_table(name, table, frozenset(manifest.ids))
+        if absent_tables and not columns and not inputs.tables:
+            name = absent_tables[0]
+            raise InputError(
+                f"{self.tables.missing(url, manifest.rows, name)} If it only lists samples, "
+                f"name their table too, as in {name}=PATH."
+            )
 
     def _add_groups(self, inputs: Inputs, manifest: Manifest) -> None:
-        for column in filter(manifest.has, self._group):
+        for column in filter(manifest.has, self.group):
             Problems(manifest.empty_cells(column)).raise_any()
             inputs.groups.update(zip(manifest.ids, manifest.column(column), strict=True))
 
-    def _add_loose(self, inputs: Inputs, paths: list[str]) -> None:
+    def _add_loose(self, inputs: Inputs, given: list[tuple[str | None, str]]) -> None:
         """Files with one name and different suffixes are one sample: clip.mp4 and clip.csv."""
-        kinds = {(modality.extractor, modality.column) for modality in self._clips.values()}
-        if paths and len(kinds) > len({extractor for extractor, _ in kinds}):
-            raise InputError(
-                "This model reads several files of one kind for each sample. "
-                f"Give it a manifest with the columns {some(sorted(set(self._file_columns)))}."
-            )
-        by_stem = defaultdict(list)
-        for path in paths:
-            by_stem[PurePosixPath(files.file_name(path)).stem].append(path)
-        samples = defaultdict(list)
+        by_stem, samples, problems = defaultdict(list), defaultdict(list), Problems()
+        for name, path in given:
+            by_stem[PurePosixPath(files.file_name(path)).stem].append((name, path))
         for stem, alike in by_stem.items():
-            clash = len({_suffix(path) for path in alike}) < len(alike)
-            for path in alike:
-                samples[path[: len(path) - len(_suffix(path))] if clash else stem].append(path)
-        problems = Problems()
+            clash = len({name or _suffix(path) for name, path in alike}) < len(alike)
+            for name, path in alike:
+                sample = path[: len(path) - len(_suffix(path))] if clash else stem
+                samples[sample].append((name, path))
         for sample, own in samples.items():
-            by_suffix = {_suffix(path): files.locate(path) for path in own}
-            urls = {
-                name: by_suffix[suffix]
-                for name, modality in self._clips.items()
-                for suffix in reversed(modality.suffixes)  # the first that is there wins
-                if suffix in by_suffix
-            }
-            problems += [
-                f"{url}: the model has no use for this file. Give it {self._wanted()}."
-                for url in by_suffix.values()
-                if url not in urls.values()
-            ]
-            inputs.add(sample, urls)
+            with problems.gathered():
+                inputs.add(sample, self._loose_sample(own))
         problems.raise_any()
 
+    def _loose_sample(self, given: list[tuple[str | None, str]]) -> dict[str, str]:
+        """Each modality's file. A named file goes to all that read the same column in training."""
+        by_column = {self.clips[name].column: files.locate(path) for name, path in given if name}
+        by_suffix = {_suffix(path): files.locate(path) for name, path in given if not name}
+        named = {n: by_column[s.column] for n, s in self.clips.items() if s.column in by_column}
+        found = {
+            name: by_suffix[suffix]
+            for name, modality in self.clips.items()
+            for suffix in reversed(modality.suffixes)  # the first that is there wins
+            if suffix in by_suffix and name not in named
+        }
+        for url in set(found.values()):
+            self.require_one_column(url, [name for name in found if found[name] == url])
+        urls = named | found
+        Problems(
+            f"{url}: the model has no use for this file. Give it {self._wanted()}."
+            for url in (files.locate(path) for _, path in given)
+            if url not in urls.values()
+        ).raise_any()
+        return urls
+
     def _wanted(self) -> str:
-        wanted = [f"{n} ({some(s.suffixes, most=3)})" for n, s in self._clips.items()]
-        wanted += [f"a table like {table.path}" for table in self._tables.values()]
+        wanted = [f"{n} ({some(s.suffixes, most=3)})" for n, s in self.clips.items()]
+        wanted += [
+            f"a table with the columns {some(sorted(own))}" for own in self.tables.features.values()
+        ]
         return f"a manifest, or for each sample one file of: {'; '.join(wanted)}"
+
+
+def _refuse_folder(path: str, url: str) -> None:
+    if not _suffix(path) and files.names_in(url) not in ([], [files.file_name(url)]):
+        raise InputError(f"{url} is a folder. Name its files, as in {path}/*.")
 
 
 def _suffix(path: str) -> str:

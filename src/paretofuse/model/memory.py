@@ -13,82 +13,188 @@ from numpy.typing import NDArray
 from scipy.io import wavfile
 
 from paretofuse.corpus.tables import column_key
-from paretofuse.errors import InputError, some, suggest
-from paretofuse.features.catalog import AUDIO_SUFFIXES, EXTRACTORS, VIDEO_SUFFIXES, TableSettings
+from paretofuse.errors import InputError, Problems, some, suggest
+from paretofuse.features.catalog import AUDIO_SUFFIXES, VIDEO_SUFFIXES, SequenceTableSettings
 from paretofuse.features.opening import InMemory, Source
-from paretofuse.model.inputs import Inputs
+from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.store import files
-from paretofuse.values import Bundle
 
 KINDS = (
     "Give a path, a file's bytes, (sound, rate), (frames, rate), or a DataFrame. "
     "A bare array has neither a rate nor column names."
 )
+MEDIA_SUFFIXES = {*AUDIO_SUFFIXES, *VIDEO_SUFFIXES}
 
 
 def is_signal(given: Any) -> bool:
     return (
-        isinstance(given, tuple) and len(given) == 2 and np.ndim(given[1]) == 0 < np.ndim(given[0])
+        isinstance(given, tuple)
+        and len(given) == 2
+        and np.isscalar(given[1])
+        and np.ndim(given[0]) > 0
     )
 
 
-def from_rows(bundle: Bundle, rows: pd.DataFrame) -> Inputs:
+def from_rows(sorter: InputSorter, rows: pd.DataFrame) -> Inputs:
     """Features for the model's table modalities. The ids are in `id`, or else the index."""
-    rows = rows.rename(columns=lambda name: column_key(str(name)))
-    settings = {name: EXTRACTORS.parse(m.settings) for name, m in bundle.modalities.items()}
-    tables = {name: each for name, each in settings.items() if isinstance(each, TableSettings)}
-    inputs = Inputs()
-    for name, table in tables.items():
-        if rows.columns.isin(bundle.modalities[name].names).any():
-            ids = rows.get(_id_column(table), rows.index).astype(str)
-            inputs.tables[name] = [_table("the DataFrame", rows, table, list(ids))]
-            inputs.clips |= {sample: {} for sample in ids}
-            if bundle.grouping and (column := column_key(bundle.grouping.column)) in rows:
-                inputs.groups.update(zip(ids, rows[column].astype(str), strict=True))
-    if not inputs.tables:
-        wanted = [column for name in tables for column in bundle.modalities[name].names]
-        advice = f"Name them {some(wanted)}." if wanted else "Give it files, or a manifest's path."
+    title, tables = "the DataFrame", sorter.tables
+    columns = set(_with_plain_columns(title, rows))
+    names = tables.match(title, columns)
+    others = [name for name in tables.settings if name not in names]
+    Problems(
+        tables.missing(title, columns, n) for n in tables.partly_in(columns, others)
+    ).raise_any()
+    if not names:
+        wanted = sorted(set().union(*tables.features.values()))
+        advice = (
+            f"Name them {some(wanted)}."
+            if wanted
+            else "Give it files or a manifest's path, or a recording as {MODALITY: DataFrame}."
+        )
         raise InputError(f"The model reads none of the DataFrame's columns. {advice}")
+    inputs = Inputs()
+    for name in names:
+        _add_rows(sorter, inputs, title, name, rows)
     return inputs
 
 
-def from_samples(bundle: Bundle, samples: list[Any]) -> Inputs:
+def holds_tables(sorter: InputSorter, given: Mapping[Any, Any]) -> bool:
+    """Whether a dict holds whole tables by modality, as opposed to one sample."""
+
+    def is_whole(name: str, table: Any) -> bool:
+        if not isinstance(table, pd.DataFrame):
+            return isinstance(table, str | os.PathLike)
+        has_ids = _id_column(sorter, name) in _with_plain_columns(name, table)
+        is_sequence = isinstance(sorter.settings[name], SequenceTableSettings)
+        return has_ids or (len(table) > 1 and not is_sequence)
+
+    tables = {name: table for name, table in given.items() if table is not None}
+    return tables.keys() <= sorter.tables.settings.keys() and any(
+        is_whole(*pair) for pair in tables.items()
+    )
+
+
+def from_tables(sorter: InputSorter, tables: Mapping[str, Any]) -> Inputs:
+    """A DataFrame or a path for each table modality. Their rows are joined by id."""
+    inputs = Inputs()
+    for name, table in tables.items():
+        if isinstance(table, str | os.PathLike):
+            inputs.add_table(name, files.locate(table))
+        elif table is not None:
+            _add_rows(sorter, inputs, f"the DataFrame for {name}", name, table)
+    sorter.add_table_rows(inputs)
+    return inputs
+
+
+def from_samples(sorter: InputSorter, samples: list[Any]) -> Inputs:
     """Each is one recording, or a dict by modality. Their ids count from 1."""
-    settings = {name: EXTRACTORS.parse(m.settings) for name, m in bundle.modalities.items()}
-    media = {*AUDIO_SUFFIXES, *VIDEO_SUFFIXES}
-    listeners = [name for name, each in settings.items() if media.intersection(each.suffixes)]
     inputs = Inputs()
     for number, sample in enumerate(samples, start=1):
         own, title = {}, f"sample {number}"
         if not isinstance(sample, Mapping):
-            sample = dict.fromkeys(listeners or settings, _source(title, sample))
+            inputs.add(str(number), _unnamed(sorter, title, sample))
+            continue
         for name, given in sample.items():
-            if name not in settings:
-                raise InputError(
-                    f"{title}: the model has no {name!r}. {suggest(str(name), settings)}"
-                )
+            if name not in sorter.settings:
+                advice = suggest(str(name), sorter.settings)
+                raise InputError(f"{title}: the model has no {name!r}. {advice}")
             if given is None:
                 continue
-            if not isinstance(settings[name], TableSettings):
+            if name in sorter.clips:
+                _require_kind(sorter, title, name, given)
                 own[name] = _source(f"{title}, {name}", given)
-            elif isinstance(given, pd.DataFrame):
-                table = _table(f"{title}, {name}", given, settings[name], str(number))
-                inputs.tables.setdefault(name, []).append(table)
             else:
-                raise InputError(f"{title}: give {name} as a DataFrame with named columns.")
+                _add_rows(sorter, inputs, f"{title}, {name}", name, given, str(number))
         inputs.add(str(number), own)
     return inputs
 
 
-def _id_column(table: TableSettings) -> str:
-    return column_key(getattr(table, "id_column", "id"))
+def _unnamed(sorter: InputSorter, title: str, given: Any) -> dict[str, Source]:
+    """One recording, for all the modalities that read its kind of file."""
+    source = _source(title, given)
+    if not sorter.clips:
+        raise InputError(f"{title}: the model reads tables. Give it one DataFrame, or paths.")
+    media = [name for name in sorter.clips if _reads_media(sorter, name)]
+    others = [name for name in sorter.clips if name not in media]
+    names = (others or media) if isinstance(given, pd.DataFrame) else (media or others)
+    _require_kind(sorter, title, names[0], given)
+    sorter.require_one_column(title, names)
+    return dict.fromkeys(names, source)
 
 
-def _table(title: str, rows: pd.DataFrame, table: TableSettings, ids: str | list[str]) -> InMemory:
-    named = rows.rename(columns=lambda name: column_key(str(name))).assign(
-        **{_id_column(table): ids}
-    )
-    return InMemory(title, named.to_csv(index=False).encode())
+def _reads_media(sorter: InputSorter, name: str) -> bool:
+    return not MEDIA_SUFFIXES.isdisjoint(sorter.clips[name].suffixes)
+
+
+def _require_kind(sorter: InputSorter, title: str, name: str, given: Any) -> None:
+    if _reads_media(sorter, name):
+        if isinstance(given, pd.DataFrame):
+            raise InputError(f"{title}: {name} reads sound or video, and not a table. {KINDS}")
+    elif sorter.clips[name].suffixes and (is_signal(given) or isinstance(given, np.ndarray)):
+        raise InputError(
+            f"{title}: {name} finds its channels by name, and an array has no names. Give "
+            f'{{"{name}": DataFrame}}, with a column a channel and a `time` column in seconds.'
+        )
+
+
+def _id_column(sorter: InputSorter, name: str) -> str:
+    return column_key(getattr(sorter.settings[name], "id_column", "id"))
+
+
+def _add_rows(
+    sorter: InputSorter, inputs: Inputs, title: str, name: str, rows: Any, sample: str | None = None
+) -> None:
+    """The rows of a table modality. They are all of one `sample`, or else each has its own id."""
+    if not isinstance(rows, pd.DataFrame):
+        raise InputError(f"{title}: give it as a DataFrame with named columns.")
+    rows, key = _with_plain_columns(title, rows), _id_column(sorter, name)
+    if rows.empty:
+        raise InputError(f"{title} is empty. Give it a row for each sample.")
+    if sample is None:
+        ids = _texts(title, "id", rows[key] if key in rows else rows.index.to_series())
+        inputs.clips |= {each: {} for each in ids}
+    else:
+        is_sequence = isinstance(sorter.settings[name], SequenceTableSettings)
+        n_ids = rows[key].nunique() if key in rows else 1
+        if (n_ids if is_sequence else len(rows)) > 1:
+            raise InputError(
+                f"{title} holds several samples. Give a dict for each, or one dict of tables alone."
+            )
+        ids = [sample] * len(rows)
+    for column in (column for column in map(column_key, sorter.group) if column in rows):
+        inputs.groups.update(zip(ids, _texts(title, column, rows[column]), strict=True))
+    inputs.add_table(name, InMemory(title, rows.assign(**{key: ids}).to_csv(index=False).encode()))
+
+
+def _with_plain_columns(title: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """With its columns named as the readers of files name them."""
+    rows = _with_index_as_columns(title, rows).rename(columns=lambda name: column_key(str(name)))
+    if repeated := [name for name in rows.columns[rows.columns.duplicated()].unique() if name]:
+        raise InputError(f"{title}: more than one column is called {some(repeated)}. Rename them.")
+    return rows
+
+
+def _with_index_as_columns(title: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """A named level of the index may hold the ids, the speakers or the times."""
+    if rows.columns.nlevels > 1:
+        raise InputError(f"{title}: its columns are a MultiIndex. Give each column one name.")
+    taken = {column_key(str(name)) for name in rows.columns}
+    levels = [n for n in rows.index.names if n is not None and column_key(str(n)) not in taken]
+    return rows.assign(**{str(name): rows.index.get_level_values(name) for name in levels})
+
+
+def _texts(title: str, what: str, cells: pd.Series) -> list[str]:
+    """Ids or speakers as a file would hold them. The levels of a MultiIndex are joined by `/`."""
+
+    def text(cell: Any) -> str:
+        if isinstance(cell, tuple):
+            return "/".join(map(text, cell))
+        return "" if pd.isna(cell) else str(cell).strip()
+
+    texts = list(map(text, cells))
+    if "" in texts:
+        raise InputError(f"{title}: row {texts.index('') + 1} has no {what}. Fill it in.")
+    return texts
 
 
 def _source(title: str, given: Any) -> Source:
@@ -99,7 +205,7 @@ def _source(title: str, given: Any) -> Source:
     if isinstance(given, bytes | bytearray | memoryview):
         return InMemory(title, bytes(given))
     if isinstance(given, pd.DataFrame):
-        return InMemory(title, given.to_csv(index=False).encode())
+        return InMemory(title, _with_index_as_columns(title, given).to_csv(index=False).encode())
     if not is_signal(given):
         raise InputError(f"{title} is a {type(given).__name__}. {KINDS}")
     values, rate = np.asarray(given[0]), given[1]

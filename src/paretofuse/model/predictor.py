@@ -12,24 +12,28 @@ import pandas as pd
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
-from paretofuse.features.datasets import derive, merge, read_table
+from paretofuse.features.datasets import derive
 from paretofuse.features.opening import Source
 from paretofuse.installed import library_version
 from paretofuse.model.bundle import CARD, folder_reader, read_bundle
 from paretofuse.model.events import find_events
-from paretofuse.model.extraction import extract_clips
+from paretofuse.model.extraction import extract_clips, read_tables
 from paretofuse.model.groups import by_group, groups_of
 from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.member import as_read, decide, decision_columns
+from paretofuse.model.table_matching import TrainingFiles
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.history import Version
 from paretofuse.store.registry import Registry
 from paretofuse.tracking import Tracker, untracked
-from paretofuse.values import Dataset
+from paretofuse.values import Bundle, Dataset
 
 PathLike = str | os.PathLike[str]
 Extract = Callable[[str, ExtractorSettings, list[Source | None]], Dataset]
+
+# In standard deviations. The learners square their inputs, and float32 ends at 3e38.
+FARTHEST = 1e15
 
 
 class MissingModalityWarning(UserWarning):
@@ -58,6 +62,7 @@ class Model:
         self.bundle, self.card = read_bundle(where, read)
         self.classes = self.bundle.classes
         self.where, self.read, self.version = where, read, version
+        self._names = TrainingFiles.read(read)
         if changed := list(_changed(self.card.get("versions", {}))):
             warnings.warn(
                 f"The model was trained with {', '.join(changed)}. Its output may differ a little.",
@@ -75,57 +80,77 @@ class Model:
             raise InputError(f"{version} is not a model. `paretofuse models list` shows those.")
         return cls(str(version), version.read, str(version))
 
-    def predict(self, inputs: Any, *, n_jobs: int = 1, track: Tracker = untracked) -> pd.DataFrame:
+    def predict(
+        self,
+        inputs: Any,
+        *,
+        folder: PathLike | None = None,
+        n_jobs: int = 1,
+        track: Tracker = untracked,
+    ) -> pd.DataFrame:
         """Label media files, the rows of a manifest, or bytes, arrays and tables in memory.
 
         The columns are `id`, `predicted`, `p_CLASS` for each class, and `modalities_used`.
         A detector gives a row an event, with `start`, `end` and `score` in place of `p_CLASS`.
+        A manifest's paths start in `folder`, or else in its own.
         A long list of clips is extracted in `n_jobs` processes, or one a core for -1.
         """
-        return self.label(
-            self.gather(inputs), {}, partial(extract_clips, track=track, n_jobs=n_jobs)
-        )
+        extract = partial(extract_clips, track=track, n_jobs=n_jobs)
+        return self.label(self.gather(inputs, folder), {}, extract)
 
-    def gather(self, given: Any) -> Inputs:
+    def gather(self, given: Any, folder: PathLike | None = None) -> Inputs:
         """Sort what `predict` was given into samples, and extract nothing yet."""
+        located = None if folder is None else files.locate(folder)
+        sorter = InputSorter(self.bundle.modalities, self.bundle.grouping, self._names, located)
         if isinstance(given, str | os.PathLike):
             given = [given]
         if isinstance(given, list | tuple) and given and all(map(_is_path, given)):
-            return InputSorter(self.bundle).sort([os.fspath(path) for path in given])
+            return sorter.sort([os.fspath(path) for path in given])
         from paretofuse.model import memory  # its codecs are slow to import
 
         if isinstance(given, pd.DataFrame):
-            return memory.from_rows(self.bundle, given)
+            return memory.from_rows(sorter, given)
+        if isinstance(given, Mapping) and memory.holds_tables(sorter, given):
+            return memory.from_tables(sorter, given)
         is_whole = isinstance(given, bytes | bytearray | memoryview | Mapping)
-        is_numbers = isinstance(given, np.ndarray) and given.dtype.kind in "iuf"
+        is_numbers = isinstance(given, np.ndarray | pd.Series) and given.dtype.kind in "iuf"
         is_one = is_whole or is_numbers or memory.is_signal(given)
         samples = list(given) if isinstance(given, Iterable) and not is_one else [given]
         if not samples:
             raise InputError("There is nothing to label. Name media files or a manifest.")
         if all(map(_is_path, samples)):
-            return self.gather(samples)
-        return memory.from_samples(self.bundle, samples)
+            return self.gather(samples, folder)
+        return memory.from_samples(sorter, samples)
 
     def label(
         self, found: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
     ) -> pd.DataFrame:
         """`ready` holds the modalities that have been extracted elsewhere."""
-        datasets, problems = dict(ready), Problems()
-        shared: dict[Hashable, Dataset] = {}
-        for name, modality in self.bundle.modalities.items():
-            with problems.gathered():
-                dataset = datasets.pop(name, None) or self._extract(name, found, extract, shared)
-                if dataset.present.any() and dataset.names != modality.names:
-                    first = list(found.clips.values())[dataset.present.argmax()][name]
-                    raise InputError(
-                        f"{first}: its {len(dataset.names)} features are not the "
-                        f"{len(modality.names)} of {name} in training. Give it the same columns."
-                    )
-                datasets[name] = dataset
-        problems.raise_any()
+        datasets = self.features(found, ready, extract)
         if self.bundle.detector:
             return self._events(list(found.clips), datasets)
         return self._table(list(found.clips), datasets, found.groups)
+
+    def features(
+        self, found: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
+    ) -> dict[str, Dataset]:
+        """Each modality's features of the samples, as the model reads them."""
+        datasets, problems = {}, Problems()
+        shared: dict[Hashable, Dataset] = {}
+        for name, modality in self.bundle.modalities.items():
+            with problems.gathered():
+                dataset = ready.get(name) or self._extract(name, found, extract, shared)
+                if dataset.present.any() and dataset.names != modality.names:
+                    first = list(found.clips.values())[dataset.present.argmax()][name]
+                    absent = sorted(set(modality.names).difference(dataset.names))
+                    raise InputError(
+                        f"{first}: its {len(dataset.names)} features are not the "
+                        f"{len(modality.names)} of {name} in training. Give it the same columns"
+                        + (f", with {some(absent)}." if absent else ".")
+                    )
+                datasets[name] = dataset
+        problems.raise_any()
+        return datasets
 
     def _extract(
         self, name: str, found: Inputs, extract: Extract, shared: dict[Hashable, Dataset]
@@ -134,8 +159,7 @@ class Model:
         modality = self.bundle.modalities[name]
         settings = EXTRACTORS.parse(modality.settings)
         if name in found.tables:
-            arguments = settings.arguments() | {"columns": modality.names, "exclude": []}
-            return _read_tables(found, name, settings.extractor, arguments)
+            return read_tables(found, name, modality)
         clips = [sample.get(name) for sample in found.clips.values()]
         if not (source := isinstance(settings, ClipSettings) and settings.source()):
             return extract(name, settings, clips)
@@ -145,6 +169,7 @@ class Model:
 
     def _events(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
         _report_gaps(ids, datasets, any(each.present.any() for each in datasets.values()))
+        _require_in_range(self.bundle, ids, datasets)
         return find_events(self.bundle, ids, datasets)
 
     def _table(
@@ -155,6 +180,7 @@ class Model:
         groups = groups_of(ids, named, grouping) if grouping else rows
         if grouping and grouping.normalised:
             datasets = {name: by_group(dataset, groups) for name, dataset in datasets.items()}
+        _require_in_range(self.bundle, ids, datasets)
         fused = decide(self.bundle, datasets, rows)
         if grouping and grouping.pooled:
             fused = pooled_by_unit(fused, groups)[0]
@@ -169,6 +195,29 @@ class Model:
                 ],
             }
         )
+
+
+def _require_in_range(bundle: Bundle, ids: list[str], datasets: dict[str, Dataset]) -> None:
+    """Refuse a value that would overflow, such as the 1e36 that some formats write for a gap."""
+    scalers = {
+        name: reducer
+        for member, names in bundle.inputs.items()
+        for name, reducer in zip(names, bundle.members[member].reducers, strict=False)
+    }
+    for name, scaler in scalers.items():
+        dataset = datasets[name]
+        if dataset.values.ndim != 2 or not dataset.present.any():
+            continue
+        with np.errstate(over="ignore"):
+            far = abs(dataset.values - scaler.mean) * scaler.inverse_scale > FARTHEST
+        owners = np.arange(len(ids))
+        owners = owners if dataset.offsets is None else np.repeat(owners, dataset.lengths)
+        for row, column in np.argwhere(far & dataset.present[owners, None])[:1]:
+            raise InputError(
+                f"Sample {ids[owners[row]]}: {dataset.names[column]} of {name} is "
+                f"{dataset.values[row, column]:.3g}, far beyond any value in training. "
+                "Correct it, or leave the cell empty."
+            )
 
 
 def _report_gaps(ids: list[str], datasets: dict[str, Dataset], answered: bool) -> None:
@@ -195,17 +244,3 @@ def _changed(versions: dict[str, str]) -> Iterable[str]:
         now = library_version(library)
         if now != then.partition("+")[0]:
             yield f"{library} {then} (here: {now})"
-
-
-def _read_tables(found: Inputs, name: str, extractor: str, arguments: dict[str, Any]) -> Dataset:
-    """A modality's features from one table or several, each of which may hold some samples."""
-    ids, sources = list(found.clips), found.tables[name]
-    join = {"ids": ids, "reserved": (), "allow_strays": True}
-    tables = [
-        read_table(extractor, arguments, each, None, is_manifest=each == found.listing, **join)
-        for each in sources
-    ]
-    counts = np.sum([table.present for table in tables], axis=0)
-    if twice := [ids[row] for row in np.flatnonzero(counts > 1)]:
-        raise InputError(f"{some(sources)} both have {name} for {some(twice)}. Give each id once.")
-    return merge(tables)

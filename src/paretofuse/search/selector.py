@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import check_cv
-from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 from threadpoolctl import ThreadpoolController
@@ -30,6 +30,7 @@ from paretofuse.search.racing import Race
 from paretofuse.values import Bools, Floats
 
 _THREAD_POOLS = ThreadpoolController()  # finding them takes milliseconds, so it is done once
+_NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
 
 
 def score_subsets(
@@ -48,13 +49,13 @@ def score_subsets(
 
     The arguments are those of `ParetoSelector`. A mask that the learner fails on scores NaN.
     """
-    x, y = check_X_y(X, y, dtype=[np.float64, np.float32])
+    x, y = check_X_y(X, y, **_NUMBERS)
     masks = np.atleast_2d(masks)
     if masks.ndim != 2 or masks.shape[1] != x.shape[1] or not np.isin(masks, (0, 1)).all():
         raise ValueError(f"masks must be true or false, in the shape (n_masks, {x.shape[1]}).")
     if not masks.any(axis=1).all():
         raise ValueError(f"Mask {masks.any(axis=1).argmin()} keeps no feature. Keep at least one.")
-    splits = _holdouts(x, y, groups, cv)
+    splits = _prepared(_holdouts(x, y, groups, cv), y, learner, standardize=False)
     with _fan_out(splits, y, learner, metric, _seed(random_state), n_jobs) as fan_out:
         return Race(fan_out, _training_rows(splits))(masks.astype(bool))
 
@@ -65,7 +66,8 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
     Parameters
     ----------
     learner : "mlp", "knn", "ridge" or a scikit-learn classifier or its name, fitted for every
-        candidate.
+        candidate. A learner that is given by name gets the training mean in place of NaN, and
+        a classifier gets NaN as it is.
     algorithm, population, generations : the search and its budget.
     cv : a number of folds, a scikit-learn splitter, or (train, test) index pairs.
         A number keeps each of the `groups` given to `fit` within one fold.
@@ -109,10 +111,8 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         budget = {"population": self.population, "generations": self.generations}
         settings = ALGORITHMS.parse({"algorithm": self.algorithm, **budget})
-        x, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2)
-        splits = _holdouts(x, y, groups, self.cv)
-        if self.standardize:
-            splits = [_standardised(split) for split in splits]
+        x, y = validate_data(self, X, y, ensure_min_samples=2, **_NUMBERS)
+        splits = _prepared(_holdouts(x, y, groups, self.cv), y, self.learner, self.standardize)
         seed = _seed(self.random_state)
         with _fan_out(splits, y, self.learner, self.metric, seed, self.n_jobs) as fan_out:
             front = select_features(
@@ -133,6 +133,7 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = _may_accept_nan(self.learner)
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -171,11 +172,47 @@ def _seed(random_state: Any) -> int:
     return check_random_state(random_state).randint(2**31)
 
 
-def _standardised(split: Holdout) -> Holdout:
-    scaler = fit_reducer(split.x_train, components=None)
-    return split._replace(
-        x_train=scaler.transform(split.x_train), x_test=scaler.transform(split.x_test)
-    )
+def _prepared(splits: list[Holdout], y: Any, learner: Any, standardize: bool) -> list[Holdout]:
+    """Each split as the learner should see it, by the statistics of its training rows alone."""
+    has_gaps = any(np.isnan(x).any() for each in splits for x in (each.x_train, each.x_test))
+    if not (has_gaps or standardize):
+        return splits
+    keeps_gaps = has_gaps and isinstance(learner, BaseEstimator)
+
+    def prepare(split: Holdout) -> Holdout:
+        scaler = fit_reducer(split.x_train, components=None)
+
+        def convert(x: Floats) -> Floats:
+            filled = scaler.transform(x) if standardize else np.where(np.isnan(x), scaler.mean, x)
+            return np.where(np.isnan(x), np.nan, filled) if keeps_gaps else filled
+
+        return split._replace(x_train=convert(split.x_train), x_test=convert(split.x_test))
+
+    splits = [prepare(split) for split in splits]
+    if keeps_gaps:
+        _require_accepting_nan(learner, splits, np.unique(y))
+    return splits
+
+
+def _may_accept_nan(learner: Any) -> bool:
+    """The tags of a pipeline or another composite do not say whether one of its parts imputes."""
+    if not isinstance(learner, BaseEstimator):
+        return True
+    is_composite = any("__" in name for name in learner.get_params())
+    return is_composite or bool(get_tags(learner).input_tags.allow_nan)
+
+
+def _require_accepting_nan(learner: Any, splits: list[Holdout], classes: Any) -> None:
+    """Otherwise the search would quietly avoid every feature that has a gap."""
+    try:
+        for split in splits:
+            clone(learner).fit(split.x_train, classes[split.y_train]).predict(split.x_test)
+    except ValueError as error:
+        if "NaN" in str(error):
+            raise ValueError(
+                f"X contains NaN, which {type(learner).__name__} does not accept. Put a "
+                "SimpleImputer before it in a pipeline, or use 'mlp', 'knn' or 'ridge'."
+            ) from None
 
 
 def _training_rows(splits: list[Holdout]) -> int:

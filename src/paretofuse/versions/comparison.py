@@ -21,12 +21,11 @@ def compare(registry: Registry, first: str, second: str, on: str | None) -> tupl
         for model, version in zip(models, versions, strict=True)
     ]
     if on:
-        trainings = [Training.behind(model) for model in models]
+        trainings = [Training.behind(model, registry.store) for model in models]
         frozen = FrozenSet(on, trainings[1], partial(fingerprints, registry.store))
         titles += [f"{what} % on {len(frozen)} frozen samples" for what in ("UAR", "Accuracy")]
         for model, training, column in zip(models, trainings, columns, strict=True):
-            frozen.require_unseen_by(training, str(model.version))
-            scores = frozen.score(model).scores
+            scores = frozen.judge(model, training).scores
             column += percent(scores["uar"]), percent(scores["accuracy"])
     rows = [list(row) for row in zip(titles, *columns, strict=True)]
     return Table(["", *map(str, versions)], rows, left=3), listings.between(*versions)

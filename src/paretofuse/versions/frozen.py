@@ -1,57 +1,118 @@
 """A frozen set: labelled samples that no model trains on, on which finished models are scored."""
 
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from paretofuse.corpus import paths
 from paretofuse.corpus.segments import clip_digest, file_of, overlapping
-from paretofuse.corpus.spelling import spelling
+from paretofuse.corpus.spelling import name_parts, spelling, spelling_problems
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.evaluation.probabilities import judge
 from paretofuse.evaluation.scores import summarise
 from paretofuse.experiment.bad_clips import BadClips
 from paretofuse.experiment.corpus import read_corpus
+from paretofuse.experiment.loading import read_toml
 from paretofuse.experiment.protocol import CorpusSettings
+from paretofuse.model.extraction import read_tables
+from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.predictor import MissingModalityWarning, Model
 from paretofuse.store import files
-from paretofuse.versions.training import Training, mark, row_marks
+from paretofuse.values import Dataset, Grouping, Modality
+from paretofuse.versions.training import Training
 
 Digests = Callable[[Iterable[str | None], str], dict[str, str]]
-Predict = Callable[[Model, str], pd.DataFrame]
+# Extracts a model's clips elsewhere, given the samples and the URL of their manifest.
+Extract = Callable[[Model, Inputs, str], dict[str, Dataset]]
 
 
 class Scored(NamedTuple):
     predictions: pd.DataFrame  # as in a run's predictions.csv
     classes: list[str]
     scores: dict[str, Any]
+    unit: str  # what counts once in the scores
+
+
+class Location(NamedTuple):
+    """Where a frozen set's files are."""
+
+    manifest: str
+    folder: str | None  # in which the manifest's paths start
+    tables: dict[str, str]  # by modality
+
+    @classmethod
+    def read(cls, location: str) -> Self:
+        """From the path of a manifest, or of a TOML file with an experiment file's keys."""
+        url = files.locate(location)
+        if not url.lower().endswith(".toml"):
+            return cls(url, None, {})
+        document = read_toml(url, "file")
+        try:
+            corpus, modalities = document["corpus"], document.get("modalities", {})
+            return cls(
+                paths.find(corpus["manifest"], url),
+                paths.find(corpus["folder"], url) if "folder" in corpus else None,
+                {
+                    n: paths.find(each["path"], url)
+                    for n, each in modalities.items()
+                    if "path" in each
+                },
+            )
+        except (KeyError, TypeError, AttributeError):
+            raise InputError(
+                f"{url}: name the manifest in corpus.manifest, and each table of features in "
+                "modalities.NAME.path."
+            ) from None
 
 
 class FrozenSet:
-    def __init__(self, location: str, like: Training, digests: Digests) -> None:
-        """Its manifest is read as that of the training was."""
-        self.url, self._like = files.locate(location), like
+    def __init__(
+        self,
+        location: str,
+        like: Training,
+        digests: Digests,
+        tables: Sequence[str] = (),
+        folder: str | None = None,
+    ) -> None:
+        """Its manifest is read as that of the training was. Each table is [MODALITY=]PATH."""
+        found = Location.read(location)
+        self._location = found._replace(folder=files.locate(folder) if folder else found.folder)
+        self.url, self._like, self._tables = found.manifest, like, tables
         settings = CorpusSettings(manifest=self.url, **like.corpus)
-        self._corpus = read_corpus(settings, like.file_columns, self.url, BadClips())
-        manifest = self._corpus.manifest
+        settings = settings.model_copy(update={"folder": self._location.folder})
+        self._corpus = corpus = read_corpus(settings, like.file_columns, self.url, BadClips())
+        manifest = corpus.manifest
         clips = [
             clip for c in filter(manifest.has, like.file_columns) for clip in manifest.clips(c)
         ]
         urls = [file_of(clip) for clip in clips if clip]
-        found = digests(urls, self.url)
-        self._clips = {clip: own for clip in clips if clip and (own := clip_digest(clip, found))}
-        problems = Problems([*manifest.id_problems(), *self._corpus.empty_cells()])
-        problems += (f"{url}: there is no such file." for url in urls if url not in found)
+        by_url = digests(urls, self.url)
+        self._clips = {clip: own for clip in clips if clip and (own := clip_digest(clip, by_url))}
+        problems = Problems([*manifest.id_problems(), *corpus.empty_cells()])
+        problems += (
+            f"{url}: there is no such file. If the manifest's files lie in another folder, name it "
+            "with --folder, or as corpus.folder in a TOML file."
+            for url in urls
+            if url not in by_url
+        )
         problems += [] if manifest.ids else [f"{self.url} has no sample that corpus.drop keeps."]
+        misspelt = [
+            *spelling_problems(settings.label, corpus.labels),
+            *spelling_problems(settings.group, corpus.groups or [], name_parts),
+        ]
+        problems += (f"{self.url}: {problem}" for problem in misspelt)
         problems.raise_any()
-        self.labels = self._corpus.labels
+        self.labels = corpus.labels
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def require_unseen_by(self, training: Training, who: str) -> None:
+        """Check all that can be known without extracting a clip."""
         if training.detects_events:
             raise InputError(
                 f"{who} detects events, and a frozen set has one label a sample. "
@@ -62,43 +123,60 @@ class FrozenSet:
                 f"{who} reads other labels or groups from a manifest, so its score would answer "
                 "another question. Compare models with the same [corpus] settings."
             )
-        if seen := [*self.groups_named_in(training), *self.samples_in(training)]:
-            raise InputError(
-                f"{who} trains on {some(seen)}, which {self.url} holds too. "
-                "Keep a frozen set's speakers and files out of training."
-            )
+        if not training.knows_groups:
+            raise InputError(f"The store does not know the speakers of {who}. Train it again.")
+        self._refuse(who, [*self.groups_named_in(training), *self.files_in(training)])
+        datasets = {}
+        if training.tables:
+            inputs = self._inputs(training.tables, None, training)
+            datasets = {n: read_tables(inputs, n, training.tables[n]) for n in inputs.tables}
+        self._refuse(who, self.rows_in(training, datasets))
 
-    def groups_named_in(self, training: Training) -> list[str]:
-        known = set(training.groups)
-        return sorted(
-            name for name in set(self._corpus.groups or ()) if mark(spelling(name)) in known
-        )
-
-    def samples_in(self, training: Training) -> list[str]:
-        """By their files' content or, in a corpus of tables alone, by their rows."""
-        if rows := set(training.rows):
-            marked = zip(self._corpus.manifest.ids, row_marks(self._corpus), strict=True)
-            return [name for name, own in marked if own in rows]
-        known = overlapping(self._clips.values(), training.clips)
-        return [files.file_name(url) for url, digest in self._clips.items() if digest in known]
-
-    def score(self, model: Model, predict: Predict = Model.predict, whole: bool = True) -> Scored:
-        """A class that the model lacks is an error. With `whole`, it needs every modality."""
-        corpus, ids = self._corpus, self._corpus.manifest.ids
-        with warnings.catch_warnings(
-            action="ignore" if whole else "always", category=MissingModalityWarning
-        ):
-            table = predict(model, self.url).set_index("id").loc[ids].reset_index()
-        used = {name for names in table.pop("modalities_used") for name in names.split("+")}
-        if whole and (absent := sorted(model.bundle.modalities.keys() - used)):
+    def judge(self, model: Model, training: Training, extract: Extract | None = None) -> Scored:
+        """Score a model on all its modalities, provided that it has seen nothing of this set."""
+        self.require_unseen_by(training, model.where)
+        inputs, datasets = self.features(model, training, extract)
+        if absent := [name for name, dataset in datasets.items() if not dataset.present.any()]:
             raise InputError(
                 f"{self.url} has no {some(absent)}, which {model.where} reads. Give it the "
-                "columns of the training manifest, and put any feature tables beside it."
+                "columns of the training manifest, and put any feature tables beside it or name "
+                "them in a TOML file."
             )
-        known = {"id": ids, "group": corpus.groups or "", "fold": "test", "truth": corpus.labels}
-        table = pd.DataFrame(known).join(table.drop(columns="id"))
-        pooled = model.bundle.grouping and model.bundle.grouping.pooled and corpus.groups
+        self._refuse(model.where, self.rows_in(training, datasets))
+        with warnings.catch_warnings(action="ignore", category=MissingModalityWarning):
+            return self.score(model, inputs, datasets)
+
+    def groups_named_in(self, training: Training) -> list[str]:
+        return training.groups_among(sorted(set(self._corpus.groups or ())))
+
+    def files_in(self, training: Training) -> list[str]:
+        known = overlapping(self._clips.values(), training.all_clips())
+        return [files.file_name(url) for url, digest in self._clips.items() if digest in known]
+
+    def rows_in(self, training: Training, datasets: dict[str, Dataset]) -> list[str]:
+        ids = self._corpus.manifest.ids
+        return [ids[row] for row in training.rows_among(self._corpus, datasets)]
+
+    def features(
+        self, model: Model, training: Training, extract: Extract | None = None
+    ) -> tuple[Inputs, dict[str, Dataset]]:
+        inputs = self._inputs(model.bundle.modalities, model.bundle.grouping, training)
+        return inputs, model.features(inputs, extract(model, inputs, self.url) if extract else {})
+
+    def score(self, model: Model, inputs: Inputs, datasets: dict[str, Dataset]) -> Scored:
+        """A class that the model lacks is an error."""
+        corpus, grouping = self._corpus, model.bundle.grouping
+        self._require_same_spelling(model.classes)
+        answers = model.label(inputs, datasets).drop(columns="modalities_used")
+        known = {"group": corpus.groups or "", "fold": "test", "truth": corpus.labels}
+        table = pd.DataFrame({"id": answers.pop("id"), **known}).join(answers)
+        pooled = grouping and grouping.pooled and corpus.groups
         counted = table.drop_duplicates(["group", "truth"]) if pooled else table
+        if pooled and len(mixed := counted["group"][counted["group"].duplicated()].unique()):
+            raise InputError(
+                f"{self.url}: {some(list(mixed))} has more than one class, while the model gives "
+                "one decision to each group. Give each group one label."
+            )
         classes = sorted({*corpus.labels, *model.classes})
         truth, predicted = (
             pd.Index(classes).get_indexer(counted[c]) for c in ("truth", "predicted")
@@ -108,6 +186,41 @@ class FrozenSet:
             copy=True
         )
         proba[predicted < 0] = np.nan
-        return Scored(
-            table, classes, summarise(truth, predicted, groups, len(classes)) | judge(truth, proba)
+        scores = summarise(truth, predicted, groups, len(classes)) | judge(truth, proba)
+        return Scored(table, classes, scores, "group" if pooled else "sample")
+
+    def _inputs(
+        self, modalities: Mapping[str, Modality], grouping: Grouping | None, training: Training
+    ) -> Inputs:
+        """The samples that are scored, in the corpus's order and with its groups."""
+        corpus, location = self._corpus, self._location
+        column = corpus.settings.group_column
+        names = replace(training.names, label=corpus.settings.label, group=column or "")
+        sorter = InputSorter(modalities, None if column else grouping, names, location.folder)
+        named = [f"{n}={url}" for n, url in location.tables.items() if n in sorter.tables.settings]
+        inputs, ids = sorter.sort([*named, *self._tables], self.url), corpus.manifest.ids
+        if len(inputs.clips) > len(inputs.listings[self.url]):
+            raise InputError(
+                f"{some(self._tables)}: after the manifest, name tables of features only."
+            )
+        groups = dict(zip(ids, corpus.groups, strict=True)) if corpus.groups else inputs.groups
+        return replace(
+            inputs, clips={sample: inputs.clips[sample] for sample in ids}, groups=groups
         )
+
+    def _require_same_spelling(self, classes: list[str]) -> None:
+        """Every sample of `Anger` would be an error of a model that answers `anger`."""
+        by_spelling = {spelling(name): name for name in classes}
+        for label in sorted(set(self.labels).difference(classes)):
+            if alike := by_spelling.get(spelling(label)):
+                raise InputError(
+                    f"{self.url} has the label {label!r}, and the model the class {alike!r}. "
+                    f"Spell them alike, or evaluate with --set corpus.classes.{alike}={label}."
+                )
+
+    def _refuse(self, who: str, seen: list[str]) -> None:
+        if seen:
+            raise InputError(
+                f"{who} trains on {some(seen)}, which {self.url} holds too. "
+                "Keep a frozen set's speakers, files and rows out of training."
+            )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from paretofuse.experiment.graph import Key, Stage
 from paretofuse.store.artifacts import Record
-from paretofuse.store.history import Version
+from paretofuse.store.history import PRIVATE, Version
 
 FILE = "lineage.json"
 FOLLOWS = "Its inputs changed."
@@ -20,12 +20,15 @@ def snapshot(stages: Iterable[Stage]) -> Snapshot:
 
 
 def snapshot_file(stages: Iterable[Stage]) -> dict[str, bytes]:
-    """A version carries its whole lineage, which therefore outlives the cache."""
-    return {FILE: json.dumps(snapshot(stages)).encode()}
+    """A version carries its whole lineage, which therefore outlives the cache.
+
+    It is private, since a fold may have a speaker's name, and a digest could confirm a guess.
+    """
+    return {PRIVATE + FILE: json.dumps(snapshot(stages)).encode()}
 
 
 def snapshot_of(version: Version) -> Snapshot:
-    return json.loads(version.read(FILE))
+    return json.loads(version.read(FILE if FILE in version.files else PRIVATE + FILE))
 
 
 def tree(records: Snapshot, key: Key) -> Iterator[str]:

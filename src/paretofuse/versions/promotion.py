@@ -4,7 +4,7 @@ from paretofuse.errors import ConflictError, InputError
 from paretofuse.model.predictor import Model
 from paretofuse.store.history import PRODUCTION, Version
 from paretofuse.store.registry import Registry
-from paretofuse.versions.frozen import FrozenSet, Predict
+from paretofuse.versions.frozen import Extract, FrozenSet
 from paretofuse.versions.training import Training
 
 
@@ -13,8 +13,7 @@ def promote_if_no_worse(
     new: Version,
     frozen: FrozenSet,
     metric: str,
-    predict: Predict = Model.predict,
-    extract: object = None,
+    extract: Extract | None = None,
 ) -> tuple[bool, str]:
     """Whether it was promoted, and a sentence that says why."""
     history = registry.history(new.name)
@@ -27,8 +26,8 @@ def promote_if_no_worse(
         scores = []
         for version in filter(None, (new, old)):
             model = Model.published(version)
-            frozen.require_unseen_by(Training.behind(model), str(version))
-            scores.append(frozen.score(model, predict).scores[metric])
+            training = Training.behind(model, registry.store)
+            scores.append(frozen.judge(model, training, extract).scores[metric])
         rival = f"{scores[1]:.1%} for {old}" if old else "nothing in production"
         name = metric.upper() if metric == "uar" else metric
         why = f"its {name} on {len(frozen)} frozen samples is {scores[0]:.1%}, against {rival}."

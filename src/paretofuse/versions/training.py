@@ -1,73 +1,224 @@
-"""What a model was trained on, so that it is never judged on the same."""
+"""What a model was trained on, so that it is never judged on the same.
+
+The model's folder is meant to be shared, so it holds only what cannot be reversed. The speakers'
+names and the feature values are private files of the published version, and stay in the store.
+"""
 
 import json
-from dataclasses import asdict, dataclass
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from paretofuse.corpus.spelling import spelling
-from paretofuse.errors import InputError
+import numpy as np
+
+from paretofuse.corpus.spelling import name_parts, spelling
+from paretofuse.errors import InputError, StorageError
 from paretofuse.experiment.corpus import Corpus
-from paretofuse.experiment.graph import Graph
+from paretofuse.experiment.graph import Graph, Stage
 from paretofuse.experiment.layout import Layout
 from paretofuse.experiment.recordings import Recordings
+from paretofuse.features.catalog import EXTRACTORS, ClipTableSettings
+from paretofuse.features.datasets import read_table
+from paretofuse.model.bundle import TRAINING
 from paretofuse.model.predictor import Model
-from paretofuse.store import digests
+from paretofuse.model.table_matching import TrainingFiles
+from paretofuse.store import codec, digests, files
 from paretofuse.store.artifacts import Store
+from paretofuse.store.history import PRIVATE, Version
+from paretofuse.store.registry import Registry
+from paretofuse.values import Dataset, Ints, Modality
+from paretofuse.versions.seen_rows import Fingerprints, TrainingRows
 
-FILE = "training.json"
+PRIVATE_PREFIX = f"{PRIVATE}training-"
+
+
+@dataclass(frozen=True)
+class Private:
+    """The part that stays in the store."""
+
+    groups: list[str]
+    clips: list[str]
+    rows: dict[str, TrainingRows]  # by modality
 
 
 @dataclass(frozen=True)
 class Training:
     corpus: dict[str, Any]  # the settings that turn a manifest into classes and groups
     file_columns: list[str]
-    # Digests, since the file travels with the model.
-    rows: list[str]  # only where there are no clips to go by
-    groups: list[str]
-    clips: list[str]
+    clips: list[str]  # the digests of the files that hold too much to be guessed
     detects_events: bool = False
+    names: TrainingFiles = field(default_factory=TrainingFiles)
+    fingerprints: dict[str, Fingerprints] = field(default_factory=dict)  # by modality
+    # Format 1 has digests of the speakers' names and, without clips, of the rows' ids.
+    groups: list[str] = field(default_factory=list)
+    rows: list[str] = field(default_factory=list)
+    # These two are no part of the file in the model's folder.
+    private: Private | None = None
+    tables: dict[str, Modality] = field(default_factory=dict)  # of an experiment that is yet to run
 
     @classmethod
     def of(cls, graph: Graph, layout: Layout, store: Store | None = None) -> Self:
-        corpus = layout.corpus
-        parts = corpus.parts if corpus.settings.split and corpus.parts else None
-        rows = [row for row in range(len(corpus.labels)) if not parts or parts[row] != "test"]
-        listed = [
-            s.call.given["clips"] for s in graph.behind(layout.datasets.values()) if s.extractor
-        ]
-        return cls(
-            corpus.settings.model_dump(
+        """Without a store that holds the datasets, it knows the features of tables alone."""
+        corpus, settings = layout.corpus, layout.corpus.settings
+        stages = {name: graph.stages[key] for name, key in layout.datasets.items()}
+        tables = {name: stage.call for name, stage in stages.items() if "url" in stage.call.given}
+        urls = {name: call.given["url"] for name, call in tables.items()}
+        group = settings.group_column or ""
+        described = cls(
+            settings.model_dump(
                 mode="json", include={"label", "raters", "group", "classes", "drop"}
             ),
             corpus.file_columns,
-            [] if listed else sorted(map(row_marks(corpus).__getitem__, rows)),
-            sorted({mark(spelling(corpus.groups[row])) for row in rows}) if corpus.groups else [],
-            sorted({clips[row] for clips in listed for row in rows} - {None}),
+            [],
             isinstance(corpus, Recordings),
+            TrainingFiles.of(
+                corpus.manifest, settings.label, group, urls, settings.allow_duplicates
+            ),
+        )
+        if described.detects_events:  # a detector is never scored on a frozen set
+            return described
+        rows, groups = _trained_rows(corpus), _group_codes(corpus)
+        fingerprints, values, modalities = {}, {}, {}
+        for name, stage in stages.items():
+            if store:
+                dataset = store.load(stage.key)
+            elif call := tables.get(name):
+                dataset = read_table(**call.settings, **call.given)
+                modalities[name] = _table_modality(stage, dataset)
+            else:
+                continue
+            if dataset.present[rows].any():
+                fingerprints[name] = Fingerprints.of(dataset, rows, groups, corpus.labels)
+                values[name] = TrainingRows.of(dataset, rows, groups)
+        extractions = [s for s in graph.behind(layout.datasets.values()) if s.extractor]
+        names = sorted({corpus.groups[row] for row in rows}) if corpus.groups else []
+        return replace(
+            described,
+            clips=_clips([s for s in extractions if not _may_be_guessed(s)], rows, corpus),
+            fingerprints=fingerprints,
+            private=Private(names, _clips(extractions, rows, corpus), values),
+            tables=modalities,
         )
 
     @classmethod
-    def behind(cls, model: Model) -> Self:
+    def behind(cls, model: Model, store: Store | None = None) -> Self:
+        """With its private part, if the model is published in this store."""
         try:
-            return cls(**json.loads(model.read(FILE)))
+            document = json.loads(model.read(TRAINING)) | {"names": TrainingFiles.read(model.read)}
+            listed = document.pop("fingerprints", {})
+            training = cls(**document, fingerprints={n: Fingerprints(**listed[n]) for n in listed})
         except (ValueError, TypeError):
-            raise InputError(f"The model's {FILE} is missing or damaged. Copy it again.") from None
+            raise InputError(
+                f"The model's {TRAINING} is missing or damaged. Copy it again."
+            ) from None
+        version = store and _published(model, store)
+        return replace(training, private=version and _read_private(version))
 
     def files(self) -> dict[str, bytes]:
-        return {FILE: json.dumps(asdict(self)).encode()}
+        """For the model's folder."""
+        document = asdict(replace(self, private=None, tables={}))
+        shared = {
+            k: v for k, v in document.items() if k not in ("groups", "rows", "private", "tables")
+        }
+        return {TRAINING: json.dumps(shared).encode()}
 
     def private_files(self) -> dict[str, bytes]:
-        return {}
+        encoded = codec.encode(asdict(self.private)) if self.private else {}
+        return {f"{PRIVATE_PREFIX}{name}": data for name, data in encoded.items()}
+
+    @property
+    def knows_groups(self) -> bool:
+        """Whether it can tell if a speaker was trained on."""
+        return bool(self.private or self.groups) or self.corpus["group"].lower() == "none"
+
+    def groups_among(self, names: list[str]) -> list[str]:
+        known = {*map(name_parts, self.private.groups if self.private else ())}
+        marks = set(self.groups)
+        return [n for n in names if name_parts(n) in known or _mark(spelling(n)) in marks]
+
+    def all_clips(self) -> list[str]:
+        return self.private.clips if self.private else self.clips
+
+    def rows_among(self, corpus: Corpus, datasets: dict[str, Dataset]) -> Ints:
+        """The samples whose features were trained on. The datasets have the corpus's rows."""
+        if self.rows:
+            return np.flatnonzero(np.isin(_row_marks(corpus), self.rows))
+        given = {n: d for n, d in datasets.items() if n in self.fingerprints and d.present.any()}
+        if given and all(self.fingerprints[n].is_whole_of(given[n], corpus.labels) for n in given):
+            return np.arange(len(corpus.labels))
+        seen = np.zeros(len(corpus.labels), bool)
+        for name, dataset in given.items():
+            seen[self.fingerprints[name].found_in(dataset)] = True
+            if self.private:
+                seen[self.private.rows[name].found_in(dataset)] = True
+        return np.flatnonzero(seen)
 
 
-def mark(name: str) -> str:
+def _trained_rows(corpus: Corpus) -> Ints:
+    if corpus.settings.split and corpus.parts:
+        return np.flatnonzero(np.array(corpus.parts) != "test")
+    return np.arange(len(corpus.labels))
+
+
+def _group_codes(corpus: Corpus) -> Ints:
+    if corpus.groups:
+        return np.unique(corpus.groups, return_inverse=True)[1]
+    return np.arange(len(corpus.labels))
+
+
+def _clips(extractions: list[Stage], rows: Ints, corpus: Corpus) -> list[str]:
+    """Their digests. A file that several speakers share, such as a stimulus, tells of none."""
+    owners = defaultdict(set)
+    for clips in (stage.call.given["clips"] for stage in extractions):
+        for row in rows:
+            owners[clips[row]].add(corpus.groups and corpus.groups[row])
+    return sorted(clip for clip, own in owners.items() if clip and len(own) == 1)
+
+
+def _may_be_guessed(extraction: Stage) -> bool:
+    """A table with one row of a few scores could be found from its digest by trying them all."""
+    assert extraction.extractor
+    settings = extraction.extractor.settings
+    return issubclass(EXTRACTORS[settings["extractor"]], ClipTableSettings)
+
+
+def _table_modality(stage: Stage, dataset: Dataset) -> Modality:
+    read, name = stage.call.settings, files.file_name(stage.call.given["url"])
+    return Modality(
+        {"extractor": read["extractor"], "path": name, **read["arguments"]}, dataset.names
+    )
+
+
+def _published(model: Model, store: Store) -> Version | None:
+    """The version that has this model's files. A store that is out of reach has none."""
+    own = model.card["files"]
+    with suppress(StorageError):
+        versions = Registry(store).history(f"{model.card['name']}/model").versions.values()
+        alike = [version for version in versions if own.items() <= version.files.items()]
+        return max(alike, key=lambda v: (str(v) == model.version, v.number), default=None)
+    return None
+
+
+def _read_private(version: Version) -> Private | None:
+    names = [name for name in version.files if name.startswith(PRIVATE_PREFIX)]
+    if not names:
+        return None
+    found = codec.decode({name.removeprefix(PRIVATE_PREFIX): version.read(name) for name in names})
+    rows = {name: TrainingRows(**each) for name, each in found["rows"].items()}
+    return Private(found["groups"], found["clips"], rows)
+
+
+def _mark(name: str) -> str:
     return digests.of_json(name)[:16]
 
 
-def row_marks(corpus: Corpus) -> list[str]:
-    """Of each sample's id and group or, where ids are only row numbers, of its cells."""
+def _row_marks(corpus: Corpus) -> list[str]:
+    """Format 1 knows a sample by its id and group or, where it has no id, by its cells."""
     manifest = corpus.manifest
     if not manifest.has("id"):
-        return [mark(repr(cells)) for cells in manifest.rows.sort_index(axis=1).to_numpy().tolist()]
+        return [
+            _mark(repr(cells)) for cells in manifest.rows.sort_index(axis=1).to_numpy().tolist()
+        ]
     groups = corpus.groups or [""] * len(manifest.ids)
-    return [mark(f"{name} {spelling(g)}") for name, g in zip(manifest.ids, groups, strict=True)]
+    return [_mark(f"{name} {spelling(g)}") for name, g in zip(manifest.ids, groups, strict=True)]

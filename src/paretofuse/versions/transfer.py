@@ -2,13 +2,14 @@
 
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from paretofuse.corpus.spelling import spelling
 from paretofuse.errors import InputError, some, suggest
 from paretofuse.evaluation.scores import METRICS, paired_difference, score
 from paretofuse.experiment.loading import apply_overrides, parse
@@ -16,8 +17,10 @@ from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.model.predictor import Model
 from paretofuse.report.content import Table, interval, percent
 from paretofuse.report.fields import by_class, fields
+from paretofuse.report.folder import write_evaluation_files
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.store import files
+from paretofuse.store.artifacts import Store
 from paretofuse.store.fingerprints import read_digests
 from paretofuse.versions.frozen import FrozenSet, Scored
 from paretofuse.versions.training import Training
@@ -25,61 +28,84 @@ from paretofuse.versions.training import Training
 ASKED = ["group", "truth"]
 
 
-def evaluate(model: Model, manifest: str, overrides: Iterable[str]) -> tuple[Scored, list[str]]:
-    """The scores, and what a reader should be told. The overrides are keys of [corpus]."""
-    training = Training.behind(model)
+def evaluate(
+    model: Model,
+    manifest: str,
+    overrides: Iterable[str] = (),
+    tables: Sequence[str] = (),
+    folder: str | None = None,
+    store: Store | None = None,
+) -> tuple[Scored, list[str]]:
+    """The scores, and what a reader should be told.
+
+    The overrides are keys of [corpus], and each table is [MODALITY=]PATH. If the model is
+    published in the store, more is known about what it was trained on.
+    """
+    training = Training.behind(model, store)
     if training.detects_events:
         raise InputError("A detector is scored in a run. Name the test set in corpus.split.")
-    document = apply_overrides({"corpus": training.corpus}, overrides)
-    if others := sorted(document.keys() - {"corpus"}):
-        raise InputError(
-            f"--set {others[0]}: only keys of corpus can change, such as corpus.label."
-        )
-    table = document["corpus"] | {"manifest": manifest}
-    settings = parse(CorpusSettings, table, "--set", ["corpus"]).model_dump(
-        include=set(training.corpus)
-    )
+    like = replace(training, corpus=_changed(training.corpus, overrides))
     corpus = FrozenSet(
-        manifest,
-        replace(training, corpus=settings),
-        lambda urls, _: read_digests([*filter(None, urls)]),
+        manifest, like, lambda urls, _: read_digests([*filter(None, urls)]), tables, folder
     )
-    if seen := corpus.samples_in(training):
-        raise InputError(
-            f"The model was trained on {some(seen)}, which would flatter it. "
-            f"Take them out of {manifest}."
-        )
-    if not set(corpus.labels) & set(model.classes):
+    _refuse_seen(corpus.files_in(training), manifest)
+    if not {*map(spelling, corpus.labels)} & {*map(spelling, model.classes)}:
         raise InputError(
             f"{manifest} has none of the model's classes. {suggest('', model.classes)} "
             "Map its labels with --set corpus.classes.CLASS=LABEL."
         )
+    inputs, datasets = corpus.features(model, training)
+    _refuse_seen(corpus.rows_in(training, datasets), manifest, by_id=bool(training.rows))
     notes = []
     if named := corpus.groups_named_in(training):
         notes.append(
             f"Training had {some(named)} too. If they are the same people, the score is too high."
         )
+    if not training.knows_groups:
+        notes.append(
+            "A model's folder does not name its speakers. To compare them with these, name the "
+            "store that it was trained in with --store."
+        )
     if unknown := sorted(set(corpus.labels) - set(model.classes)):
         notes.append(f"The model has no class {some(unknown)}, so those samples count as errors.")
-    return corpus.score(model, whole=False), notes
+    return corpus.score(model, inputs, datasets), notes
+
+
+def _changed(settings: dict[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
+    """The [corpus] settings after the overrides, each of which must have an effect."""
+    document = apply_overrides({"corpus": settings}, overrides)
+    table = document.pop("corpus")
+    table = table if isinstance(table, dict) else {"": table}
+    if others := [*document, *(f"corpus.{key}" for key in table if key not in settings)]:
+        allowed = [f"corpus.{key}" for key in settings]
+        raise InputError(f"--set {others[0]}: only {some(allowed)} can change.")
+    parsed = parse(CorpusSettings, table | {"manifest": ""}, "--set", ["corpus"])
+    return parsed.model_dump(include=set(settings))
+
+
+def _refuse_seen(seen: list[str], manifest: str, by_id: bool = False) -> None:
+    if seen:
+        older = " This older model knows rows by their ids, so give new samples new ids." * by_id
+        raise InputError(
+            f"The model was trained on {some(seen)}, which would flatter it. "
+            f"Take them out of {manifest}.{older}"
+        )
 
 
 def write_evaluation(folder: str, model: Model, scored: Scored, notes: list[str]) -> None:
-    if files.names_in(folder) and "evaluated" not in _summary(folder):
-        raise InputError(f"{folder} holds other files, which might be lost. Name another folder.")
-    pooled = model.bundle.grouping and model.bundle.grouping.pooled
     summary = {
         "evaluated": model.where,
-        "unit": "group" if pooled else "sample",
+        "unit": scored.unit,
         **fields(scored.scores),
         "by_class": by_class(scored.classes, scored.scores),
         "confusion": scored.scores["confusion"].tolist(),
         "notices": notes,
     }
-    files.write(
-        f"{folder}/summary.json", json.dumps(summary, indent=2, ensure_ascii=False).encode()
-    )
-    files.write(f"{folder}/predictions.csv", to_csv(scored.predictions).encode())
+    texts = {
+        "predictions.csv": to_csv(scored.predictions),
+        "summary.json": json.dumps(summary, indent=2, ensure_ascii=False),
+    }
+    write_evaluation_files(folder, {name: text.encode() for name, text in texts.items()})
 
 
 def compare(first: str, second: str) -> tuple[str, Table]:
