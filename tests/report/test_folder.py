@@ -1,5 +1,6 @@
 """A folder of results is claimed, is replaced as a whole, and loses no file of the user's."""
 
+import io
 import json
 import os
 from contextlib import suppress
@@ -18,7 +19,7 @@ from paretofuse.report.folder import (
     write_evaluation_files,
 )
 from paretofuse.report.naming import folder_name, slug
-from paretofuse.report.spreadsheet import check_replaceable, write_predictions
+from paretofuse.report.spreadsheet import check_replaceable, to_csv, write_predictions
 from paretofuse.store import digests, documents, files
 from tests.support import write
 
@@ -196,6 +197,11 @@ def test_predictions_do_not_take_the_place_of_a_pipe(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(InputError, match="not an ordinary file"):
         check_replaceable(str(tmp_path / "pipe"))
+
+
+def test_a_carriage_return_in_a_cell_starts_no_row():
+    table = pd.DataFrame({"id": ["a\r=1+1", "b"], "p_a": [0.25, 0.5]})
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(to_csv(table))), table)
 
 
 def test_different_names_have_different_slugs_and_folders():

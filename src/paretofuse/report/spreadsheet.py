@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,10 @@ def to_csv(table: pd.DataFrame) -> str:
     """Text that would be read as a formula gets a leading apostrophe."""
     text = table.select_dtypes(exclude="number")
     safe = table.assign(**{name: text[name].map(_as_text) for name in text})
-    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+    write = partial(safe.rename(columns=_as_text).to_csv, index=False, lineterminator="\n")
+    plain = write()
+    # A carriage return in a cell gets no quotes by default, and would be read as the row's end.
+    return write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in plain else plain
 
 
 def _as_text(cell: Any) -> Any:
