@@ -11,7 +11,7 @@ from benchmarks.bench import Bench, MissingCorporaError
 
 NAMES = [
     *("wrappers", "search", "savings", "emodb", "scale", "many_clips", "commands", "components"),
-    *("many_cells", "algorithms", "compact", "hybrid_cnn"),
+    *("many_cells", "algorithms", "compact", "hybrid_cnn", "intervals"),
 ]
 
 

@@ -50,13 +50,6 @@ def test_always_answering_neutral_on_savees_class_sizes():
     assert (scores["accuracy"], scores["uar"]) == pytest.approx((0.25, 0.1429), abs=1e-3)
 
 
-def test_the_worked_intervals_over_four_speakers():
-    right = np.concatenate([np.arange(20) < hits for hits in (12, 14, 15, 11)])
-    scores = summarise(np.ones(80, int), right.astype(int), np.repeat(np.arange(4), 20), 2)
-    assert scores["accuracy_interval"] == pytest.approx([0.575, 0.725], abs=1e-3)
-    assert scores["accuracy_t_interval"] == pytest.approx([0.505, 0.795], abs=1e-3)
-
-
 def test_one_speaker_gives_no_interval_and_no_decision_is_an_error():
     scores = summarise(np.array([0, 1]), np.array([0, NO_LABEL]), np.zeros(2, int), n_classes=2)
     assert (scores["uar"], scores["undecided"], scores["uar_interval"]) == (0.5, 1, None)

@@ -57,7 +57,9 @@ def test_a_difference_counts_what_the_scores_count(rng, unit):
     found = differences(samples, ours, {"other": theirs, "same": ours, "failed": None}, "uar")
     assert found["other"][0] == pytest.approx(ours.scores["uar"] - theirs.scores["uar"])
     assert found["other"][0] != 0
-    assert found["same"] == (0, [0, 0])
+    gain, (low, high) = found["same"]
+    assert (gain, low) == (0, -high)
+    assert 0 < high < np.ptp(found["other"][1]) / 2
     assert "failed" not in found
 
 

@@ -3,12 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from paretofuse.values import NO_LABEL, Floats, Ints, Profiles
+from paretofuse.evaluation.intervals import difference_interval, score_interval
+from paretofuse.values import NO_LABEL, Bools, Floats, Ints, Profiles
 
-RESAMPLES = 2000
-FEW_GROUPS = 10  # below this, the bootstrap interval is known to be too narrow
 METRICS = ("uar", "accuracy")
 
 
@@ -44,8 +42,13 @@ def pooled_by_unit(answers: Profiles, units: Ints | None) -> tuple[Profiles, Int
     return Profiles(pool(answers.proba), Profiles.of(pool(answers.decisive)).votes), first
 
 
-def summarise(truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int) -> dict[str, Any]:
-    """Pooled scores, their 95% intervals, the confusion matrix, and each group's scores."""
+def summarise(
+    truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int, n_repeats: int = 1
+) -> dict[str, Any]:
+    """Pooled scores, their 95% intervals, the confusion matrix, and each group's scores.
+
+    With `n_repeats`, every sample is listed that many times, which adds no evidence.
+    """
     confusion = np.zeros((n_classes, n_classes + 1), int)
     np.add.at(confusion, (truth, predicted), 1)  # NO_LABEL lands in the last column
     sizes, called = confusion.sum(axis=1), confusion.sum(axis=0)[:-1]
@@ -58,48 +61,42 @@ def summarise(truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int)
         "undecided": np.sum(predicted == NO_LABEL),
     }
 
-    names, hits, totals = _counts(truth, predicted, groups, n_classes)
-    resampled = _resample(hits, totals)
-    by_group = {metric: from_counts(hits, totals, metric) for metric in METRICS}
+    names, (hits, totals) = _counts(truth, groups, n_classes, predicted == truth)
     for metric in METRICS:
         summary[metric] = from_counts(hits.sum(axis=0), totals.sum(axis=0), metric)
-        interval = np.percentile(from_counts(*resampled, metric), [2.5, 97.5]).tolist()
-        summary[f"{metric}_interval"] = interval if len(names) > 1 else None
-        few = 1 < len(names) < FEW_GROUPS
-        summary[f"{metric}_t_interval"] = t_interval(by_group[metric]) if few else None
+        summary[f"{metric}_interval"] = score_interval(hits / n_repeats, totals / n_repeats, metric)
     if groups is not None:
+        by_group = {metric: from_counts(hits, totals, metric) for metric in METRICS}
         summary["groups"] = {"group": names, "samples": totals.sum(axis=1).astype(int), **by_group}
     return summary
 
 
 def paired_difference(
-    truth: Ints, first: Ints, second: Ints, groups: Ints | None, metric: str
+    truth: Ints, first: Ints, second: Ints, groups: Ints | None, metric: str, n_repeats: int = 1
 ) -> tuple[float, list[float] | None]:
-    """The second's score less the first's, and its 95% interval over groups.
-
-    With few groups the bootstrap is too narrow, so the interval is at least that of a t test.
-    """
-    _, before, totals = _counts(truth, first, groups, truth.max() + 1)
-    gains = _counts(truth, second, groups, truth.max() + 1)[1] - before
-    whole = float(from_counts(gains.sum(axis=0), totals.sum(axis=0), metric))
-    if len(gains) < 2:
-        return whole, None
-    low, high = np.percentile(from_counts(*_resample(gains, totals), metric), [2.5, 97.5])
-    half = _half_width(from_counts(gains, totals, metric)) if len(gains) < FEW_GROUPS else 0
-    return whole, [min(low, whole - half), max(high, whole + half)]
+    """Return the second system's score minus the first's, and its 95% interval over groups."""
+    before, after = first == truth, second == truth
+    _, counts = _counts(truth, groups, truth.max() + 1, before, after, before & after)
+    of_first, of_second, of_both, totals = (each / n_repeats for each in counts)
+    difference = float(from_counts((of_second - of_first).sum(axis=0), totals.sum(axis=0), metric))
+    return difference, difference_interval(of_first, of_second, of_both, totals, metric)
 
 
 def _counts(
-    truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int
-) -> tuple[Ints, Floats, Floats]:
-    """The groups, and their right answers and samples by class. With none, each sample is one."""
+    truth: Ints, groups: Ints | None, n_classes: int, *selections: Bools
+) -> tuple[Ints, list[Floats]]:
+    """Return the groups, and (groups, classes) counts of each selection and then of all samples.
+
+    Without groups, each sample is a group of its own.
+    """
     names, units = np.unique(
         np.arange(len(truth)) if groups is None else groups, return_inverse=True
     )
-    hits, totals = np.zeros((2, len(names), n_classes))
-    np.add.at(hits, (units, truth), predicted == truth)
-    np.add.at(totals, (units, truth), 1)
-    return names, hits, totals
+    cells = units * n_classes + truth
+    return names, [
+        np.bincount(cells, selected, len(names) * n_classes).reshape(-1, n_classes)
+        for selected in (*selections, np.ones(len(truth)))
+    ]
 
 
 def _shares(parts: Ints, wholes: Ints) -> list[float | None]:
@@ -107,26 +104,3 @@ def _shares(parts: Ints, wholes: Ints) -> list[float | None]:
         part / whole if whole else None
         for part, whole in zip(parts.tolist(), wholes.tolist(), strict=True)
     ]
-
-
-def _half_width(scores: Floats) -> float:
-    return stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / np.sqrt(len(scores))
-
-
-def t_interval(scores: Floats) -> list[float]:
-    """The 95% interval of the mean of a few groups' scores, kept within 0 and 1."""
-    half = _half_width(scores)
-    return np.clip([scores.mean() - half, scores.mean() + half], 0, 1).tolist()
-
-
-def _resample(hits: Floats, totals: Floats) -> tuple[Floats, Floats]:
-    """Pooled (resamples, classes) counts. The draws are fixed, so systems share them."""
-    rng, n_units = np.random.default_rng(0), len(hits)
-    counts = np.hstack([hits, totals])
-    pooled = np.array(
-        [
-            np.bincount(rng.integers(n_units, size=n_units), minlength=n_units) @ counts
-            for _ in range(RESAMPLES)
-        ]
-    )
-    return pooled[:, : hits.shape[1]], pooled[:, hits.shape[1] :]

@@ -7,9 +7,8 @@ import numpy as np
 from paretofuse.values import Evaluation, Front
 
 SCORE_FIELDS = (
-    *("uar", "uar_interval", "uar_t_interval"),
-    *("accuracy", "accuracy_interval", "accuracy_t_interval", "macro_f1"),
-    *("auc", "calibration_error"),
+    *("uar", "uar_interval", "accuracy", "accuracy_interval"),
+    *("macro_f1", "auc", "calibration_error"),
 )
 
 

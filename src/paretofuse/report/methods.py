@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from paretofuse.components import Component
-from paretofuse.evaluation.scores import FEW_GROUPS, RESAMPLES
 from paretofuse.experiment.schema import Experiment
 from paretofuse.learners.catalog import LearnerSettings
 from paretofuse.report.content import counted, interval, listed
@@ -166,17 +165,12 @@ def _outcome(result: Result) -> Iterator[str]:
     scores, metric = result.headline.scores, result.metric
     (other,), bounds = SPELLED_OUT.keys() - {metric}, scores[f"{metric}_interval"]
     units = f"{result.group_noun}s" if result.samples.groups is not None else "samples"
-    within = f" (95% interval {interval(bounds)}%, by a bootstrap over {units}, {RESAMPLES} draws)"
+    within = f" (95% interval {interval(bounds)}%, by a Korn-Graubard method over {units})"
     yield (
         f"Pooled over {'frames' if 'events' in scores else 'all test data'}, {SPELLED_OUT[metric]} "
         f"was {scores[metric]:.1%}{within * bool(bounds)} and {SPELLED_OUT[other]} "
         f"{scores[other]:.1%}."
     )
-    if wider := scores[f"{metric}_t_interval"]:
-        yield (
-            f"With under {FEW_GROUPS} {units} that interval is too narrow; the t interval of "
-            f"their own scores was {interval(wider)}%."
-        )
     if events := scores.get("events"):
         yield f"Matched one to one by overlap, detections had an F1 of {events['f1']:.1%}."
 

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from paretofuse.evaluation.scores import FEW_GROUPS
 from paretofuse.report.content import METRIC_NAMES, counted, interval, percent, points
 from paretofuse.report.systems import Rival
 
@@ -26,8 +25,7 @@ def answer(result: "Result") -> str:
             f"{events['precision']:.1%} of its detections are right (F1 {events['f1']:.1%})."
         )
     bounds = scores[f"{metric}_interval"]
-    doubt = ", or wider" if 0 < n_groups < FEW_GROUPS else ""
-    within = f" (95% interval {interval(bounds)}{doubt})" if bounds else ""
+    within = f" (95% interval {interval(bounds)})" if bounds else ""
     return (
         f"{tested}, the model reaches {scores[metric]:.1%} {SPELLED_OUT[metric]} over "
         f"{len(result.samples.classes)} classes{within}, where guessing gives {chance(result):.1%}."
@@ -74,8 +72,7 @@ def baseline_verdict(result: "Result") -> str | None:
 
 def chance_verdict(result: "Result") -> str | None:
     scores, metric = result.headline.scores, result.metric
-    intervals = filter(None, (scores[f"{metric}_interval"], scores[f"{metric}_t_interval"]))
-    lowest = min((low for low, _ in intervals), default=scores[metric])
+    lowest, _ = scores[f"{metric}_interval"] or (scores[metric], None)
     return "These data do not show that it beats guessing." if lowest <= chance(result) else None
 
 

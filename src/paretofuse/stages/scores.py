@@ -39,15 +39,16 @@ def differences(
     samples: Samples, headline: Evaluation, rivals: dict[str, Evaluation | None], metric: str
 ) -> dict[str, tuple[float, list[float] | None]]:
     """The headline's score less each rival's, with an interval that pairs them group by group."""
-    truth, groups = samples.labels[headline.counted], _resampled_together(samples, headline.counted)
+    truth, groups = samples.labels[headline.counted], _independent_units(samples, headline.counted)
+    n_repeats = len(headline.scores["repeats"])
     return {
-        name: paired_difference(truth, rival.votes, headline.votes, groups, metric)
+        name: paired_difference(truth, rival.votes, headline.votes, groups, metric, n_repeats)
         for name, rival in rivals.items()
         if rival
     }
 
 
-def _resampled_together(samples: Samples, rows: Ints) -> Ints:
+def _independent_units(samples: Samples, rows: Ints) -> Ints:
     """A group's samples or, without groups, the repeats of one sample."""
     return rows if samples.groups is None else samples.groups[rows]
 
@@ -62,13 +63,13 @@ def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: st
     scored = np.concatenate([fold.outer.test[counted] for fold, (_, counted) in pairs])
     votes = np.concatenate([each.votes[0, counted] for each, counted in decided])
     truth, n_classes = samples.labels[scored], len(samples.classes)
-    scores = summarise(truth, votes, _resampled_together(samples, scored), n_classes)
+    n_repeats = len(scored) // len(np.unique(scored))
+    scores = summarise(truth, votes, _independent_units(samples, scored), n_classes, n_repeats)
     scores |= judge(truth, np.vstack([each.proba[0, counted] for each, counted in decided]))
     if samples.groups is None:
         del scores["groups"]
     if samples.times is not None:
         scores["events"] = event_scores(truth, votes, breaks(samples.times, scored), n_classes)
-    n_repeats = len(scored) // len(np.unique(scored))
     repeats = list(zip(np.split(truth, n_repeats), np.split(votes, n_repeats), strict=True))
     scores["repeats"] = [{m: score(*repeat, m) for m in METRICS} for repeat in repeats]
 
