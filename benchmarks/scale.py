@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack, contextmanager, nullcontext
 from unittest.mock import patch
 
+import dask.config
 import numpy as np
 import pandas as pd
 from distributed import Client, get_task_stream
@@ -86,7 +87,10 @@ def measure(bench, name, n_workers, cluster, flow, experiment, cells=1):
 def real(n_workers):
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with local_cluster(n_workers) as cluster:
-        yield cluster.address
+        certificate, key = cluster.security.tls_client_cert, cluster.security.tls_client_key
+        tls = {"ca-file": certificate, "client.cert": certificate, "client.key": key}
+        with dask.config.set({f"distributed.comm.tls.{name}": path for name, path in tls.items()}):
+            yield cluster.address
 
 
 def rows(bench):
