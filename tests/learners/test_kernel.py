@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_circles
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
 
 from paretofuse.evaluation.probabilities import calibration_error
-from paretofuse.learners import kernel, ridge
+from paretofuse.learners import fourier, kernel, ridge
+from paretofuse.learners.catalog import LEARNERS
 from paretofuse.learners.kernel import KernelMachine
-from paretofuse.values import Dataset
+from paretofuse.values import Dataset, Fitted
 from tests.support import classification
 
 
@@ -53,14 +55,42 @@ def test_its_probabilities_are_calibrated(rng):
     assert calibration_error(y[600:], proba) < 0.04
 
 
-@pytest.mark.parametrize("most", [2000, 100], ids=["exact", "from landmarks"])
+@pytest.mark.parametrize("most", [2000, 100], ids=["few samples", "many samples"])
 def test_it_learns_a_curved_boundary(monkeypatch, most):
-    monkeypatch.setattr(kernel, "MOST_LANDMARKS", most)
-    monkeypatch.setattr(kernel, "LANDMARKS_OF_MANY", 50)
+    monkeypatch.setattr(kernel, "MOST_SAMPLES_IN_A_KERNEL", most)
     x, y = make_circles(600, noise=0.1, factor=0.4, random_state=0)
     machine = KernelMachine().fit(x[:400], y[:400])
     assert machine.score(x[400:], y[400:]) > 0.95
-    assert len(machine.landmarks_) == (400 if most > 400 else 50)
+
+
+@pytest.mark.parametrize("width", [2, 40, 3000])
+def test_the_fourier_features_give_the_rbf_kernel(width, rng):
+    x = rng.normal(0, width**-0.5, (100, width))
+    features = fourier.rbf_features(x, fourier.draw_signs(width, 2048), 2048)
+    assert np.abs(features @ features.T - rbf_kernel(x, gamma=0.5)).mean() < 0.01
+
+
+def test_nothing_in_it_grows_with_the_training_rows(rng):
+    x, y = rng.normal(size=(130, 7)), np.arange(130) % 3
+    few, many = (
+        Fitted.of("kernel", {}, KernelMachine().fit(x[:n], y[:n])).state for n in (50, 130)
+    )
+    shapes = {name: np.shape(value) for name, value in many.items()}
+    assert shapes == {name: np.shape(value) for name, value in few.items()}
+    assert not any(len(shape) == 2 and shape[1] == 7 for shape in shapes.values())
+
+
+@pytest.mark.parametrize(
+    ("table", "holds"),
+    [
+        *(({"learner": name}, False) for name in ("kernel", "logistic", "esn", "LinearSVC")),
+        *(({"learner": name}, True) for name in ("fuzzy-svm", "rbf", "sklearn.svm.SVC")),
+        ({"learner": "BaggingClassifier", "params": {"estimator": {"learner": "SVC"}}}, True),
+        ({"learner": "logistic", "components": 3, "reducer": "kmeans"}, True),
+    ],
+)
+def test_a_learner_knows_whether_it_holds_training_rows(table, holds):
+    assert LEARNERS.parse(table | {"inputs": ["any"]}).holds_training_rows is holds
 
 
 def test_it_keeps_the_layers_that_tell_the_classes_apart(rng):
@@ -78,8 +108,9 @@ def test_on_many_wide_samples_the_approximation_loses_little(monkeypatch, rng):
         size=(900, 200)
     )
     exact = KernelMachine().fit(x[:600], y[:600]).predict_proba(x[600:])
-    monkeypatch.setattr(kernel, "MOST_LANDMARKS", 100)
-    monkeypatch.setattr(kernel, "LANDMARKS_OF_MANY", 50)
+    monkeypatch.setattr(kernel, "MOST_SAMPLES_IN_A_KERNEL", 100)
+    monkeypatch.setattr(kernel, "LINEAR_AXES_OF_MANY", 50)
+    monkeypatch.setattr(kernel, "RBF_AXES_OF_MANY", 30)
     approximate = KernelMachine().fit(x[:600], y[:600]).predict_proba(x[600:])
     assert np.abs(approximate - exact).mean() < 0.04
     assert (approximate.argmax(axis=1) == y[600:]).mean() > 0.7

@@ -51,7 +51,7 @@ class Rule(ClassifierMixin, BaseEstimator):
         answered = profiles.answered
         fused = np.full(profiles.proba.shape[1:], np.nan)
         if answered.any():
-            fused[answered] = normalise(self.combine(profiles.take(answered)))
+            fused[answered] = normalise(self.combine(profiles.take(answered).without_vetoes()))
         return Profiles.of(fused[None])
 
     def fit(
@@ -74,11 +74,16 @@ class Rule(ClassifierMixin, BaseEstimator):
                 f"X has {self.n_columns_} columns a classifier, but y has {len(self.classes_)} "
                 "classes. Give each class one column, in sorted order."
             )
-        self.expect(np.bincount(self.seen(profiles)[codes], minlength=self.n_columns_))
-        kept = profiles.answered
+        columns = self.seen(profiles)[codes]
+        self.expect(np.bincount(columns, minlength=self.n_columns_))
+        # A sample of a class that no classifier has seen says nothing about how good they are.
+        kept = (profiles.present & ~profiles.is_unseen[:, np.arange(len(codes)), columns]).any(
+            axis=0
+        )
+        kept = kept if kept.any() else profiles.answered
         series = np.arange(len(codes)) if series is None else np.asarray(series)
         groups = None if groups is None else np.asarray(groups)[kept]
-        self.learn(Lesson(profiles.take(kept), codes[kept], groups, series[kept]))
+        self.learn(Lesson(profiles.take(kept).without_vetoes(), codes[kept], groups, series[kept]))
         return self
 
     def predict_proba(self, X: Profiles | ArrayLike) -> Floats:

@@ -4,6 +4,7 @@ CTD fuses each classifier's windows over time, then the classifiers. CDT fuses t
 each window, then the windows. Where no member has windows, the two are the same.
 """
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,4 +53,5 @@ def over_time(series: Series, rule: str) -> Profiles:
         places = starts[alike] + np.arange(length)[:, None]
         for answers, proba, votes in zip(fused, windows.proba, windows.votes, strict=True):
             answers[alike] = BY_NAME[rule].fuse(Profiles(proba[places], votes[places])).proba[0]
-    return Profiles.of(fused)
+    unseen = None if windows.unseen is None else windows.unseen[:, starts]
+    return replace(Profiles.of(fused), unseen=unseen)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from paretofuse.evaluation.balance import balanced_weights, padded_sizes
 from paretofuse.fusion.base import Lesson, TrainedRule, normalise
 from paretofuse.values import Floats, Ints, Profiles
 
@@ -24,8 +25,8 @@ class WeightedProduct(TrainedRule):
 
     def learn(self, lesson: Lesson) -> None:
         evidence = self._evidence(lesson.profiles)
-        counts = np.bincount(lesson.y, minlength=len(self.classes_))
-        self.prior_ = np.maximum(counts, 1) / np.maximum(counts, 1).sum()
+        sizes = padded_sizes(np.bincount(lesson.y, minlength=len(self.classes_)))
+        self.prior_ = sizes / sizes.sum()
         # A member counts for more when another that told the same is absent.
         one = np.eye(len(evidence), dtype=bool)
         teams = np.unique(np.vstack([one, ~one, one.any(axis=0)]), axis=0)
@@ -64,7 +65,7 @@ def _fit(evidence: Floats, y: Ints) -> Floats:
     n_members, _, n_classes = evidence.shape
     shift = np.broadcast_to(np.eye(n_classes)[-1], (1, *evidence.shape[1:]))
     terms, truth = np.concatenate([evidence, shift]), np.eye(n_classes)[y]
-    sample_weights = (len(y) / n_classes / np.bincount(y).clip(min=1))[y][:, None]
+    sample_weights = balanced_weights(y, n_classes)[:, None]
     # A rare class's few samples, however heavily they are weighted, are all the evidence there is.
     penalty = PENALTY * (sample_weights**2).mean()
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from paretofuse.components import Catalog, invalid
-from paretofuse.learners.names import ADDRESSES, problems_with
+from paretofuse.learners.names import ADDRESSES, keeps_samples, problems_with
 from paretofuse.learners.network_settings import (
     CnnSettings,
     DeltaSettings,
@@ -46,6 +46,10 @@ class FuzzySvmSettings(LearnerSettings):
         None, gt=0, description="The RBF kernel's factor; by default 1 / features."
     )
 
+    @property
+    def holds_training_rows(self) -> bool:
+        return True  # its support vectors
+
     def seconds(self, n_samples: int, width: int) -> float:
         return 0.1 + 1e-8 * n_samples**2 * (width + 50)
 
@@ -58,6 +62,10 @@ class NamedSettings(LearnerSettings):
     seeded = True
 
     params: dict[str, Any] = Field({}, description="The classifier's parameters.")
+
+    @property
+    def holds_training_rows(self) -> bool:
+        return super().holds_training_rows or keeps_samples(self.learner, self.params)
 
     def arguments(self) -> dict[str, Any]:
         return super().arguments() | {"name": self.learner}

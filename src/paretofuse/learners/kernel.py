@@ -1,18 +1,22 @@
 """The `auto` recipe's member: closed-form fits whose every choice is made on held-out groups."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import log_softmax
 
 from paretofuse.evaluation.folds import partition
-from paretofuse.learners import ridge
+from paretofuse.learners import fourier, ridge
 from paretofuse.learners.base import FuzzyLearner
 from paretofuse.learners.ridge import Solution, Task
 from paretofuse.values import Floats, Ints, Profiles
 from paretofuse.values.arrays import squared_distances
 
 MOST_PARTS = 10
-MOST_LANDMARKS = 2000  # up to this many samples the kernels are exact
-LANDMARKS_OF_MANY = 1000
+# Above this many samples, fewer frequencies and axes keep time and memory linear in their number.
+MOST_SAMPLES_IN_A_KERNEL = 2000
+FREQUENCIES, FREQUENCIES_OF_MANY = 2048, 384
+LINEAR_AXES_OF_MANY, RBF_AXES_OF_MANY = 1000, 300
 SHRINKAGE = 0.1
 ROWS_PER_PASS = 4096
 
@@ -26,7 +30,8 @@ class KernelMachine(FuzzyLearner):
     """Ridge regression with a linear and with an RBF kernel, averaged and calibrated.
 
     Its probabilities take the classes to be equally frequent. If X is several `layers` of equal
-    width side by side, it keeps the third of them that do best.
+    width side by side, it keeps the third of them that do best. The RBF kernel comes from random
+    Fourier features, so the fitted model holds coefficients and no training rows.
     """
 
     precision = np.float32
@@ -45,17 +50,15 @@ class KernelMachine(FuzzyLearner):
         self.mean_, self.norm_ = _centre_and_norm(x)
         x = self._scaled(x)
 
-        if len(x) <= MOST_LANDMARKS:
-            self.landmarks_ = x
-            linear = ridge.from_features(_with_bias(x), task)
-            radial = ridge.from_kernel(self._radial(x).astype(float), task)
-        else:
-            linear, radial = self._approximate(x, task)
+        is_large = len(x) > MOST_SAMPLES_IN_A_KERNEL
+        self.n_frequencies_ = FREQUENCIES_OF_MANY if is_large else FREQUENCIES
+        self.signs_ = fourier.draw_signs(x.shape[1], self.n_frequencies_)
+        linear = _solve(_with_bias, x, task, LINEAR_AXES_OF_MANY if is_large else None)
+        radial = _solve(self._radial, x, task, RBF_AXES_OF_MANY if is_large else None)
         decoder = _decoder(linear.held_out + radial.held_out, task)
         # In the order in which the store returns them, or a loaded model would round differently.
-        self.linear_, self.radial_, self.decoder_, self.landmarks_ = map(
-            np.ascontiguousarray,
-            (linear.coefficients, radial.coefficients, decoder, self.landmarks_),
+        self.linear_, self.radial_, self.decoder_ = map(
+            np.ascontiguousarray, (linear.coefficients, radial.coefficients, decoder)
         )
 
     def respond(self, x: Floats) -> Profiles:
@@ -66,26 +69,38 @@ class KernelMachine(FuzzyLearner):
         logs = log_softmax(_with_bias(np.vstack(scores)) @ self.decoder_, axis=1)[None]
         return Profiles.of(np.exp(logs), logs)
 
-    def _approximate(self, x: Floats, task: Task) -> tuple[Solution, Solution]:
-        """From some of the samples, which keeps time and memory linear in their number."""
-        self.landmarks_ = x[np.random.default_rng(0).permutation(len(x))[:LANDMARKS_OF_MANY]]
-        if x.shape[1] <= LANDMARKS_OF_MANY:
-            linear = ridge.from_features(_with_bias(x), task)
-        else:  # one step of power iteration turns the landmarks toward the main axes
-            axes = np.linalg.qr(x.T @ (x @ self.landmarks_.T))[0]
-            linear = ridge.from_features(_with_bias(x @ axes), task)
-            slopes, bias = linear.coefficients[:-1], linear.coefficients[-1:]
-            linear = linear._replace(coefficients=np.vstack([axes @ slopes, bias]))
-        basis = _inverse_root(self._radial(self.landmarks_).astype(float))  # Nyström's method
-        radial = ridge.from_features(np.vstack([self._radial(r) @ basis for r in _passes(x)]), task)
-        return linear, radial._replace(coefficients=basis @ radial.coefficients)
-
     def _scaled(self, x: Floats) -> Floats:
         return (x - self.mean_) / np.float32(self.norm_)
 
     def _radial(self, x: Floats) -> Floats:
-        """Scaled to match the linear kernel at the typical distance, and with a bias of 1."""
-        return np.exp(1 - squared_distances(x, self.landmarks_) / 2) + 1
+        """The RBF model's inputs: scaled to match the linear kernel at the typical distance."""
+        if hasattr(self, "landmarks_"):  # a model of format 1, which compares with training rows
+            return np.exp(1 - squared_distances(x, self.landmarks_) / 2) + 1
+        features = fourier.rbf_features(x, self.signs_, self.n_frequencies_)
+        return _with_bias(np.float32(np.exp(0.5)) * features)
+
+
+def _solve(
+    expand: Callable[[Floats], Floats], x: Floats, task: Task, most_axes: int | None
+) -> Solution:
+    """Fit ridge regression on `expand(x)`, which ends in a term for each column of x and a bias.
+
+    If x has more columns than `most_axes`, those terms are fitted on its main axes.
+    """
+    width = x.shape[1]
+    if most_axes is None or width <= most_axes:
+        return ridge.from_features(np.vstack([*map(expand, _passes(x))]), task)
+    # One step of power iteration turns some of the samples toward the main axes.
+    start = x[np.random.default_rng(0).permutation(len(x))[:most_axes]]
+    axes = np.linalg.qr(x.T @ (x @ start.T))[0]
+
+    def projected(rows: Floats) -> Floats:
+        others, terms, bias = np.hsplit(expand(rows), [-width - 1, -1])
+        return np.hstack([others, terms @ axes, bias])
+
+    solution = ridge.from_features(np.vstack([*map(projected, _passes(x))]), task)
+    others, slopes, bias = np.vsplit(solution.coefficients, [-most_axes - 1, -1])
+    return solution._replace(coefficients=np.vstack([others, axes @ slopes, bias]))
 
 
 def _best_layers(x: Floats, task: Task, n_layers: int) -> Ints:
@@ -103,20 +118,28 @@ def _best_layers(x: Floats, task: Task, n_layers: int) -> Ints:
 def _decoder(scores: Floats, task: Task) -> Floats:
     """From scores and a 1 to logits. Least squares lets two classes mask a third between them;
     discriminant analysis of the held-out scores does not, but is noisier. This is their mean."""
-    n_classes, shares = scores.shape[1], task.targets / task.targets.sum(axis=0)
-    means = shares.T @ scores
-    covariance = np.cov((scores - task.targets @ means).T, aweights=task.weights, ddof=0).reshape(
-        n_classes, -1
-    )
+    inputs, plain = _with_bias(scores), np.eye(scores.shape[1] + 1, scores.shape[1])
+    # Calibrated on the scores that it was fitted to, it would be far too sure of small classes.
+    held_out = np.empty_like(scores)
+    for part in task.parts:
+        others = np.delete(np.arange(len(scores)), part) if len(task.parts) > 1 else part
+        held_out[part] = inputs[part] @ _discriminant(scores, task, others)
+    discriminant = _discriminant(scores, task, np.arange(len(scores)))
+    first, second = task.calibrate(scores)[0], task.calibrate(held_out)[0]
+    factor = task.calibrate(first * scores + second * held_out)[0]
+    return factor * (first * plain + second * discriminant)
+
+
+def _discriminant(scores: Floats, task: Task, rows: Ints) -> Floats:
+    """Return linear discriminant analysis of these rows, as a map from scores and a 1 to logits."""
+    scores, targets, n_classes = scores[rows], task.targets[rows], scores.shape[1]
+    sizes = targets.sum(axis=0)
+    means = (targets / sizes.clip(min=1e-12)).T @ scores
+    residuals = (scores - targets @ means).T
+    covariance = np.atleast_2d(np.cov(residuals, aweights=task.weights[rows], ddof=0))
     covariance += (SHRINKAGE * covariance.trace() / n_classes + 1e-9) * np.eye(n_classes)
     directions = np.linalg.solve(covariance, means.T)
-    discriminant = np.vstack([directions, -(means.T * directions).sum(axis=0) / 2])
-    plain = np.eye(n_classes + 1, n_classes)
-
-    def calibrated(decoder: Floats) -> Floats:
-        return decoder * task.calibrate(_with_bias(scores) @ decoder)[0]
-
-    return calibrated(calibrated(plain) + calibrated(discriminant))
+    return np.vstack([directions, -(means.T * directions).sum(axis=0) / 2])
 
 
 def _centre_and_norm(x: Floats) -> tuple[Floats, float]:
@@ -125,12 +148,6 @@ def _centre_and_norm(x: Floats) -> tuple[Floats, float]:
 
 def _with_bias(x: Floats) -> Floats:
     return np.pad(x, ((0, 0), (0, 1)), constant_values=1)
-
-
-def _inverse_root(kernel: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(kernel)
-    kept = values > 1e-7 * values[-1]
-    return (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
 
 
 def _passes(x: Floats) -> list[Floats]:

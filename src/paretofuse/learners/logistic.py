@@ -5,6 +5,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
+from paretofuse.evaluation.balance import balanced_weights
 from paretofuse.learners.base import Learner
 from paretofuse.values import Floats, Ints, Profiles
 
@@ -14,7 +15,8 @@ class Logistic(Learner):
         self.c = c
 
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
-        model = LogisticRegression(C=self.c, class_weight="balanced", max_iter=1000)
+        by_class = dict(zip(y, balanced_weights(y, n_classes), strict=True))
+        model = LogisticRegression(C=self.c, class_weight=by_class, max_iter=1000)
         is_wide = x.shape[1] > 2 * len(x)
         weights = _fit_within_span(model, x, y) if is_wide else model.fit(x, y).coef_
         # With two classes scikit-learn keeps only the second one's logit; the first is zero.

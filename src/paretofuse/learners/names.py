@@ -37,6 +37,10 @@ ADDRESSES = {
     for name in names.split()
     for spelling in (name, f"sklearn.{package}.{name}")
 }
+_KEEP_SAMPLES = (
+    *("GaussianProcessClassifier", "KNeighborsClassifier", "RadiusNeighborsClassifier"),
+    *("LabelPropagation", "LabelSpreading", "NuSVC", "SVC"),
+)
 
 
 def build_classifier(learner: str, params: dict[str, Any] | None = None) -> Any:
@@ -62,6 +66,14 @@ def seeded(classifier: Any, seed: int) -> Any:
         if name.endswith("random_state") and value is None
     ]
     return classifier.set_params(**dict.fromkeys(unseeded, seed))
+
+
+def keeps_samples(learner: str, params: dict[str, Any]) -> bool:
+    """Whether this classifier, or one among its parameters, stores training samples."""
+    inner = _classifiers_in(list(params.values()))
+    return learner.rpartition(".")[2] in _KEEP_SAMPLES or any(
+        keeps_samples(table["learner"], table.get("params", {})) for table in inner
+    )
 
 
 def problems_with(learner: str, params: dict[str, Any]) -> Iterator[str]:

@@ -67,6 +67,10 @@ class RbfSettings(LearnerSettings):
     epochs: int = Field(100, ge=1, le=100_000, description="The steps of Adam in phase 3.")
     rate: float = Field(0.01, gt=0, description="Adam's learning rate.")
 
+    @property
+    def holds_training_rows(self) -> bool:
+        return True  # a centre may stand for a single sample
+
     def network_size(self, widths: list[int], n_classes: int) -> tuple[int, int]:
         units = self.centres * n_classes
         tuned = sum(widths) + 1 if self.phases == 3 else 0  # clustering does not fit the labels

@@ -8,6 +8,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+from paretofuse.evaluation.balance import padded_sizes
 from paretofuse.values import Floats, Ints
 
 # For kernels whose diagonal is about 1.
@@ -21,19 +22,20 @@ class Task(NamedTuple):
     targets: Floats  # (samples, classes); each row sums to 1
     weights: Floats  # (samples,), with a mean of 1
     parts: list[Ints]
+    scored: Floats  # (samples,): the weights in a held-out loss
 
     @classmethod
     def of(cls, targets: Floats, parts: Ints) -> "Task":
-        weights = targets @ (1 / targets.sum(axis=0))
-        return cls(
-            targets,
-            weights / weights.mean(),
-            [*map(np.flatnonzero, parts == np.unique(parts)[:, None])],
-        )
+        weights = targets @ (1 / padded_sizes(targets.sum(axis=0)))
+        rows = [*map(np.flatnonzero, parts == np.unique(parts)[:, None])]
+        # No fit can recognise a class that is held out whole, so its errors must steer nothing.
+        is_spread = sum(targets[part].any(axis=0) for part in rows) > 1
+        scored = weights * (targets @ is_spread) if is_spread.any() else weights
+        return cls(targets, weights / weights.mean(), rows, scored)
 
     def loss(self, logits: Floats) -> float:
         return -np.average(
-            (log_softmax(logits, axis=1) * self.targets).sum(axis=1), weights=self.weights
+            (log_softmax(logits, axis=1) * self.targets).sum(axis=1), weights=self.scored
         )
 
     def calibrate(self, scores: Floats) -> tuple[float, float]:
@@ -54,7 +56,7 @@ class Solution(NamedTuple):
     coefficients: Floats  # that give such logits
 
 
-def from_kernel(kernel: Floats, task: Task, penalties: Sequence[float] = PENALTIES) -> Solution:
+def _from_kernel(kernel: Floats, task: Task, penalties: Sequence[float]) -> Solution:
     """The coefficients apply to a sample's kernel with each training sample."""
     roots = np.sqrt(task.weights)[:, None]
     values, vectors = np.linalg.eigh(roots * kernel * roots.T)
@@ -75,7 +77,7 @@ def from_features(x: Floats, task: Task, penalties: Sequence[float] = PENALTIES)
     """The same for the kernel x @ x.T, with coefficients that apply to x. It never forms that
     kernel if there are fewer features than samples."""
     if x.shape[1] >= len(x) / 2:
-        solution = from_kernel((x @ x.T).astype(float), task, penalties)
+        solution = _from_kernel((x @ x.T).astype(float), task, penalties)
         return solution._replace(coefficients=x.T @ solution.coefficients)
     roots, targets = np.sqrt(task.weights)[:, None], _centred(task)
 

@@ -48,6 +48,11 @@ class LearnerSettings(Component):
     )
 
     @property
+    def holds_training_rows(self) -> bool:
+        """Whether training samples can be read from the fitted member. Its model card says so."""
+        return self.reducer in ("kmeans", "som")  # a prototype may stand for a single sample
+
+    @property
     def searched(self) -> bool:
         return bool(self.select)
 

@@ -53,7 +53,10 @@ def _among_all(answers: Profiles, classes: Ints, n_classes: int) -> Profiles:
         lowest = answers.logs.min(axis=2, keepdims=True).clip(max=np.log(FLOOR))
         logs = np.repeat(lowest, n_classes, axis=2)
         logs[..., classes] = answers.logs
-    return Profiles(answers.proba @ np.eye(n_classes)[classes], classes[answers.votes], logs)
+    proba, unseen = answers.proba @ np.eye(n_classes)[classes], None
+    if len(classes) < n_classes:
+        unseen = np.broadcast_to(~np.isin(np.arange(n_classes), classes), proba.shape)
+    return Profiles(proba, classes[answers.votes], logs, unseen=unseen)
 
 
 def _over_all_guesses(learner: Any, x: Floats) -> Profiles:

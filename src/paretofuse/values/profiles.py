@@ -1,6 +1,6 @@
 """What classifiers say about samples, and about the windows that samples are cut into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Profiles:
     logs: Floats | None = None  # of `proba`, where it is known far below the floor
     windows: "Series | None" = None  # one member's answers window by window, before their mean
     merit: Floats | None = None  # what the votes went by, if that was not `proba`
+    unseen: Bools | None = None  # shaped as `proba`: the classes that a classifier never trained on
 
     @classmethod
     def of(cls, proba: Floats, logs: Floats | None = None) -> "Profiles":
@@ -28,6 +29,7 @@ class Profiles:
         """More classifiers (axis 0), or more samples (axis 1). Only the latter keeps windows."""
         exact = any(part.logs is not None for part in parts)
         weighed = any(part.merit is not None for part in parts)
+        incomplete = any(part.unseen is not None for part in parts)
         windows = [part.windows for part in parts if part.windows]
         return cls(
             np.concatenate([part.proba for part in parts], axis),
@@ -35,11 +37,16 @@ class Profiles:
             np.concatenate([part.log_proba for part in parts], axis) if exact else None,
             Series.chain(windows) if axis == 1 and len(windows) == len(parts) else None,
             np.concatenate([part.decisive for part in parts], axis) if weighed else None,
+            np.concatenate([part.is_unseen for part in parts], axis) if incomplete else None,
         )
 
     @property
     def decisive(self) -> Floats:
         return self.proba if self.merit is None else self.merit
+
+    @property
+    def is_unseen(self) -> Bools:
+        return np.zeros(self.proba.shape, bool) if self.unseen is None else self.unseen
 
     @property
     def log_proba(self) -> Floats:
@@ -62,11 +69,28 @@ class Profiles:
         logs = None if self.logs is None else self.logs[:, rows]
         windows = self.windows and self.windows.take(rows)
         merit = None if self.merit is None else self.merit[:, rows]
-        return Profiles(self.proba[:, rows], self.votes[:, rows], logs, windows, merit)
+        unseen = None if self.unseen is None else self.unseen[:, rows]
+        return Profiles(self.proba[:, rows], self.votes[:, rows], logs, windows, merit, unseen)
 
     def only(self, classifiers: Ints | Bools) -> "Profiles":
         logs = None if self.logs is None else self.logs[classifiers]
-        return Profiles(self.proba[classifiers], self.votes[classifiers], logs)
+        unseen = None if self.unseen is None else self.unseen[classifiers]
+        return Profiles(self.proba[classifiers], self.votes[classifiers], logs, unseen=unseen)
+
+    def without_vetoes(self) -> "Profiles":
+        """Give a neutral share to a class that one classifier never saw and another did.
+
+        Its score of 0 is ignorance, and must not outweigh the classifiers that know the class.
+        """
+        if self.unseen is None:
+            return self
+        known = (~self.unseen & self.present[..., None]).any(axis=0)
+        neutral = self.unseen & known
+        share = 1 / known.sum(axis=1, keepdims=True).clip(min=1)
+        rest = 1 - share * neutral.sum(axis=2, keepdims=True)
+        proba = np.where(neutral, share, rest * self.proba)
+        logs = np.where(neutral, np.log(share), np.log(rest) + self.log_proba)
+        return replace(self, proba=proba, logs=logs)
 
     def pooled(self) -> "Profiles":
         """One member's classifiers as a single one, by their mean."""
