@@ -37,6 +37,7 @@ EXPORTS = {
     "empatica, two": "eda,x\n1495437325, 1495437325\n4, 4\n" + lines(LEVELS, -LEVELS),
     "units": "time,eda\ns,µS\n" + lines(TIMES, LEVELS),
     "units of time": "time;eda\n[ms];[nS]\n" + lines(1000 * TIMES, 1000 * LEVELS, separator=";"),
+    "no units": "time,eda,x\n-,-,foo\n" + lines(TIMES, LEVELS, LEVELS),
     "units, no time": "Sampling rate: 4 Hz\neda\nuS\n" + lines(LEVELS),
     "shimmer": '"sep=\t"\nS1_Timestamp_Unix_CAL\teda\t\nms\tuS\t\n'
     + lines(1.7e12 + 1000 * TIMES, LEVELS, [""] * 40, separator="\t"),
@@ -88,10 +89,11 @@ def test_a_slower_sensor_in_the_same_table_keeps_its_own_rate():
         ("time,ecg\n" + lines(clock(4), clock(4)), 256, "shows 250 samples a second"),
         (EXPORTS["empatica"], 64, "top of the file is 4, but `sample_rate` is 64"),
         ("eda\n1495437325\n" + lines(LEVELS + 0.5), 4, "line 2 holds a start time"),
+        ("time,eda\nerror,error\n" + lines(TIMES, LEVELS), 4, "line 2.*'error' is not a number"),
         ("time,eda\n" + lines(TIMES % 5, LEVELS), 4, "line 22: its time goes back"),
         (EXPORTS["day first"].replace("02.02.", "05.02.", 1), 4, "another day"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_rate_or_time_that_the_file_contradicts_is_refused(text, sample_rate, message):
     with pytest.raises(ContentError, match=message):

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from paretofuse.errors import InputError
+from paretofuse.errors import ContentError, InputError
+from paretofuse.features.sequence_table import SequenceTable
 from tests.features.recordings import extract
 
 POINTS = [f"{axis}_{point}" for axis in "xy" for point in range(3)]
@@ -111,3 +112,21 @@ def test_action_units_of_zero_mean_no_face_only_where_a_face_never_gives_them():
 def test_a_hidden_point_that_is_parked_at_zero_is_no_position():
     parked, empty = (read(filled(["x_2", "y_2"], each), "markers") for each in (0, np.nan))
     np.testing.assert_equal(parked, empty)
+    np.testing.assert_allclose(empty[0][:6], read(ANN, "markers")[0][:6], atol=0.5)
+
+
+def test_one_table_for_all_clips_skips_rows_without_a_face_and_refuses_two_people():
+    def steps(rows):
+        data = rows.assign(id="a").to_csv(index=False).encode()
+        return SequenceTable(UNITS).read(data, ["a"], [], False).values
+
+    np.testing.assert_equal(steps(filled(POINTS + UNITS, 0)), steps(ANN[~LOST]))
+    with pytest.raises(ContentError, match="rows of 'a' follow several faces"):
+        steps(together())
+
+
+def test_a_frame_rate_neither_hides_dropped_frames_nor_overrules_the_times():
+    rows = ANN.assign(time=ANN["frame"] / 10).drop(columns="frame")
+    assert read(rows[~LOST], "clip-sequence")[2].tolist() == rows["time"][~LOST].tolist()
+    with pytest.raises(InputError, match="but `frame_rate` is 10"):
+        read(rows.assign(time=rows["time"] / 3), "clip-sequence")

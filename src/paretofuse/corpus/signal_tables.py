@@ -20,6 +20,7 @@ from paretofuse.values import Floats
 EMPATICA_SIGNALS = {4.0: "eda", 64.0: "bvp"}  # by their rates, since its files name no channel
 COUNTER = re.compile(r"samples?(?:_?(?:index|number|no\.?|#|count|counter))?|counter|nseq")
 _COMMENTS = re.compile(r"(?:[ \t\"]*(?:#|%|//).*\n|[ \t]*\n)*+")
+_MARKS = re.compile(r"^'|'$|^(?:#+|%+|//)_?(?=[a-z]+(?![a-z/]))")  # round a column's name
 _DATE_OR_TIME = r"\W*\d[\d./_t]*(?:_?\d*:\d.*)"
 _STATED_RATE = re.compile(
     r"(?i)\bsampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)(?:[ _]?[(\[]?hz[)\]]?)?[\s\"':=,;]+"
@@ -105,14 +106,15 @@ def _untimed_steps(rows: pd.DataFrame, header: Header) -> Floats:
 def _layout(data: bytes) -> Layout:
     sheet = find_header(data, lambda columns: any(map(is_time, columns))).sheet
     rows = [
-        replace(row, columns=[cell.strip("'_").lstrip("#%/_") for cell in row.columns])
+        replace(row, columns=[_MARKS.sub("", cell) for cell in row.columns])
         for row in first_rows(_from_last_comment(sheet))
     ]
     rows = [row for row in rows if any(row.columns)]
     header = _header(rows)
     below = [row for row in rows if not header or row.line > header.line]
-    notes = list(takewhile(_is_note, below))
-    start = _start_and_rate(below[len(notes) :])
+    notes = _notes(below)
+    is_timed = header and any(map(is_time, header.columns))
+    start = None if is_timed else _start_and_rate(below[len(notes) :])
     if start:
         last, rate = start
     elif header:
@@ -123,7 +125,7 @@ def _layout(data: bytes) -> Layout:
     else:
         raise ContentError("it has no header. Add a row that names each channel, as in time,ecg.")
     names = header.columns if header else _unnamed(len(_filled(last)), rate)
-    stated = next((row.columns for row in reversed(notes) if _is_units(row)), [])
+    stated = next((row.columns for row in reversed(notes) if not _is_comment(row)), [])
     if header and len(names) > 1:
         last = replace(last, separator=header.separator)
     elif start:  # a lone value's decimal comma is no separator
@@ -151,6 +153,22 @@ def _header(rows: list[Header]) -> Header | None:
             return found[-1]
     # Channels may be called as units are, as in `seconds,mV`.
     return next(filter(_is_words, rows), None)
+
+
+def _notes(below: list[Header]) -> list[Header]:
+    """The rows under the header that describe the columns, down to their units or a comment.
+
+    Any other row of words is left among the samples, to be refused.
+    """
+    notes = list(takewhile(_is_note, below))
+    while notes and not (any(map(units.is_unit, _filled(notes[-1]))) or _is_comment(notes[-1])):
+        notes.pop()
+    return notes
+
+
+def _is_comment(row: Header) -> bool:
+    start = row.sheet.text.rfind("\n", 0, row.offset - 1) + 1
+    return row.sheet.text.startswith(("# ", "% ", "//"), start)
 
 
 def _start_and_rate(rows: list[Header]) -> tuple[Header, float] | None:

@@ -10,6 +10,7 @@ from typing import IO, Any, Literal
 
 import av
 
+from paretofuse.corpus.clip_times import FORMATS_OF_GUESSED_LENGTH
 from paretofuse.corpus.limits import CLIP_HOURS, FRAME_SIDE
 from paretofuse.corpus.segments import WHOLE, span_of, whole_of
 from paretofuse.errors import ContentError, NoTrackError
@@ -19,7 +20,6 @@ Track = Literal["audio", "video"]
 
 # These state their samples and not their bytes, so only decoding shows that they break off.
 FORMATS_OF_KNOWN_LENGTH = ("flac", "wv", "tta", "ape", "nistsphere")
-FORMATS_OF_GUESSED_LENGTH = ("mp3", "aac", "ac3")  # from the bit rate of their first frames
 RUN_UPS = (0.5, 4, 30)  # seconds before a segment from which to try decoding
 USUAL_FRAME_RATE = 25
 MOST_REORDERED_FRAMES = 16  # in H.264 and H.265

@@ -61,11 +61,17 @@ def coordinates(columns: Iterable[str]) -> dict[tuple[str, int], str]:
     return {(each[1] or each[4], int(each[2] or each[3])): each[0] for each in matches}
 
 
+def is_of_faces(rows: pd.DataFrame) -> bool:
+    """Whether a table's columns are those of a face tracker."""
+    has_points = sum(axis == "y" for axis, _ in coordinates(rows.columns)) > 1
+    named = _named(rows, _BOX) or _named(rows, _EXPRESSION)
+    return bool(has_points or named or "face_id" in rows or dialects.is_openface(rows))
+
+
 def read_faces(rows: pd.DataFrame, filled: Bools, least_confidence: float) -> Faces:
     """Given the rows that hold a value. A table that is no tracker's has one person throughout."""
     points, boxes = _points(rows), _named(rows, _BOX)
-    is_of_faces = points is not None or boxes or "face_id" in rows or _named(rows, _EXPRESSION)
-    if is_of_faces or dialects.is_openface(rows):
+    if is_of_faces(rows):
         found = filled & _trusted(rows, least_confidence) & ~_is_filler(rows, points)
         frame = _shared_frames(rows, found)
     else:

@@ -97,7 +97,7 @@ def functionals(
     """Of (frames, axes, points), once each frame is centred on the point `origin` or its mean."""
     with warnings.catch_warnings(action="ignore"):  # a marker that is never seen stays NaN
         if origin is None:
-            centred = positions - np.nanmean(positions, axis=2, keepdims=True)
+            centred = positions - _centres(positions)
         else:
             centred = positions - positions[:, :, [points.index(origin)]]
         values = np.array([np.nanmean(centred, axis=0), np.nanstd(centred, axis=0)])
@@ -105,6 +105,18 @@ def functionals(
         return None
     names = [f"{axis}_{p}_{what}" for what in ("mean", "std") for axis in axes for p in points]
     return Features(values.ravel().astype(np.float32), names)
+
+
+def _centres(positions: Floats) -> Floats:
+    """Each frame's mean point, as it would be if none of the clip's points were hidden in it."""
+    centres = np.nanmean(positions, axis=2, keepdims=True)
+    seen = ~np.isnan(positions)
+    if (seen.any(axis=0) & seen.any(axis=2, keepdims=True) & ~seen).any():
+        for _ in range(20):  # the face's shape and its centres are fitted in turn
+            shape = np.nanmean(positions - centres, axis=0)
+            shape -= np.nanmean(shape, axis=1, keepdims=True)
+            centres = np.nanmean(positions - shape, axis=2, keepdims=True)
+    return np.asarray(centres)
 
 
 def _names_markers(columns: list[str]) -> bool:

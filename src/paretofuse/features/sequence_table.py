@@ -13,8 +13,9 @@ from paretofuse.corpus.tables import column_key
 from paretofuse.errors import ContentError, suggest
 from paretofuse.features.base import Features
 from paretofuse.features.datasets import stack
+from paretofuse.features.face_rows import is_of_faces, read_faces
 from paretofuse.features.table import Table, join
-from paretofuse.values import Dataset, Floats
+from paretofuse.values import Bools, Dataset, Floats
 
 
 class SequenceTable(Table):
@@ -57,6 +58,8 @@ class SequenceTable(Table):
         filled = ~np.isnan(values).all(axis=1)
         if self.time == dialects.OPENSMILE_TIME:
             filled &= ~dialects.is_padding(seconds(rows[[self.time]])[:, 0], owners)
+        if is_of_faces(rows):
+            filled = self._with_one_face(rows, filled)
         rows, values = rows[filled], values[filled]
         times = self._times(rows) if self.time else None
         sequences = {}
@@ -67,6 +70,19 @@ class SequenceTable(Table):
                 values[steps], names, times if times is None else times[steps]
             )
         return stack([sequences.get(sample) for sample in ids], ids)
+
+    def _with_one_face(self, rows: pd.DataFrame, filled: Bools) -> Bools:
+        """The rows in which a tracker found a face. Each sample must show one person."""
+        found = filled.copy()
+        for owner, own in rows.groupby(self.id_column).indices.items():
+            faces = read_faces(rows.iloc[own], filled[own], least_confidence=0)
+            if faces.frame is not None or len(np.unique(faces.person[faces.found])) > 1:
+                raise ContentError(
+                    f"the rows of {owner!r} follow several faces, or repeat a frame. Keep one "
+                    "person's rows, or use clip-sequence and choose one with `face`."
+                )
+            found[own] = faces.found
+        return found
 
     def _times(self, rows: pd.DataFrame) -> Floats:
         times = seconds(rows[[self.time]])[:, 0]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from paretofuse.corpus import dialects
 from paretofuse.corpus.cells import numbers, seconds
-from paretofuse.corpus.sample_times import SECONDS
+from paretofuse.corpus.sample_times import SECONDS, checked_timing, read_times
 from paretofuse.corpus.segments import DECIMALS, WHOLE, Span, parsed, span_of
 from paretofuse.corpus.tables import Header, read_rows
 from paretofuse.errors import ContentError
@@ -68,8 +68,8 @@ class StepTable(ClipExtractor):
         return Steps(values, names, times, usable, faces)
 
     def _times(self, rows: pd.DataFrame, header_line: int, faces: Faces) -> Floats:
+        column = next((name for name in TIME_COLUMNS if name in rows), None)
         if not self.frame_rate:
-            column = next((name for name in TIME_COLUMNS if name in rows), None)
             if column is None:
                 raise ContentError(
                     "it does not say when each row was taken. Give it a `time` column in seconds, "
@@ -81,6 +81,9 @@ class StepTable(ClipExtractor):
             times = (frames - (0 not in frames)) / self.frame_rate  # some count from 1
         elif faces.frame is not None:
             times = faces.frame / self.frame_rate
+        elif column and len(rows) > 1 and (stated := read_times(rows[column], "")).increase():
+            # Rows alone would hide the frames that were dropped.
+            times = checked_timing(stated, self.frame_rate, "`frame_rate`").places / self.frame_rate
         else:
             times = (rows.index.to_numpy() - header_line - 1) / self.frame_rate
         if np.isnan(times).any():
