@@ -210,7 +210,7 @@ def _resampled(frames: Iterator[tuple[float, Any]], rate: int, mixer: Mixer) -> 
         if lost and frame:  # silence, so that the sound keeps time with the pictures
             yield np.zeros((round(lost * rate), frame.layout.nb_channels), np.float32)
         for part in parts:
-            chunk = part.to_ndarray().reshape(part.samples, -1)
+            chunk = np.asarray(part.to_ndarray(), np.float32).reshape(part.samples, -1)
             if not np.isfinite(chunk).all():
                 raise ContentError("its sound holds samples that are not numbers. Replace it.")
             yield chunk

@@ -59,7 +59,7 @@ class SequenceTable(Table):
         if self.time == dialects.OPENSMILE_TIME:
             filled &= ~dialects.is_padding(seconds(rows[[self.time]])[:, 0], owners)
         if is_of_faces(rows):
-            filled = self._with_one_face(rows, filled)
+            filled = self._with_one_face(rows, np.asarray(filled))
         rows, values = rows[filled], values[filled]
         times = self._times(rows) if self.time else None
         sequences = {}
