@@ -6,6 +6,7 @@ import shutil
 from itertools import product
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ from typer.testing import CliRunner
 
 from paretofuse.audit import probes
 from paretofuse.cli.commands import app
+from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.errors import InputError
 from paretofuse.features import media
 from paretofuse.launch import make_request
@@ -146,6 +148,31 @@ def test_a_run_refuses_a_copy_in_another_encoding(container, codec, rate):
         planned()
     assert sorted(planned(max_bad=0.1).left_out) == ["a-x1", "c-y2"]
     assert "flatter the score: a-x1 = c-y2." in say("check", *settings(ALLOW_DUPLICATES))
+
+
+def test_a_short_sound_is_known_in_another_lossless_format():
+    sound = np.round(babble(90, seconds=0.3) * 2**15) / 2**15
+    write(Path("a-x1.wav"), sound_file(sound))
+    write(Path("b-x1.wav"), sound_file(sound, container="flac", codec="flac"))
+    assert len(refused()[1]) == 2
+
+
+def test_recordings_that_only_open_with_one_prompt_are_no_copies():
+    for seed, name in enumerate(["a-x1.wav", "b-x1.wav"], start=91):
+        pauses = np.random.default_rng(seed).integers(2, size=20).repeat(RATE // 4)
+        write(Path(name), sound_file(np.r_[babble(90, 3.5), babble(seed, 5) * pauses]))
+    assert not planned().notices()
+
+
+def test_a_video_is_known_at_another_size_and_a_table_in_another_format(tmp_path, clips):
+    experiment, corpus = clip_experiment(tmp_path / "av", clips), tmp_path / "av/corpus"
+    with (corpus / "video/s1-sad-1.mp4").open("rb") as file:
+        images = [cv2.resize(image, (144, 144)) for _, image in media.timed_frames(file, None)]
+    write(corpus / "video/s2-sad-1.mp4", encode_clip(images, babble(90, seconds=1)))
+    markers = pd.read_csv(corpus / "markers/s3-sad-1.csv")
+    markers.to_csv(corpus / "markers/s4-sad-1.csv", sep=";", decimal=",", index=False)
+    named = [Path(problem.url).name for problem in refused(str(experiment))[1]]
+    assert sorted(named) == ["s1-sad-1.mp4", "s2-sad-1.mp4", "s3-sad-1.csv", "s4-sad-1.csv"]
 
 
 def test_a_label_that_duration_or_a_covariate_gives_away_is_named():

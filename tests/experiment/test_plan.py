@@ -23,6 +23,7 @@ from tests.support import (
 
 EXTRACTION = {"Extract audio", "Extract frames", "Extract markers"}
 RESULTS = {"Compare scores", "Score", "Score without each modality", "Bundle the model"}
+RESULTS |= {"Rank the columns"}
 PRINT_KEYS = """
 import sys
 from paretofuse.launch import make_request

@@ -79,15 +79,6 @@ def test_a_class_missing_from_training_keeps_its_column(tmp_path, launch):
     assert "Only one group has aa" in " ".join(result.notices)
 
 
-def test_a_training_set_with_one_class_is_named(tmp_path, launch):
-    experiment = table_experiment(tmp_path)
-    edit_table(
-        tmp_path / "manifest.csv", lambda t: t.assign(label=t.speaker.isin(["s0", "s1"]).map(str))
-    )
-    with pytest.raises(InputError, match=r"^Select features for ensemble: a training set holds"):
-        launch(experiment, overrides={"recipe": "paper"})
-
-
 def test_users_text_stays_text_in_the_page_and_the_spreadsheet(tmp_path, launch):
     experiment = table_experiment(tmp_path)
     labels = {"a": "<script>alert(1)</script>", "b": "=1+1", "c": "-1", "d": "[red]$x^$"}

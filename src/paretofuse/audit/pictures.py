@@ -17,23 +17,20 @@ Thumbnails = NDArray[np.uint8]  # grey images of SIDE by SIDE pixels, end to end
 
 SIDE, RATE, MOST_FRAMES, FEWEST_FRAMES = 12, 5, 25, 3
 NEIGHBOURS, PROJECTIONS, FARTHEST = 4, 12, 0.25
-LEAST_CORRELATION = 0.97  # of the images, and of their changes over time
+LEAST_CORRELATION, LEAST_CORRELATION_OF_MOVEMENT = 0.996, 0.9
 LEAST_MOVEMENT = 0.5  # grey levels, as a root mean square; an encoder's noise is weaker
 
 
 def watch(file: IO[bytes]) -> tuple[float, Thumbnails]:
     """Decode a video to its end. Return the time of its last frame, and its first thumbnails."""
-    last, thumbnails = 0.0, list[Floats]()
+    import cv2  # slow to import, and many corpora have no video
+
+    last, thumbnails = 0.0, list[np.ndarray]()
     for time, image in media.timed_frames(file, rate=RATE):
         last = time
-        if len(thumbnails) < MOST_FRAMES and min(image.shape) >= SIDE:
-            thumbnails.append(_shrunk(_shrunk(image).T).T)
-    return last, np.array(thumbnails).round().astype(np.uint8).ravel()
-
-
-def _shrunk(image: np.ndarray) -> Floats:
-    edges = np.linspace(0, len(image), SIDE + 1).round().astype(int)
-    return np.add.reduceat(image, edges[:-1], dtype=np.float32) / np.diff(edges)[:, None]
+        if len(thumbnails) < MOST_FRAMES:
+            thumbnails.append(cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+    return last, np.array(thumbnails, np.uint8).ravel()
 
 
 def matching_pairs(thumbnails: Sequence[Thumbnails]) -> Iterator[tuple[int, int]]:
@@ -42,7 +39,7 @@ def matching_pairs(thumbnails: Sequence[Thumbnails]) -> Iterator[tuple[int, int]
     places = [place for place, video in enumerate(videos) if len(video) >= FEWEST_FRAMES]
     if len(places) < 2:
         return
-    openings = np.array([_unit(videos[place][:FEWEST_FRAMES]) for place in places])
+    openings = np.array([_unit(videos[place][: 2 * RATE].mean(axis=0)) for place in places])
     axes = np.random.default_rng(0).normal(size=(openings.shape[1], PROJECTIONS))
     points = openings @ axes / np.sqrt(PROJECTIONS)
     nearest = KDTree(points).query(points, NEIGHBOURS + 1, distance_upper_bound=FARTHEST)[1]
@@ -54,12 +51,18 @@ def matching_pairs(thumbnails: Sequence[Thumbnails]) -> Iterator[tuple[int, int]
 
 def _is_copy(first: Thumbnails, second: Thumbnails) -> bool:
     pair = first[: len(second)], second[: len(first)]
-    movements = [video - video.mean(axis=0) for video in pair]
-    # A change of the whole image's brightness may be the same fade in every clip.
-    movements = [each - each.mean(axis=1, keepdims=True) for each in movements]
-    return min(each.std() for each in movements) > LEAST_MOVEMENT and all(
-        _unit(one) @ _unit(other) > LEAST_CORRELATION for one, other in (pair, movements)
+    movements = [_movement(video) for video in pair]
+    return bool(
+        min(each.std() for each in movements) > LEAST_MOVEMENT
+        and _unit(pair[0]) @ _unit(pair[1]) > LEAST_CORRELATION
+        and _unit(movements[0]) @ _unit(movements[1]) > LEAST_CORRELATION_OF_MOVEMENT
     )
+
+
+def _movement(video: Thumbnails) -> Floats:
+    """Take the still scene out of each frame, at whatever brightness: all clips may fade alike."""
+    scene, frames = _unit(video.mean(axis=0)), video - video.mean(axis=1, keepdims=True)
+    return frames - np.outer(frames @ scene, scene)
 
 
 def _unit(values: np.ndarray) -> Floats:

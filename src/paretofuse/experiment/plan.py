@@ -72,6 +72,7 @@ class Planner:
             **({} if by_fold else self._alternatives(experiment, tested, final)),
             "model": self._bundle(experiment, final),
         }
+        results["columns"] = self._columns(results["model"], layout)
         metric = (reference or experiment).evaluation.metric
         results["differences"] = comparisons.differences(self.graph, results, metric)
         return Plan(experiment, layout, results, self.notices(experiment))
@@ -162,6 +163,11 @@ class Planner:
                 count = call("stages.bundle:short_rows", inputs, {"shortest": member.shortest})
                 found[name] = self.graph.add(count, "Count modalities")
         return found
+
+    def _columns(self, model: Key, layout: Layout) -> Key:
+        inputs = {"model": model, "fold": layout.final.key, "datasets": layout.inputs}
+        rank = call("stages.influence:rank_columns", inputs)
+        return self.graph.add(rank, "Rank the columns", seconds=0.3)
 
     def _bundle(self, experiment: Experiment, final: PlannedTeam) -> Key:
         inputs = {

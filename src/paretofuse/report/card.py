@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from paretofuse.errors import some
+from paretofuse.report.columns import column_fields, column_section
 from paretofuse.report.content import Section, Table
 from paretofuse.report.fields import SCORE_FIELDS
 from paretofuse.report.markdown import document
@@ -25,7 +27,8 @@ paretofuse predict THIS_FOLDER FILE_OR_MANIFEST
 
 
 def model_card(result: Result) -> dict[str, Any]:
-    return {field: value for field, value in result.summary.items() if field in FIELDS}
+    card = {field: value for field, value in result.summary.items() if field in FIELDS}
+    return card | column_fields(result) | {"training_data": _training_data(result)}
 
 
 def readable_card(result: Result) -> dict[str, bytes]:
@@ -36,6 +39,7 @@ def readable_card(result: Result) -> dict[str, bytes]:
     sections = [
         Section("What it does", text=[answer(result), *verdicts(result)]),
         Section("What it reads", table=Table(["Modality", "Features"], inputs, left=2)),
+        column_section(result),
         Section("Scores", text=[f"On {result.protocol}."], table=score_table(result)),
         class_section(result.samples.classes, result.headline.scores),
         Section("Limits", text=list(_limits(result))),
@@ -58,7 +62,20 @@ def _limits(result: Result) -> Iterator[str]:
     yield "It answers with one of its classes, even for input that belongs to none."
     if grouping := bundle.grouping:
         yield f"It treats a {noun}'s samples together, so it needs the column {grouping.column}."
-    yield (
-        "Kernel machines, SVMs and nearest-neighbour learners hold features of their training "
-        "samples. Mind that before you share a model with one."
+    yield _training_data(result)
+
+
+def _training_data(result: Result) -> str:
+    team = result.plan.experiment.team
+    holders = [
+        f"{name} ({team[name].learner})"
+        for name in result.bundle.members
+        if team[name].holds_training_rows
+    ]
+    if not holders:
+        return "None of its learners keeps the samples that it was trained on."
+    return (
+        f"This model holds training rows: {some(holders, most=16)} cannot work without them. "
+        "Whoever has the model can recover the features of those samples, so share it only as "
+        "you would share the corpus."
     )

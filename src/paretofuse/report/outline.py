@@ -4,6 +4,7 @@ from importlib.metadata import PackageNotFoundError, metadata
 
 from paretofuse.model.bundle import feature_counts
 from paretofuse.report.choices import choice_sections
+from paretofuse.report.columns import column_section
 from paretofuse.report.content import Section, as_text, tabulate
 from paretofuse.report.events import event_sections
 from paretofuse.report.fronts import front_sections, missing_modality_sections
@@ -36,6 +37,7 @@ def outline(result: Result) -> list[Section]:
         *group_sections(result),
         *front_sections(result),
         *choice_sections(result),
+        column_section(result),
         *error_sections(result),
         *left_out_sections(result.plan.layout.corpus.left_out),
         *time_sections(result.times),

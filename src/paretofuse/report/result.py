@@ -39,6 +39,7 @@ class Result:
         self.samples: Samples = values["samples"]
         self.headline: Evaluation = values["headline"]
         self.bundle: Bundle = values["model"]
+        self.columns: dict[str, Any] = values["columns"]  # those `used`, and the `influential`
         self.uar: float = self.headline.scores["uar"]
         self.accuracy: float = self.headline.scores["accuracy"]
         self.publication = Publication()
