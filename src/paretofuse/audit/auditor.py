@@ -10,8 +10,6 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from paretofuse.audit.cache import EachBatch, looks_at, reading_of, remembered
 from paretofuse.audit.duplicates import held_apart
 from paretofuse.audit.findings import UNKNOWN, Findings
@@ -20,10 +18,11 @@ from paretofuse.errors import Problems
 from paretofuse.experiment.corpus import Corpus
 from paretofuse.experiment.graph import Call, Key
 from paretofuse.experiment.layout import Layout
+from paretofuse.experiment.recordings import Recordings, timekeepers
 from paretofuse.experiment.schema import Experiment
 from paretofuse.experiment.sources import Listing, Sources
 from paretofuse.features.catalog import ClipSettings, TableSettings
-from paretofuse.features.datasets import mean_step
+from paretofuse.features.table_settings import ClipSequenceSettings
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
 
@@ -55,12 +54,19 @@ class Auditor:
     def problems(self, plans: list[Planned]) -> list[str]:
         """List all that stops a run. A sweep goes on if any of its cells can be trained."""
         found = [self.data(each.experiment) for each in plans]
-        if problems := [problem for each in found for problem in each.problems]:
+        problems = [problem for each in found for problem in each.problems]
+        for experiment, layout, _ in plans:
+            if isinstance(corpus := layout.corpus, Recordings) and not problems:
+                examine = partial(self._events, experiment, layout, corpus)
+                own = self._once(corpus, [layout.samples, layout.datasets], examine)
+                problems += own.problems
+                corpus.audit_notices.extend(own.notices)
+        if problems:
             return problems
         for planned, own in zip(plans, found, strict=True):
-            examine = partial(self._folds, planned, own.lengths)
             if planned.experiment.events:  # its samples are frames, which extraction makes
                 return []
+            examine = partial(self._folds, planned, own.lengths)
             if not (causes := remembered(self._store, planned.variants, examine).problems):
                 return []
             problems += causes
@@ -104,15 +110,20 @@ class Auditor:
         return Findings(causes[:1] if len(causes) == len(planned.variants) else [])
 
     def seen(
-        self, corpus: Corpus, column: str, modalities: dict[str, ClipSettings]
+        self,
+        corpus: Corpus,
+        column: str,
+        modalities: dict[str, ClipSettings],
+        timer: ClipSettings | None = None,
     ) -> list["Seen"]:
         """Say what each file of a column holds, of those that exist."""
         from paretofuse.audit.files import Seen
-        from paretofuse.audit.probes import Look
+        from paretofuse.audit.probes import Look, Probe
 
         clips, known = self._clips(corpus, column)
         by_digest = {digest: clip for clip, digest in known.items()}
-        fields = looks_at(by_digest, modalities, self._store, self._reader_for(list(known)))
+        probe, reader = Probe(modalities, timer), self._reader_for(list(known))
+        fields = looks_at(by_digest, probe, self._store, reader)
         return [
             Seen(row, clip, known[clip], Look(**fields[known[clip]]))
             for row, clip in enumerate(clips)
@@ -142,16 +153,33 @@ class Auditor:
         from paretofuse.audit.tables import UserTable, audit_columns, audit_rows
 
         dataset = self._sources.table(read)
-        rows = np.flatnonzero(dataset.present)
-        if dataset.offsets is None:
-            values, lengths = dataset.values[rows], dataset.present * UNKNOWN
-        else:
-            values = np.stack([mean_step(dataset.sequence(row)) for row in rows])
-            lengths = dataset.lengths
-        table = UserTable(name, read.given["url"], dataset.names, rows, values)
+        lengths = dataset.present * UNKNOWN if dataset.offsets is None else dataset.lengths
+        table = UserTable.of(name, read.given["url"], dataset)
         found = Findings(lengths={name: lengths.tolist()})
         audit_columns(table, corpus, found)
         audit_rows(table, corpus, found)
+        return found
+
+    def _events(self, experiment: Experiment, layout: Layout, corpus: Recordings) -> Findings:
+        from paretofuse.audit import events
+
+        found, lengths, graph = Findings(), [], self._sources.graph
+        for name, modality in experiment.used.items():
+            if isinstance(modality, TableSettings):
+                read = graph.stages[layout.datasets[name]].call
+                events.audit_table(
+                    name, read.given["url"], self._sources.table(read), corpus, found
+                )
+            elif isinstance(modality, ClipSequenceSettings):
+                events.audit_clips(name, modality, corpus, found)
+        for name, keeper in timekeepers(experiment.modalities, corpus).items():
+            if isinstance(keeper, ClipSettings):
+                seen = self.seen(corpus, keeper.column, {}, keeper)
+                lengths.append(events.as_lengths({s.row: s.look.seconds for s in seen}, corpus))
+            else:
+                read = graph.stages[self._sources.dataset(name, keeper, corpus)].call
+                lengths.append(self._sources.table(read))
+        found.problems += events.beyond_the_end(lengths, corpus)
         return found
 
     def _once(self, corpus: Corpus, content: object, examine: Callable[[], Findings]) -> Findings:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paretofuse.audit.findings import Findings
 from paretofuse.errors import StageError
@@ -13,6 +13,9 @@ from paretofuse.features.settings import ClipSettings
 from paretofuse.store import digests, documents
 from paretofuse.store.artifacts import Store
 from paretofuse.tracking import Tracker
+
+if TYPE_CHECKING:
+    from paretofuse.audit.probes import Probe
 
 FILES_WORTH_PROCESSES = 1000
 MOST_CLIPS_IN_A_BATCH = 64
@@ -46,13 +49,12 @@ def reading_of(modalities: dict[str, ClipSettings]) -> object:
 
 
 def looks_at(
-    clips: dict[str, str], modalities: dict[str, ClipSettings], store: Store, each_batch: EachBatch
+    clips: dict[str, str], probe: "Probe", store: Store, each_batch: EachBatch
 ) -> dict[str, dict[str, Any]]:
     """Given a clip for each digest, say what each holds. Only new content is read."""
-    from paretofuse.audit.probes import Probe  # its decoders are slow to import
-
-    probe, code = Probe(modalities), identify((f"{Probe.__module__}:Probe",))
-    identity = digests.of_json([code.digest, code.versions, probe.tracks, reading_of(probe.tables)])
+    code = identify((f"{probe.__module__}:Probe",))
+    readers = reading_of(probe.tables | ({"": probe.timer} if probe.timer else {}))
+    identity = digests.of_json([code.digest, code.versions, probe.tracks, readers])
     folder = f"{store.url}/fingerprints/audit-{identity[:16]}"
     parts = {
         part: (documents.read(f"{folder}/{part}.json") or {}).get("looks", {})

@@ -11,8 +11,11 @@ from paretofuse.audit import pictures, signatures
 from paretofuse.audit.duplicates import duplicate_problems, equated, held_apart
 from paretofuse.audit.equal_rows import EqualRows, linked_sets
 from paretofuse.audit.findings import UNKNOWN, Findings
+from paretofuse.audit.leaks import has_only_codes
 from paretofuse.audit.probes import Look, part_read_by, unpacked
-from paretofuse.audit.tables import UserTable, audit_columns
+from paretofuse.audit.tables import UserTable, audit_columns, audit_rows
+from paretofuse.corpus.segments import split_digest
+from paretofuse.corpus.units import unit_problems
 from paretofuse.errors import ClipProblem, some
 from paretofuse.experiment.corpus import Corpus
 from paretofuse.features.datasets import extract_file, mismatched_columns, no_file_has_it
@@ -34,24 +37,31 @@ def audit_files(
 ) -> Findings:
     found = Findings([ClipProblem.of(s.clip, s.look.problem) for s in seen if s.look.problem])
     readable = [each for each in seen if not each.look.problem]
+    found.problems += unit_problems({each.clip: each.look.units for each in readable})
+    equal_by_chance = set()
     for name, modality in modalities.items():
         having = [each for each in readable if part_read_by(name, modality) not in each.look.lacks]
-        if readable and not having and not found.problems:
-            found.problems.append(no_file_has_it(readable[0].clip))
+        if seen and not having and len(readable) == len(seen):
+            found.problems.append(no_file_has_it(seen[0].clip))
         found.lengths[name] = lengths = [0] * len(corpus.labels)
         for row, _, _, look in having:
             lengths[row] = look.tables[name]["steps"] if name in look.tables else UNKNOWN
-        usual = _in_the_usual_layout(name, having)
-        width = len(unpacked(usual[0].look.tables[name]["means"])) if usual else 0
-        rows = {each.row for each in usual}
-        found.problems += [
-            mismatched_columns(clip, len(unpacked(look.tables[name]["means"])), width)
-            for row, clip, _, look in having
-            if usual and row not in rows
-        ]
-        if usual and has_labels and isinstance(modality, ClipTableSettings | ClipSequenceSettings):
-            audit_columns(_as_table(name, modality, usual), corpus, found)
+        if not (usual := _in_the_usual_layout(name, having)):
+            continue
+        rows, width = {each.row for each in usual}, len(usual[0].look.means(name))
+        odd = [each for each in having if each.row not in rows]
+        found.problems += [mismatched_columns(s.clip, len(s.look.means(name)), width) for s in odd]
+        if has_labels and isinstance(modality, ClipTableSettings | ClipSequenceSettings):
+            audit_columns(table := _as_table(name, modality, usual), corpus, found)
+            if isinstance(modality, ClipTableSettings) and has_only_codes(table.values):
+                audit_rows(table, corpus, found)
+                equal_by_chance.add(name)
+    if equal_by_chance != modalities.keys():
+        _audit_copies(corpus, readable, found)
+    return found
 
+
+def _audit_copies(corpus: Corpus, readable: list[Seen], found: Findings) -> None:
     units = held_apart(corpus)[1]
     shared = [own for own in copies_among(readable) if len({units[s.row] for s in own}) > 1]
     if not corpus.settings.allow_duplicates:
@@ -63,20 +73,22 @@ def audit_files(
             "corpus.allow_duplicates lets one recording be in both training and testing, which "
             f"may flatter the score: {named}."
         )
-    return found
 
 
 def copies_among(seen: list[Seen]) -> list[list[Seen]]:
     """Return the sets of samples that hold one recording, however each was saved."""
     # A tracker that finds no face writes the same empty table for anybody.
     seen = [each for each in seen if not each.look.problem and not each.look.is_blank]
-    pairs = chain(
-        _equal([each.digest for each in seen]),
+    alike = chain(
         _equal([each.look.samples for each in seen]),
         _same_media([each.look for each in seen]),
         _same_features(seen),
     )
-    return [[seen[place] for place in own] for own in linked_sets(list(pairs), len(seen))]
+    # Segments of one file may overlap, as turns in a dialogue do, and the manifest says so openly.
+    files = [split_digest(each.digest)[0] for each in seen]
+    pairs = [pair for pair in alike if files[pair[0]] != files[pair[1]]]
+    pairs += _equal([each.digest for each in seen])
+    return [[seen[place] for place in own] for own in linked_sets(pairs, len(seen))]
 
 
 def _equal(digests: list[str]) -> Iterator[tuple[int, int]]:
@@ -96,7 +108,7 @@ def _same_features(seen: list[Seen]) -> Iterator[tuple[int, int]]:
     places = {each.row: place for place, each in enumerate(seen)}
     for name in sorted({name for each in seen for name in each.look.tables}):
         usual = _in_the_usual_layout(name, seen)
-        equal = EqualRows(np.stack([unpacked(each.look.tables[name]["means"]) for each in usual]))
+        equal = EqualRows(np.stack([each.look.means(name) for each in usual]))
         for first, *others in equal.beyond_chance(equal.sets) if equal.is_measured else ():
             yield from ((places[usual[first].row], places[usual[other].row]) for other in others)
 
@@ -112,5 +124,5 @@ def _as_table(name: str, modality: ClipSettings, seen: list[Seen]) -> UserTable:
     example = extract_file(modality.build(), seen[0].clip)  # for the names, which no look holds
     assert example
     rows = np.array([each.row for each in seen])
-    values = np.stack([unpacked(each.look.tables[name]["means"]) for each in seen])
+    values = np.stack([each.look.means(name) for each in seen])
     return UserTable(name, f"{seen[0].clip} and the other files", example.names, rows, values)

@@ -62,6 +62,11 @@ def leaking_columns(values: Floats, labels: Ints, groups: Ints | None) -> dict[i
     return dict(sorted(leaks.items()))
 
 
+def has_only_codes(values: Floats) -> bool:
+    """Say whether every column has few values, as a questionnaire's answers do."""
+    return all(len(np.unique(column)) * SAMPLES_PER_CODE <= len(values) for column in values.T)
+
+
 def _independent_counts(labels: Ints, groups: Ints | None, kept: np.ndarray) -> Ints:
     """Count each class's samples. A group of one class, such as a patient, counts once."""
     if groups is None:

@@ -1,6 +1,7 @@
 """Reading one file from end to end, as far as the experiment's modalities will."""
 
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import IO, Any
 
@@ -12,7 +13,7 @@ from paretofuse.audit.signatures import Signature
 from paretofuse.audit.sound import hear
 from paretofuse.corpus.segments import whole_of
 from paretofuse.errors import ClipProblem, InputError, NoTrackError
-from paretofuse.features.base import Features
+from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.catalog import (
     AUDIO_SUFFIXES,
     TABLE_SUFFIXES,
@@ -38,6 +39,7 @@ class Look:
     silent: bool = False
     clipped: float = 0
     samples: str = ""  # the digest of the decoded sound
+    units: dict[str, str] = field(default_factory=dict)  # of a signal's channels
     # Arrays are `packed`.
     words: str = ""
     signs: str = ""
@@ -50,6 +52,9 @@ class Look:
     def signature(self) -> Signature:
         words, signs = unpacked(self.words, np.uint32), unpacked(self.signs, np.uint8)
         return Signature(words, signs, unpacked(self.loudness, np.uint8))
+
+    def means(self, modality: str) -> np.ndarray:
+        return unpacked(self.tables[modality]["means"])
 
 
 def packed(array: np.ndarray) -> str:
@@ -68,7 +73,8 @@ def part_read_by(name: str, modality: ClipSettings) -> str:
 class Probe:
     """Media are decoded, and tables go through their extractors, which are quick."""
 
-    def __init__(self, modalities: dict[str, ClipSettings]) -> None:
+    def __init__(self, modalities: dict[str, ClipSettings], timer: ClipSettings | None) -> None:
+        """`timer` is the extraction that says how long a file lasts, if one is needed."""
         tracks = {_track(modality) for modality in modalities.values()}
         self.tracks = [track for track in (SOUND, VIDEO) if track in tracks]
         self.tables = {
@@ -77,7 +83,7 @@ class Probe:
             if not _track(modality) and set(modality.suffixes) & set(TABLE_SUFFIXES)
         }
         signals = [each for each in self.tables.values() if isinstance(each, BiosignalSettings)]
-        self._timer = signals[0].duration() if signals else None
+        self.timer = timer or (signals[0].duration() if signals else None)
 
     def look(self, clips: list[str]) -> list[dict[str, Any] | None]:
         """Return the fields of each clip's Look, or None for a file that is not there."""
@@ -86,15 +92,17 @@ class Probe:
 
     def _look(self, clip: str, held: HeldFile) -> Look | None:
         look = Look()
-        if not self.tracks and not self.tables:
+        if not (self.tracks or self.tables or self.timer):
             return look
         try:
             with opened(clip, held=held) as file:
                 for part in (*self.tracks, *self.tables):
                     if not self._holds(file, part, look):
                         look.lacks.append(part)
-                if self._timer and (length := _extracted(self._timer, file)):
-                    look.seconds = float(length.values[0])
+                if self.timer and (length := _extracted(self.timer, file)):
+                    look.seconds = float(
+                        length.values[0] if length.times is None else length.times[-1]
+                    )
         except InputError as error:
             if not isinstance(error.problems[0], ClipProblem):
                 return None
@@ -107,6 +115,7 @@ class Probe:
             if part in self.tables:
                 if features := _extracted(self.tables[part], file):
                     look.tables[part] = _summary(features)
+                    look.units |= _reader(self.tables[part], file).units(file)
                 return features is not None
             if part == SOUND:
                 look.seconds, look.silent, look.clipped, look.samples, signature = hear(file)
@@ -119,9 +128,16 @@ class Probe:
         return True
 
 
-def _extracted(modality: ClipSettings, file: IO[bytes]) -> Features | None:
+def _reader(modality: ClipSettings, file: IO[bytes]) -> ClipExtractor:
+    """Return the modality's extractor, with the file rewound for it."""
     whole_of(file).seek(0)
-    return own_extractor(modality.extractor, modality.arguments()).extract(file)
+    return own_extractor(modality.extractor, modality.arguments())
+
+
+def _extracted(modality: ClipSettings, file: IO[bytes]) -> Features | None:
+    with suppress(NoTrackError):
+        return _reader(modality, file).extract(file)
+    return None
 
 
 def _summary(features: Features) -> dict[str, Any]:

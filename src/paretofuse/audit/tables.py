@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import some
 from paretofuse.experiment.corpus import Corpus
-from paretofuse.values import Floats, Ints
+from paretofuse.features.datasets import mean_step
+from paretofuse.values import Dataset, Floats, Ints
 
 MOST_COLUMNS_NAMED = 20
 # Real corpora have a few equal rows, and those of few measurements have more.
@@ -32,32 +33,44 @@ class UserTable(NamedTuple):
     rows: Ints  # the samples' places in the corpus
     values: Floats
 
+    @classmethod
+    def of(cls, modality: str, where: str, dataset: Dataset) -> Self:
+        rows = np.flatnonzero(dataset.present)
+        if dataset.offsets is None:
+            return cls(modality, where, dataset.names, rows, dataset.values[rows])
+        means = np.stack([mean_step(dataset.sequence(row)) for row in rows])
+        return cls(modality, where, dataset.names, rows, means)
+
 
 def audit_columns(table: UserTable, corpus: Corpus, found: Findings) -> None:
     """Refuse the label's own columns, and those that give the label away."""
     settings = corpus.settings
-    labels, units = (
-        None if names is None else np.unique(names, return_inverse=True)[1][table.rows]
-        for names in (corpus.labels, corpus.units)
-    )
-    assert labels is not None
+    labels = np.unique(corpus.labels, return_inverse=True)[1][table.rows]
+    units = np.unique(corpus.units, return_inverse=True)[1][table.rows] if corpus.units else None
     scores = leaking_columns(table.values, labels, units)
     reasons = {table.names[c]: f"{score:.0%} UAR alone" for c, score in scores.items()}
     labelling = {*map(column_key, [settings.label, *settings.raters])}.intersection(table.names)
     reasons |= dict.fromkeys(sorted(labelling), "a label's own column")
-    patterns = [*map(column_key, settings.allow_columns)]
+    refuse_columns(table.modality, table.where, reasons, corpus, found)
+
+
+def refuse_columns(
+    modality: str, where: str, reasons: dict[str, str], corpus: Corpus, found: Findings
+) -> None:
+    """Refuse these columns, each for its reason, unless the experiment allows them."""
+    patterns = [*map(column_key, corpus.settings.allow_columns)]
     allowed = [name for name in reasons if any(fits_pattern(name, each) for each in patterns)]
     if allowed:
         found.notices.append(
-            f"{table.modality} gives the label away in {some(allowed)}, which "
+            f"{modality} gives the label away in {some(allowed)}, which "
             "corpus.allow_columns allows. The score holds only where new samples have that too."
         )
     if refused := [name for name in reasons if name not in allowed]:
         named = some([f"{name} ({reasons[name]})" for name in refused], MOST_COLUMNS_NAMED)
         listed = json.dumps(refused[:MOST_COLUMNS_NAMED], ensure_ascii=False)
         found.problems.append(
-            f"{table.where}: the label is given away by the column {named}, which would flatter "
-            f"the score. Add {listed} to modalities.{table.modality}.exclude or, if it is a real "
+            f"{where}: the label is given away by the column {named}, which would flatter "
+            f"the score. Add {listed} to modalities.{modality}.exclude or, if it is a real "
             f"measurement that new samples will have too, set corpus.allow_columns = {listed}."
         )
 
