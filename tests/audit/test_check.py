@@ -133,6 +133,8 @@ def test_segments_of_one_file_are_no_duplicates_unless_their_spans_are():
     said = say("check")
     assert "last 1.0 to 1.0 s" in said
     assert "Warning" not in said
+    edit_table("manifest.csv", lambda t: t.replace({"start": {"22": "0.1"}, "end": {"23": "1.1"}}))
+    assert planned().labels  # two speakers may talk at once
     edit_table("manifest.csv", lambda t: t.replace({"start": {"23": "0"}, "end": {"24": "1"}}))
     with pytest.raises(InputError, match="speaker a is also that of speaker d"):
         planned()
@@ -173,6 +175,16 @@ def test_a_video_is_known_at_another_size_and_a_table_in_another_format(tmp_path
     markers.to_csv(corpus / "markers/s4-sad-1.csv", sep=";", decimal=",", index=False)
     named = [Path(problem.url).name for problem in refused(str(experiment))[1]]
     assert sorted(named) == ["s1-sad-1.mp4", "s2-sad-1.mp4", "s3-sad-1.csv", "s4-sad-1.csv"]
+
+
+def test_signals_in_another_unit_than_the_rest_are_refused(rng):
+    for path in Path().glob("*.wav"):
+        unit = "counts" if path.name == "b-y2.wav" else "uV"
+        values = "\n".join(map(str, rng.normal(size=512).round(3)))
+        write(path, f"Cz\n{unit}\n{values}\n")
+    eeg = 'modalities.audio={extractor="biosignal", signal="eeg", sample_rate=128}'
+    (problem,) = refused(*settings(eeg))[1]
+    assert "b-y2.wav: the unit of its channel" in problem
 
 
 def test_a_label_that_duration_or_a_covariate_gives_away_is_named():

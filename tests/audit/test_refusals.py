@@ -145,6 +145,13 @@ def test_rows_that_are_equal_by_chance_pass(table, rng, width, levels):
     assert not planned(table[["id", "speaker", "mood"]].join(answers)).layout.corpus.notices()
 
 
+def test_small_files_of_answers_that_are_equal_by_chance_pass(table, rng):
+    table = table[:24].assign(file=table.id + ".csv")
+    for file in table.file:
+        write(Path(file), "slept,tired\n{},{}\n".format(*rng.integers(2, size=2)))
+    assert not planned(table, PER_CLIP.format("clip-table")).layout.corpus.notices()
+
+
 def test_a_stray_equal_row_passes_and_is_named(table):
     copy = table[:1].assign(id="again", speaker="s3")
     (notice,) = planned(pd.concat([table, copy])).layout.corpus.notices()

@@ -159,7 +159,7 @@ def test_post_processing_and_one_table_of_annotations_retrain_nothing(trained, t
     job = planned(experiment, trained[1], **{"events.smoothing": 1})
     steps = {stage.step for stage in job.graph.pending(job.targets, job.store)}
     results = {"Score", "Compare scores", "Read the members' weights", "Bundle the model"}
-    assert steps == {"Detect events", *results}
+    assert steps == {"Detect events", "Rank the columns", *results}
 
 
 def test_several_classes_with_an_official_split_and_no_groups(tmp_path, launch):
@@ -205,13 +205,23 @@ def test_events_in_too_few_groups_and_a_frozen_set_are_refused(tmp_path):
         planned(experiment)
 
 
-def test_times_in_milliseconds_are_noticed(trained, tmp_path, launch):
+def test_times_in_milliseconds_are_noticed(tmp_path):
     experiment = corpus(tmp_path)
     write(tmp_path / "b.txt", "start,end,label\n1500,2700,laughter\n")
     with pytest.raises(
         ParetofuseError, match=r"b lasts 14\.0 s, but has an event that starts at 1500"
     ):
-        launch(experiment, trained[1])
+        planned(experiment)
+
+
+def test_a_stream_that_holds_the_annotations_is_refused(tmp_path):
+    experiment, sensor = corpus(tmp_path), pd.read_csv(tmp_path / "sensor.csv").assign(mark=0)
+    for seed, name in enumerate("abc"):
+        for start, end in record(tmp_path, name, seed):
+            sensor.loc[(sensor.id == name) & sensor.seconds.between(start, end - 0.01), "mark"] = 1
+    sensor.to_csv(tmp_path / "sensor.csv", index=False)
+    with pytest.raises(InputError, match="the label is given away by the column mark"):
+        planned(experiment)
 
 
 def test_biosignal_windows_with_selected_members_and_repeats(tmp_path, launch, rng):

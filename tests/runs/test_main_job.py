@@ -57,7 +57,7 @@ def test_a_run_writes_each_sample_once_and_scores_what_it_wrote(result):
     assert summary["uar"] == pytest.approx(balanced_accuracy_score(table.truth, table.predicted))
     assert summary["accuracy"] == pytest.approx((table.truth == table.predicted).mean())
     assert 0 < summary["features_used"] <= summary["features_total"] == 8
-    assert (summary["stages_computed"], summary["stages_cached"]) == (94, 0)
+    assert (summary["stages_computed"], summary["stages_cached"]) == (95, 0)
 
 
 def test_fusion_beats_every_single_modality(result):
@@ -70,7 +70,7 @@ def test_fusion_beats_every_single_modality(result):
 def test_a_second_run_computes_nothing_even_after_a_move(copy, result, launch):
     again = launch(copy, copy.parent / "store", scheduler="unused://")  # no cluster is needed
     work = again.work
-    assert (work.stages_computed, work.stages_cached, work.clips_extracted) == (0, 94, 0)
+    assert (work.stages_computed, work.stages_cached, work.clips_extracted) == (0, 95, 0)
     assert predictions(again.out) == predictions(result.out)
 
 
@@ -78,7 +78,7 @@ def test_one_worker_gives_what_two_gave(study, result, tmp_path):
     out, store = tmp_path / "out", tmp_path / "store"
     ran = cli("run", study, "--workers", 1, "--store", store, "--out", out, PYTHONHASHSEED=7)
     assert ran.returncode == 0, ran.stderr
-    assert "94 stages computed" in ran.stdout
+    assert "95 stages computed" in ran.stdout
     assert predictions(out) == predictions(result.out)
     arrays = "model/arrays.safetensors"
     assert (out / arrays).read_bytes() == Path(result.out, arrays).read_bytes()

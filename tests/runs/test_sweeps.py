@@ -66,7 +66,7 @@ def test_a_rerun_computes_nothing_and_a_new_value_only_its_own_cells(run_sweep):
     wider = run_sweep(GRID | {"fusion.rule": [*GRID["fusion.rule"], "average"]})
     before = {cell.key for cell in first.standings[0].cells}
     assert len({cell.key for cell in wider.standings[0].cells} - before) == 2
-    two_cells_and_the_choice, at_most_new_winners = 3, 4 + 1 + 1 + 1 + 1
+    two_cells_and_the_choice, at_most_new_winners = 3, 4 + 1 + 1 + 1 + 1 + 1
     assert 0 <= wider.work.stages_computed - two_cells_and_the_choice <= at_most_new_winners
 
 

@@ -162,6 +162,7 @@ class Auditor:
 
     def _events(self, experiment: Experiment, layout: Layout, corpus: Recordings) -> Findings:
         from paretofuse.audit import events
+        from paretofuse.audit.files import unreadable
 
         found, lengths, graph = Findings(), [], self._sources.graph
         for name, modality in experiment.used.items():
@@ -175,11 +176,12 @@ class Auditor:
         for name, keeper in timekeepers(experiment.modalities, corpus).items():
             if isinstance(keeper, ClipSettings):
                 seen = self.seen(corpus, keeper.column, {}, keeper)
+                found.problems += unreadable(seen)
                 lengths.append(events.as_lengths({s.row: s.look.seconds for s in seen}, corpus))
             else:
                 read = graph.stages[self._sources.dataset(name, keeper, corpus)].call
                 lengths.append(self._sources.table(read))
-        found.problems += events.beyond_the_end(lengths, corpus)
+        found.problems = found.problems or events.beyond_the_end(lengths, corpus)
         return found
 
     def _once(self, corpus: Corpus, content: object, examine: Callable[[], Findings]) -> Findings:

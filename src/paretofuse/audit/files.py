@@ -35,7 +35,7 @@ class Seen(NamedTuple):
 def audit_files(
     corpus: Corpus, modalities: dict[str, ClipSettings], seen: list[Seen], has_labels: bool
 ) -> Findings:
-    found = Findings([ClipProblem.of(s.clip, s.look.problem) for s in seen if s.look.problem])
+    found = Findings(unreadable(seen))
     readable = [each for each in seen if not each.look.problem]
     found.problems += unit_problems({each.clip: each.look.units for each in readable})
     equal_by_chance = set()
@@ -59,6 +59,10 @@ def audit_files(
     if equal_by_chance != modalities.keys():
         _audit_copies(corpus, readable, found)
     return found
+
+
+def unreadable(seen: list[Seen]) -> list[str]:
+    return [ClipProblem.of(each.clip, each.look.problem) for each in seen if each.look.problem]
 
 
 def _audit_copies(corpus: Corpus, readable: list[Seen], found: Findings) -> None:
