@@ -175,6 +175,13 @@ def test_evaluate_refuses_the_clips_that_the_model_was_trained_on(tmp_path, clip
     model = f"{launch(clip_experiment(tmp_path, clips), overrides=markers).out}/model"
     with pytest.raises(InputError, match=r"was trained on s1-angry-1\.csv"):
         say("evaluate", model, clips / "manifest.csv")
+    edit_table(
+        tmp_path / "corpus/manifest.csv", lambda rows: rows[:1].assign(id="new", speaker="s9")
+    )
+    resaved = tmp_path / "corpus/markers/s1-angry-1.csv"
+    write(resaved, resaved.read_text().replace(",", ";"))
+    with pytest.raises(InputError, match="was trained on new, which"):
+        say("evaluate", model, tmp_path / "corpus/manifest.csv")
 
 
 def test_compare_pairs_two_runs_by_speaker(copy, result, launch):

@@ -197,8 +197,21 @@ def test_any_index_names_a_dataframes_rows(rows, index, ids):
         (lambda rows: rows[:0], "is empty"),
         (lambda rows: rows.iloc[:, :5], "no column right_1, right_2, right_3"),
         (lambda rows: [{"left": rows}], "holds several samples"),
+        (lambda rows: {"left": rows, "right": rows.reset_index(drop=True)}, "no id in common"),
+        (lambda rows: {"left": rows, "right": rows.set_axis([*"aBc"])}, "no row for 'B', but one"),
     ],
-    ids=["huge", "levels", "columns", "ids", "no id", "empty", "part", "many as one"],
+    ids=[
+        "huge",
+        "levels",
+        "columns",
+        "ids",
+        "no id",
+        "empty",
+        "part",
+        "many as one",
+        "join",
+        "case",
+    ],
 )
 def test_a_dataframe_that_could_be_misread_is_refused(rows, change, message):
     with pytest.raises(InputError, match=message):
@@ -211,6 +224,22 @@ def test_the_steps_of_several_samples_are_never_joined_into_one():
     pd.testing.assert_frame_equal(model.predict({"steps": steps}), model.predict(path))
     with pytest.raises(InputError, match="holds several samples"):
         model.predict([{"steps": steps}])
+    with pytest.raises(InputError, match="no column id to say which steps"):
+        model.predict(steps.drop(columns="id"))
+
+
+def test_a_speaker_who_is_spelled_in_two_ways_is_not_normalised_as_two(rows):
+    with pytest.raises(InputError, match="speaker holds 'S01' and 's1'"):
+        released("normalised").predict(rows.assign(speaker=["s1", "s1", "S01"]))
+
+
+def test_a_manifests_files_are_sought_in_the_folder_that_is_named(tmp_path):
+    model, folder = released("signals"), RELEASED / "inputs/signals"
+    moved = shutil.copy(folder / "manifest.csv", tmp_path)
+    with pytest.raises(InputError, match="name it with --folder"):
+        model.predict(moved)
+    there = model.predict(folder / "manifest.csv")
+    pd.testing.assert_frame_equal(model.predict(moved, folder=folder), there)
 
 
 def test_a_loose_table_of_signals_needs_the_name_of_its_modality():

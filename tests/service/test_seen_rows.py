@@ -83,6 +83,12 @@ def test_a_copy_of_part_of_a_coarse_table_is_found(rng):
     assert seen(training, training[::-3]) == list(range(40))
 
 
+def test_training_rows_are_found_among_thousands_of_sparse_columns(rng):
+    training, new = rng.random((2, 200, 2000)) < np.linspace(0.005, 0.4, 2000)
+    new[:2] = training[:2]
+    assert seen(training, new) == [0, 1]
+
+
 def test_a_shared_model_knows_its_measured_rows_and_no_column_that_could_be_tried_out(rng):
     training = np.hstack([likert(rng, 120), rng.normal(size=(120, 8))])
     known = fingerprints(training)

@@ -1,6 +1,6 @@
 """Reading the clips and tables that a model is asked about, with no store and no cluster."""
 
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from contextlib import closing
 from dataclasses import replace
 from math import ceil
@@ -53,7 +53,7 @@ def read_tables(found: Inputs, name: str, modality: Modality) -> Dataset:
     """A modality's features from one table or several, each of which may hold some samples."""
     settings, ids, parts = EXTRACTORS.parse(modality.settings), list(found.clips), []
     arguments = settings.arguments() | {"columns": modality.names, "exclude": []}
-    for source, only in found.tables[name]:
+    for source, only, _ in found.tables[name]:
         join = {"ids": ids, "reserved": (), "allow_strays": True}
         join["is_manifest"] = source in found.listings
         part = read_table(settings.extractor, arguments, source, None, **join)
@@ -65,29 +65,35 @@ def read_tables(found: Inputs, name: str, modality: Modality) -> Dataset:
     if twice := [ids[row] for row in np.flatnonzero(counts > 1)]:
         raise InputError(f"{some(sources)} both have {name} for {some(twice)}. Give each id once.")
     if lacking := [ids[row] for row in np.flatnonzero(counts == 0)]:
-        for table in found.tables[name]:
-            _require_same_ids(table, getattr(settings, "id_column", "id"), ids, lacking)
+        _require_same_ids(found.tables[name], getattr(settings, "id_column", "id"), ids, lacking)
     return merge(parts)
 
 
-def _require_same_ids(table: TableInput, column: str, ids: list[str], lacking: list[str]) -> None:
+def _require_same_ids(
+    tables: list[TableInput], column: str, ids: list[str], lacking: list[str]
+) -> None:
     """A sample whose row is there as 7 for 007 would otherwise go without this modality."""
-    if not isinstance(url := table.source, str):
-        return
-    rows = read_manifest(url, [column], [])
-    listed = {*map(as_id, rows.column(column) if rows.has(column) else rows.ids)}
+    listed = {as_id(sample): table.source for table in tables for sample in _ids_in(table, column)}
     by_spelling = {spelling(sample): sample for sample in listed}
     for sample in map(as_id, lacking):
         if sample not in listed and (alike := by_spelling.get(spelling(sample))):
             raise InputError(
-                f"{url} has no row for {sample!r}, but one for {alike!r}. Spell ids alike in all "
-                "inputs, or give a sample with no features an empty row."
+                f"{listed[alike]} has no row for {sample!r}, but one for {alike!r}. Spell ids "
+                "alike in all inputs, or give a sample with no features an empty row."
             )
-    if lacking == ids and table.only is None and rows.has(column) and listed.isdisjoint(ids):
+    named = [table.source for table in tables if table.only is None]
+    if named and lacking == ids and listed.keys().isdisjoint(map(as_id, ids)):
         raise InputError(
-            f"{url} has no row for {some(ids)}, while its own ids are {some(sorted(listed))}. "
-            "Give the samples the same ids in all inputs."
+            f"{some(named)} has no row for {some(ids)}, while its own ids are "
+            f"{some(list(listed))}. Give the samples the same ids in all inputs."
         )
+
+
+def _ids_in(table: TableInput, column: str) -> Collection[str]:
+    if table.ids is not None:
+        return table.ids
+    rows = read_manifest(str(table.source), [column], [])
+    return rows.column(column) if rows.has(column) else rows.ids
 
 
 def _in_turn(

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from paretofuse.errors import InputError, some
+from paretofuse.corpus.spelling import name_parts, spelling_problems
+from paretofuse.errors import InputError, Problems, some
 from paretofuse.values import Dataset, Grouping, Ints, Samples
 
 FEWEST_SAMPLES = 5  # of a group; with fewer, its mean says more about the labels than the speaker
@@ -15,6 +16,7 @@ FEWEST_SAMPLES = 5  # of a group; with fewer, its mean says more about the label
 def groups_of(ids: list[str], named: dict[str, str], grouping: Grouping) -> Ints:
     """Each new sample's group, given the names that a manifest has for some of them."""
     column = grouping.column
+    Problems(spelling_problems(column, list(named.values()), name_parts)).raise_any()
     unnamed = [sample for sample in ids if sample not in named]
     advice = f"Give it a manifest with the column {column}."
     if unnamed and grouping.normalised:

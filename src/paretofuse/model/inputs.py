@@ -24,6 +24,7 @@ from paretofuse.values import Grouping, Modality
 class TableInput(NamedTuple):
     source: Source
     only: Collection[str] | None = None  # for a table found beside a manifest, that manifest's ids
+    ids: Collection[str] | None = None  # its own, if it is no file
 
 
 @dataclass
@@ -38,9 +39,9 @@ class Inputs:
             raise InputError(f"Two samples have the id {sample!r}. Predict them separately.")
         self.clips[sample] = dict(sources)
 
-    def add_table(self, name: str, source: Source, only: Collection[str] | None = None) -> None:
-        if TableInput(source, only) not in self.tables.setdefault(name, []):
-            self.tables[name].append(TableInput(source, only))
+    def add_table(self, name: str, url: str, only: Collection[str] | None = None) -> None:
+        if TableInput(url, only) not in self.tables.setdefault(name, []):
+            self.tables[name].append(TableInput(url, only))
 
 
 class InputSorter:

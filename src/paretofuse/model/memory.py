@@ -16,7 +16,7 @@ from paretofuse.corpus.tables import column_key
 from paretofuse.errors import InputError, Problems, some, suggest
 from paretofuse.features.catalog import AUDIO_SUFFIXES, VIDEO_SUFFIXES, SequenceTableSettings
 from paretofuse.features.opening import InMemory, Source
-from paretofuse.model.inputs import Inputs, InputSorter
+from paretofuse.model.inputs import Inputs, InputSorter, TableInput
 from paretofuse.store import files
 
 KINDS = (
@@ -27,12 +27,11 @@ MEDIA_SUFFIXES = {*AUDIO_SUFFIXES, *VIDEO_SUFFIXES}
 
 
 def is_signal(given: Any) -> bool:
-    return (
-        isinstance(given, tuple)
-        and len(given) == 2
-        and np.isscalar(given[1])
-        and np.ndim(given[0]) > 0
-    )
+    if not (isinstance(given, tuple) and len(given) == 2):
+        return False
+    values, rate = given
+    is_array = isinstance(values, list | tuple) or np.ndim(values) > 0
+    return is_array and not isinstance(rate, list | tuple) and np.ndim(rate) == 0
 
 
 def from_rows(sorter: InputSorter, rows: pd.DataFrame) -> Inputs:
@@ -82,6 +81,12 @@ def from_tables(sorter: InputSorter, tables: Mapping[str, Any]) -> Inputs:
             inputs.add_table(name, files.locate(table))
         elif table is not None:
             _add_rows(sorter, inputs, f"the DataFrame for {name}", name, table)
+    frames = [set(each.ids) for tables in inputs.tables.values() for each in tables if each.ids]
+    if len(frames) > 1 and sum(map(len, frames)) == len(inputs.clips):
+        raise InputError(
+            f"The DataFrames for {some(list(inputs.tables))} have no id in common. Give them the "
+            "same ids, in a column `id` or in the index."
+        )
     sorter.add_table_rows(inputs)
     return inputs
 
@@ -150,11 +155,16 @@ def _add_rows(
     rows, key = _with_plain_columns(title, rows), _id_column(sorter, name)
     if rows.empty:
         raise InputError(f"{title} is empty. Give it a row for each sample.")
+    is_sequence = isinstance(sorter.settings[name], SequenceTableSettings)
     if sample is None:
+        if is_sequence and key not in rows and rows.index.is_unique:
+            raise InputError(
+                f"{title} has no column {key} to say which steps of {name} belong together. "
+                f'Add it, or give one sample as {{"{name}": DataFrame}}.'
+            )
         ids = _texts(title, "id", rows[key] if key in rows else rows.index.to_series())
         inputs.clips |= {each: {} for each in ids}
     else:
-        is_sequence = isinstance(sorter.settings[name], SequenceTableSettings)
         n_ids = rows[key].nunique() if key in rows else 1
         if (n_ids if is_sequence else len(rows)) > 1:
             raise InputError(
@@ -163,7 +173,8 @@ def _add_rows(
         ids = [sample] * len(rows)
     for column in (column for column in map(column_key, sorter.group) if column in rows):
         inputs.groups.update(zip(ids, _texts(title, column, rows[column]), strict=True))
-    inputs.add_table(name, InMemory(title, rows.assign(**{key: ids}).to_csv(index=False).encode()))
+    source = InMemory(title, rows.assign(**{key: ids}).to_csv(index=False).encode())
+    inputs.tables.setdefault(name, []).append(TableInput(source, ids=ids))
 
 
 def _with_plain_columns(title: str, rows: pd.DataFrame) -> pd.DataFrame:
@@ -208,8 +219,8 @@ def _source(title: str, given: Any) -> Source:
         return InMemory(title, _with_index_as_columns(title, given).to_csv(index=False).encode())
     if not is_signal(given):
         raise InputError(f"{title} is a {type(given).__name__}. {KINDS}")
-    values, rate = np.asarray(given[0]), given[1]
     try:
+        values, rate = np.asarray(given[0]), float(given[1])
         return InMemory(title, _wav(values, rate) if values.ndim <= 2 else _video(values, rate))
     except (ValueError, TypeError, ArithmeticError, av.FFmpegError) as error:
         raise InputError(f"{title}: {error}") from None
@@ -220,7 +231,7 @@ def _wav(sound: NDArray[Any], rate: float) -> bytes:
     is_float = sound.dtype.kind == "f"
     if not (np.abs(sound).max(initial=0) < 8 if is_float else sound.dtype in (np.int16, np.int32)):
         raise ValueError("give sound as floats from -1 to 1, or as int16 or int32.")
-    if rate < 1:
+    if not 1 <= rate < np.inf:
         raise ValueError("give the rate in samples a second.")
     file = io.BytesIO()
     wavfile.write(file, round(rate), sound.T if len(sound) < sound.shape[-1] else sound)

@@ -82,8 +82,7 @@ class FrozenSet:
         found = Location.read(location)
         self._location = found._replace(folder=files.locate(folder) if folder else found.folder)
         self.url, self._like, self._tables = found.manifest, like, tables
-        settings = CorpusSettings(manifest=self.url, **like.corpus)
-        settings = settings.model_copy(update={"folder": self._location.folder})
+        settings = CorpusSettings(manifest=self.url, folder=self._location.folder, **like.corpus)
         self._corpus = corpus = read_corpus(settings, like.file_columns, self.url, BadClips())
         manifest = corpus.manifest
         clips = [

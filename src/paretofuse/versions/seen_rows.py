@@ -6,6 +6,7 @@ copies of tables so coarse that some rows are equal by chance.
 """
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -114,16 +115,20 @@ def _too_many(matched: Ints, n_unmatched: int, n_groups: Ints) -> bool:
 
 
 def _values(dataset: Dataset, rows: Ints, columns: Ints) -> Floats:
-    """(rows, columns), with one spelling of zero and of NaN. A sequence counts as its mean."""
-    parts = np.array_split(rows, 1 + len(rows) // ROWS_SAMPLED)  # images take much memory
-    values = np.vstack([dataset.table(part)[:, columns] for part in parts]).astype(np.float32)
-    return np.nan_to_num(values, nan=UNKNOWN) + np.float32(0)
+    return np.vstack([part[:, columns] for part in _in_parts(dataset, rows)])
+
+
+def _in_parts(dataset: Dataset, rows: Ints) -> Iterator[Floats]:
+    """With one spelling of zero and of NaN. A sequence counts as its mean."""
+    for part in np.array_split(rows, 1 + len(rows) // ROWS_SAMPLED):  # images take much memory
+        yield np.nan_to_num(dataset.table(part).astype(np.float32), nan=UNKNOWN) + np.float32(0)
 
 
 def _varied_columns(dataset: Dataset, rows: Ints) -> Ints:
-    """The columns with the most distinct values."""
-    n_values = _n_values(dataset.table(rows[:: 1 + len(rows) // ROWS_SAMPLED]))
-    return np.sort(np.argsort(-n_values, kind="stable")[:MOST_COLUMNS])
+    """The columns with the most distinct values and, among those, the most evenly used ones."""
+    values = dataset.table(rows[:: 1 + len(rows) // ROWS_SAMPLED])
+    n_changes = (values != np.roll(values, len(values) // 2, axis=0)).sum(axis=0)
+    return np.sort(np.lexsort([-n_changes, -_n_values(values)])[:MOST_COLUMNS])
 
 
 def _n_values(values: Floats) -> Ints:
@@ -166,8 +171,7 @@ def _fingerprint(row: Floats) -> str:
 def _table_digest(dataset: Dataset, rows: Ints, labels: list[str]) -> str | None:
     if len(rows) < FEWEST_ROWS:
         return None
-    width = dataset.table(rows[:1]).shape[1]
-    values = _values(dataset, rows, np.arange(min(width, MOST_COLUMNS)))
+    values = (row for part in _in_parts(dataset, rows) for row in part)
     lines = [f"{_fingerprint(x)}{labels[row]}" for x, row in zip(values, rows, strict=True)]
     if len(set(lines)) < FEWEST_DISTINCT_ROWS:
         return None
