@@ -262,7 +262,9 @@ NEW = ["new/people.csv", "audio=new/audio/features.csv", "video=new/video/featur
 
 def test_evaluate_scores_new_rows_that_reuse_ids_from_the_tables_that_it_is_given(twins, here):
     right = f"{100 * accuracy(twins.predict(NEW)):.1f}"
-    assert f"people.csv {right}" in say("evaluate", "out/model", *NEW)
+    said = say("evaluate", "out/model", *NEW)
+    assert f"people.csv {right}" in said
+    assert "name the store that it was trained in" in said
     assert f"experiment.toml {right}" in say("evaluate", "out/model", "new/experiment.toml")
     shutil.copy("people.csv", "new/people.csv")
     said = say("evaluate", "out/model", *NEW, "--store", "store")

@@ -132,7 +132,7 @@ class InputSorter:
 
         A video is the exception, since its sound and its picture cannot be mistaken.
         """
-        columns = defaultdict(dict[str, str])
+        columns: dict[tuple[bool, bool], dict[str, str]] = defaultdict(dict)
         for name in names:
             suffixes = self.clips[name].suffixes
             kind = ".wav" in suffixes, ".mp4" in suffixes

@@ -122,8 +122,11 @@ class FrozenSet:
                 f"{who} reads other labels or groups from a manifest, so its score would answer "
                 "another question. Compare models with the same [corpus] settings."
             )
-        if not training.knows_groups:
-            raise InputError(f"The store does not know the speakers of {who}. Train it again.")
+        if training.is_partial:
+            raise InputError(
+                f"The store cannot say what {who} was trained on. "
+                "Check it with `paretofuse artifacts verify`."
+            )
         self._refuse(who, [*self.groups_named_in(training), *self.files_in(training)])
         datasets = {}
         if training.tables:

@@ -18,8 +18,9 @@ from paretofuse.experiment.corpus import Corpus
 from paretofuse.experiment.graph import Graph, Stage
 from paretofuse.experiment.layout import Layout
 from paretofuse.experiment.recordings import Recordings
-from paretofuse.features.catalog import EXTRACTORS, ClipTableSettings
+from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.datasets import read_table
+from paretofuse.features.table_settings import ClipTableSettings
 from paretofuse.model.bundle import TRAINING
 from paretofuse.model.predictor import Model
 from paretofuse.model.table_matching import TrainingFiles
@@ -112,8 +113,8 @@ class Training:
             raise InputError(
                 f"The model's {TRAINING} is missing or damaged. Copy it again."
             ) from None
-        version = store and _published(model, store)
-        return replace(training, private=version and _read_private(version))
+        version = _published(model, store) if store else None
+        return replace(training, private=_read_private(version) if version else None)
 
     def files(self) -> dict[str, bytes]:
         """For the model's folder."""
@@ -128,9 +129,9 @@ class Training:
         return {f"{PRIVATE_PREFIX}{name}": data for name, data in encoded.items()}
 
     @property
-    def knows_groups(self) -> bool:
-        """Whether it can tell if a speaker was trained on."""
-        return bool(self.private or self.groups) or self.corpus["group"].lower() == "none"
+    def is_partial(self) -> bool:
+        """Whether it has a private part that was not found. Format 1 has none."""
+        return bool(self.fingerprints) and self.private is None
 
     def groups_among(self, names: list[str]) -> list[str]:
         known = {*map(name_parts, self.private.groups if self.private else ())}

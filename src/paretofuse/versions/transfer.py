@@ -61,10 +61,10 @@ def evaluate(
         notes.append(
             f"Training had {some(named)} too. If they are the same people, the score is too high."
         )
-    if not training.knows_groups:
+    if training.is_partial:
         notes.append(
-            "A model's folder does not name its speakers. To compare them with these, name the "
-            "store that it was trained in with --store."
+            "A model's folder knows neither its speakers nor every copy of its training rows. "
+            "To check for those too, name the store that it was trained in with --store."
         )
     if unknown := sorted(set(corpus.labels) - set(model.classes)):
         notes.append(f"The model has no class {some(unknown)}, so those samples count as errors.")
