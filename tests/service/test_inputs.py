@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -326,6 +327,21 @@ def test_evaluate_normalises_by_its_own_groups_and_without_the_dropped_samples(t
     edit_table(manifest, lambda rows: rows.assign(person="one", speaker=rows["label"]))
     scored, _ = evaluate(model, str(manifest), ["corpus.group=person", "corpus.drop=a"])
     np.testing.assert_allclose(scored.predictions["p_b"], model.predict(kept)["p_b"], atol=1e-6)
+
+
+def test_a_frozen_set_without_ids_is_joined_to_its_table_by_its_files(here):
+    for folder in here, here / "new":
+        for table in "people.csv", "audio/features.csv":
+            edit_table(folder / table, lambda rows: rows.assign(id=rows["id"] + ".csv"))
+        edit_table(folder / "people.csv", lambda rows: rows.rename(columns={"id": "scores"}))
+        for number in range(1, 61):
+            write(
+                folder / f"{number}.csv", f"a,b\n{number % 7},{len(folder.parts) + number / 97}\n"
+            )
+    per_clip = 'modalities.video={extractor="clip-table", column="scores"}'
+    options = {"store": "store", "promote_on": "new/experiment.toml", "overrides": [per_clip]}
+    with closing(TrainJob(make_request("experiment.toml", **options))) as job:
+        assert len(job.frozen) == 60
 
 
 def test_a_released_model_still_refuses_its_training_rows(tmp_path):

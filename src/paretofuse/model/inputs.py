@@ -61,9 +61,9 @@ class InputSorter:
         self._folder = folder
         self._allows_repeats = bool(self.tables.settings) or training.allow_duplicates
 
-    def sort(self, paths: Iterable[str], manifest: str | None = None) -> Inputs:
-        """Each path is a file, or MODALITY=FILE. `manifest` is known to list the samples."""
-        inputs, problems = Inputs(), Problems()
+    def sort(self, paths: Iterable[str], listed: Manifest | None = None) -> Inputs:
+        """Each path is a file, or MODALITY=FILE. `listed` is a manifest that is read already."""
+        inputs, problems, manifest = Inputs(), Problems(), listed and listed.url
         loose: list[tuple[str | None, str]] = []
         given = [self._split(path) for path in dict.fromkeys(paths)]
         for name, path in given:
@@ -92,7 +92,8 @@ class InputSorter:
         absent = [name for name in self.tables.settings if name not in inputs.tables]
         for url in dict.fromkeys(manifests):
             with problems.gathered():
-                self._add_manifest(inputs, url, absent)
+                rows = listed if listed and url == manifest else self._listing(url)
+                self._add_manifest(inputs, rows, absent)
         problems += (
             f"{self.tables.missing(url, columns, name)} Check its header."
             for url, columns in headers.items()
@@ -164,8 +165,8 @@ class InputSorter:
         Problems(manifest.id_problems()).raise_any()
         return manifest
 
-    def _add_manifest(self, inputs: Inputs, url: str, absent_tables: list[str]) -> None:
-        manifest = self._listing(url)
+    def _add_manifest(self, inputs: Inputs, manifest: Manifest, absent_tables: list[str]) -> None:
+        url = manifest.url
         if not self._allows_repeats:
             Problems(manifest.repeated_files(self.tables.file_columns)).raise_any()
         columns = {
@@ -188,7 +189,7 @@ class InputSorter:
     def _add_groups(self, inputs: Inputs, manifest: Manifest) -> None:
         for column in filter(manifest.has, self.group):
             Problems(manifest.empty_cells(column)).raise_any()
-            inputs.groups.update(zip(manifest.ids, manifest.column(column), strict=True))
+            inputs.groups.update(zip(manifest.ids, map(str, manifest.column(column)), strict=True))
 
     def _add_loose(self, inputs: Inputs, given: list[tuple[str | None, str]]) -> None:
         """Files with one name and different suffixes are one sample: clip.mp4 and clip.csv."""

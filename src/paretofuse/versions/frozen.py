@@ -200,15 +200,14 @@ class FrozenSet:
         names = replace(training.names, label=corpus.settings.label, group=column or "")
         sorter = InputSorter(modalities, None if column else grouping, names, location.folder)
         named = [f"{n}={url}" for n, url in location.tables.items() if n in sorter.tables.settings]
-        inputs, ids = sorter.sort([*named, *self._tables], self.url), corpus.manifest.ids
-        if len(inputs.clips) > len(inputs.listings[self.url]):
+        inputs, ids = sorter.sort([*named, *self._tables], corpus.manifest), corpus.manifest.ids
+        if list(inputs.clips) != ids:
             raise InputError(
                 f"{some(self._tables)}: after the manifest, name tables of features only."
             )
-        groups = dict(zip(ids, corpus.groups, strict=True)) if corpus.groups else inputs.groups
-        return replace(
-            inputs, clips={sample: inputs.clips[sample] for sample in ids}, groups=groups
-        )
+        if corpus.groups:
+            inputs.groups = dict(zip(ids, corpus.groups, strict=True))
+        return inputs
 
     def _require_same_spelling(self, classes: list[str]) -> None:
         """Every sample of `Anger` would be an error of a model that answers `anger`."""
