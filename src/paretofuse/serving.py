@@ -74,7 +74,7 @@ def _ending_with(server: LocalServer) -> Iterator[None]:
             if done.wait(0.2):
                 return
         lost.set()
-        os.kill(os.getpid(), signal.SIGINT)
+        os.kill(os.getpid(), signal.SIGTERM)  # a background job ignores SIGINT
 
     Thread(target=watch, daemon=True).start()
     try:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import stat
 import sys
@@ -147,12 +148,21 @@ def test_a_remembered_port_that_another_process_holds_is_not_contacted(
             other.accept()
 
 
-def test_serving_stops_when_its_server_gives_up_the_port():
+def test_a_run_whose_password_no_longer_works_says_that_its_server_has_gone(prefect_ui):
+    gone = pytest.raises(ServiceError, match="has gone")
+    with server_for_run() as server, gone, server.connected():
+        httpx.post(f"{server.api}/flows/filter", trust_env=False).raise_for_status()
+
+
+def test_serving_stops_when_its_server_gives_up_the_port(request):
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as in the command
+    request.addfinalizer(lambda: signal.signal(signal.SIGTERM, before))
     with socket.create_server(("127.0.0.1", 0)) as port:
         server = LocalServer(os.getpid(), port.getsockname()[1], "user:secret")
         assert server.is_listening()
-    with pytest.raises(ServiceError, match="server has ended"), _ending_with(server):
+    with pytest.raises(ServiceError, match="server has ended") as ended, _ending_with(server):
         wait_for(lambda: False, "the interruption", seconds=10)
+    assert isinstance(ended.value.__context__, KeyboardInterrupt)
 
 
 def test_the_home_and_its_store_are_private_even_if_they_were_not(tmp_path, monkeypatch):

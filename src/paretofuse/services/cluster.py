@@ -45,13 +45,13 @@ def local_cluster(n_workers: int) -> Iterator[Cluster]:
                 security=security,
             )
         stack.enter_context(cluster)
+        tls = security.get_tls_config_for_role("worker")
         arguments = [
             *("distributed.cli.dask_worker", cluster.scheduler_address),
             *("--nworkers", str(n_workers), "--nthreads", "1"),
             *("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
             *("--local-directory", folder, "--memory-limit", "0"),
-            *("--tls-ca-file", security.tls_ca_file, "--tls-cert", security.tls_worker_cert),
-            *("--tls-key", security.tls_worker_key),
+            *("--tls-ca-file", tls["ca_file"], "--tls-cert", tls["cert"], "--tls-key", tls["key"]),
         ]
         environment = {
             **ONE_THREAD,

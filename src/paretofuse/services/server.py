@@ -61,18 +61,26 @@ class Server:
                 ) from None
             try:
                 yield
-            except httpx.TransportError:
+            except httpx.HTTPError as error:
+                if not self._has_gone(error):
+                    raise
                 raise ServiceError(
                     f"The Prefect server at {self.address} has gone. "
                     "Finished work is kept: run again to go on."
                 ) from None
+
+    def _has_gone(self, error: BaseException | None) -> bool:
+        """A local server that is started again on its port has another password."""
+        if self.local and isinstance(error, httpx.HTTPStatusError):
+            return error.response.status_code == httpx.codes.UNAUTHORIZED
+        return isinstance(error, httpx.TransportError)
 
     def wait_for_record(self, flow_run: str | None, n_tasks: int) -> None:
         """Task runs reach the database a little later, and are lost if the server ends first."""
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 
-        if isinstance(sys.exception(), httpx.TransportError):
+        if self._has_gone(sys.exception()):
             # The server has gone, and at exit Prefect would try each waiting item for seconds.
             kinds: list[Any] = [APILogWorker, EventsWorker]
             for service in [each for kind in kinds for each in kind._instances.values()]:

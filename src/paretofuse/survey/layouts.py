@@ -111,7 +111,7 @@ def _parts(recordings: list[File]) -> tuple[str, list[list[str]]]:
     shapes = [_SEPARATOR.split(file.name) for file in recordings]
     (marks, _), *_ = Counter(tuple(shape[1::2]) for shape in shapes).most_common(1)
     rows = [shape[::2] for shape in shapes if tuple(shape[1::2]) == marks]
-    template, parts = "", []
+    template, parts = "", list[list[str]]()
     for names in _levels(recordings):
         shape, own = _folder_parts(names)
         template, parts = f"{template}{shape}/", parts + own
