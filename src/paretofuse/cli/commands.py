@@ -118,8 +118,16 @@ def extract(
 def predict(
     context: Context,
     model: Annotated[str, Argument(metavar="MODEL", help="A `model` folder, or NAME@VERSION.")],
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Media files or a manifest.")],
+    inputs: Annotated[
+        list[str],
+        Argument(
+            metavar="INPUT...", help="Media files, tables or a manifest; MODALITY=PATH says whose."
+        ),
+    ],
     out: Annotated[str | None, Option(metavar="CSV", help="Write here, not to the screen.")] = None,
+    folder: Annotated[
+        str | None, Option(metavar="DIR", help="Where a manifest's paths start [default: its own].")
+    ] = None,
     store: StoreUrl = None,
     workers: Annotated[int | None, Option(metavar="N", help="Run as a flow, which caches.")] = None,
     scheduler: Scheduler = None,
@@ -144,7 +152,7 @@ def predict(
         else:
             if out:
                 check_replaceable(files.locate(out))
-            table = load_model(model, store).predict(inputs, n_jobs=-1, track=track)
+            table = load_model(model, store).predict(inputs, folder=folder, n_jobs=-1, track=track)
             if out:
                 write_predictions(files.locate(out), table)
     if not out:

@@ -60,7 +60,11 @@ TimeLimit = Annotated[
 ]
 PromoteOn = Annotated[
     str | None,
-    Option(metavar="MANIFEST", help="Promote the model if it is no worse on this frozen set."),
+    Option(
+        metavar="MANIFEST",
+        help="Promote the model if it is no worse on this frozen set: a manifest, or a TOML file "
+        "that names it and its tables.",
+    ),
 ]
 
 
