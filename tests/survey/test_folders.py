@@ -100,10 +100,12 @@ def test_real_emodb_gets_its_publishers_labels(corpora, init):
 def test_litter_is_ignored_and_strays_are_listed(make, init):
     make(f"day/{name}.wav" for name in NAMES)
     make(["day/._ann-9-low.wav", ".trash/ann-8-low.wav", "__MACOSX/ann-7-low.wav", "intro.wav"])
+    make(["day/ann-6-low.amr", "day/ann-1-low.TextGrid"])
     Path("corpus/day/loop").symlink_to(Path("corpus").absolute())
     said, _, rows = init(*PATTERN)
     assert rows.index.tolist() == NAMES
     assert "{speaker}-{take}-{label}: intro.wav." in said
+    assert "unknown extension: day/ann-6-low.amr." in said
 
 
 def test_namesakes_in_two_sessions_are_two_samples_and_two_formats_are_one(make, init):

@@ -128,6 +128,14 @@ def test_a_code_for_the_label_is_not_taken_for_a_feature(init, rng):
     assert "0 cached" in say("check", "--store", "store")
 
 
+def test_a_faulty_table_beside_a_manifest_is_named_with_its_fault(init):
+    table_experiment(Path("corpus"))
+    edit_table("corpus/right.csv", lambda table: table.assign(id="x" + table.id))
+    said, document, _ = init()
+    assert list(document["modalities"]) == ["left"]
+    assert f"Not used as a modality: {Path.cwd()}/corpus/right.csv" in said
+
+
 def test_tables_beside_a_manifest_are_its_modalities(init):
     table_experiment(Path("corpus"))
     write(Path("corpus/notes.csv"), "a,b\n1,2\n")

@@ -51,8 +51,10 @@ def kind_of(path: str) -> Kind | None:
     return KINDS.get(PurePosixPath(path).suffix.lower())
 
 
-def list_files(folder: str) -> list[File]:
-    found = [File(path, kind) for path in sorted(_paths(folder)) if (kind := kind_of(path))]
+def list_files(folder: str) -> tuple[list[File], list[str]]:
+    """The files with an extension that we read, and the paths of the others."""
+    paths = sorted(_paths(folder))
+    found = [File(path, kind) for path in paths if (kind := kind_of(path))]
     if odd := [file.path for file in found if _UNWRITABLE.search(file.path)]:
         raise InputError(
             *(
@@ -61,7 +63,7 @@ def list_files(folder: str) -> list[File]:
                 for path in odd
             )
         )
-    return found
+    return found, [path for path in paths if not kind_of(path)]
 
 
 def _paths(folder: str) -> Iterator[str]:

@@ -31,7 +31,7 @@ WORDS: dict[Kind, str] = {"audio": "sound", "video": "video", "signal": "signal"
 
 
 def draft_from_folder(folder: str, wishes: Wishes) -> Draft:
-    found = list_files(folder)
+    found, others = list_files(folder)
     played = [file for file in found if file.kind != "table"]
     recordings = played or _readable_tables(folder, found)
     if not recordings:
@@ -42,7 +42,7 @@ def draft_from_folder(folder: str, wishes: Wishes) -> Draft:
     pairing = pair(sorted({*recordings, *usable}), naming)
     rows, columns = _rows(pairing.clips, folder)
     draft = Draft(manifest=to_csv(pd.DataFrame(rows).sort_values("id")))
-    draft.notes += _leftovers(pairing, naming)
+    draft.notes += [*_leftovers(pairing, naming), *_unknown_formats(others, found, naming)]
     used = {file.path for file in (*recordings, *usable)}
     if unused := [file for file in tables if file.path not in used]:
         draft.notes.append(f"Not used, for they hold no {TABLE_COLUMNS}: {_paths(unused)}.")
@@ -158,6 +158,14 @@ def _leftovers(pairing: Pairing, naming: Naming) -> Iterator[str]:
         lacking = [next(iter(c.files.values())) for c in pairing.clips if kind not in c.files]
         if 0 < len(lacking) < len(pairing.clips):
             yield f"No {word} file matches {_paths(lacking)}. They stay in, with what they have."
+
+
+def _unknown_formats(others: list[str], found: list[File], naming: Naming) -> Iterator[str]:
+    """Name the clips that exist only in another format, but not the files that go with a clip."""
+    clips = {reading.clip for file in found if (reading := naming.read(file.stem))}
+    readings = {path: naming.read(path.rpartition(".")[0]) for path in others}
+    if lone := [path for path, each in readings.items() if each and each.clip not in clips]:
+        yield f"Left out for an unknown extension: {some(lone, most=MOST_NAMES_SHOWN)}."
 
 
 def _describe(draft: Draft, pairing: Pairing, naming: Naming, wishes: Wishes) -> None:

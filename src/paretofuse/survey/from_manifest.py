@@ -53,7 +53,7 @@ def draft_from_manifest(url: str, wishes: Wishes) -> Draft:
         if unread := [column for column in listing if column not in read]:
             draft.notes.append(f"No modality reads the files in {some(unread)}.")
     else:
-        draft.modalities = _of_tables(manifest, described)
+        draft.modalities = _of_tables(manifest, described, draft.notes)
     return draft
 
 
@@ -76,31 +76,31 @@ def _of_files(manifest: Manifest, listing: list[str], commercial: bool) -> Table
     )
 
 
-def _of_tables(manifest: Manifest, described: list[str]) -> Tables:
+def _of_tables(manifest: Manifest, described: list[str], notes: list[str]) -> Tables:
     """A manifest with no files may hold the features itself, or lie beside tables that do."""
-    if own := _table(manifest.url, manifest, described):
-        return {"features": own}
+    try:
+        if own := _table(manifest.url, manifest, described):
+            return {"features": own}
+    except InputError:
+        if len(manifest.rows.select_dtypes("float").columns) > 1:
+            raise  # it is meant as a table of features, and has a fault
     folder, tables = manifest.url.rpartition("/")[0], Tables()
     for name in files.names_in(folder):
         url, stem = f"{folder}/{name}", name.rpartition(".")[0]
         # A run's predictions have the same ids, and were made from the labels.
         is_other = kind_of(name) == "table" and url != manifest.url and stem != "predictions"
-        if is_other and (table := _table(url, manifest, described)):
-            tables[modality_name(stem, tables)] = table
+        try:
+            if is_other and (table := _table(url, manifest, described)):
+                tables[modality_name(stem, tables)] = table
+        except InputError as error:
+            notes.append(f"Not used as a modality: {error.problems[0]}")
     return tables
 
 
 def _table(url: str, manifest: Manifest, described: list[str]) -> dict[str, Any] | None:
     """A code for the label is no feature, nor is a speaker's number or age."""
     is_own = url == manifest.url
-    try:
-        dataset = read_table(
-            "table", {}, url, ids=manifest.ids, reserved=described, is_manifest=is_own
-        )
-    except InputError:
-        if is_own and len(manifest.rows.select_dtypes("float").columns) > 1:
-            raise  # it is meant as a table of features, and has a fault
-        return None
+    dataset = read_table("table", {}, url, ids=manifest.ids, reserved=described, is_manifest=is_own)
     values = pd.DataFrame(dataset.values, columns=dataset.names)
     by_class = values.groupby(np.array(manifest.column(described[0])))
     is_code = (by_class.max() - by_class.min()).max().eq(0) & (values.max() > values.min())

@@ -68,9 +68,10 @@ def _look(wishes: Wishes) -> tuple[Draft, str]:
         draft, folder = draft_from_manifest(url, wishes), url.rpartition("/")[0]
     if not draft.modalities:
         raise InputError(
+            *draft.notes,
             f"{wishes.corpus} has nothing to learn from: no recordings that can be read, and no "
             "table of features with one row for each id. For several rows an id, write the "
-            "experiment file yourself, with the extractor `sequence-table`."
+            "experiment file yourself, with the extractor `sequence-table`.",
         )
     return draft, folder
 
