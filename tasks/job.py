@@ -1,5 +1,6 @@
 """A request, planned: its graph, the means to run it, and a tally of what has been done."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -207,13 +208,13 @@ class PredictJob(Job):
         return self.results_in_store and f"{self.results_in_store}/predictions/{self.flow_run}.csv"
 
     def _beside(self) -> str:
-        return files.locate(self.request.inputs[0])
+        return files.locate(re.sub(r"^[^/=]+=", "", self.request.inputs[0]))  # MODALITY=PATH
 
     def _plan(self) -> None:
         if self.request.out:
             check_replaceable(files.locate(self.request.out))
         self.model = load_model(self.request.model, store=self.store.url)
-        self.inputs = self.model.gather(self.request.inputs)
+        self.inputs = self.model.gather(self.request.inputs, self.request.folder)
         listed = [
             (sample, str(url)) for sample, own in self.inputs.clips.items() for url in own.values()
         ]

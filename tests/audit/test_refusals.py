@@ -186,6 +186,12 @@ def test_a_modality_that_one_speaker_has_is_named(table):
     assert "training is left with no sample with few" in problem
 
 
+def test_a_search_with_no_dev_sample_to_score_on_is_named(table):
+    table["part"] = table.speaker.map({"s0": "train", "s1": "train", "s2": "dev", "s3": "test"})
+    table.loc[table.part == "dev", "x0":"x7"] = np.nan
+    assert "no dev sample has own" in refusal(table, "corpus.split=part", "recipe=paper")
+
+
 def test_too_few_outer_folds_are_named(table):
     problem = refusal(table[table.speaker != "s3"], "evaluation.outer_folds=2")
     assert "2 outer folds of 3 groups leave one group to train on" in problem

@@ -17,7 +17,9 @@ LEAST_SCORE = 0.97  # the UAR from which a column is suspect
 NEARLY_PERFECT = 0.99
 GOOD_SCORE = 0.85  # if another column reaches it, the corpus is simply easy
 IMPLAUSIBLE_OVERLAP = 1e-6  # that of two normal distributions nearly ten deviations apart
-SHARP_CUT = 0.05  # the chance of so few errors, were the classes normally distributed
+ORDINARY_ERROR = 0.1  # that of a good feature
+UNLIKELY = 0.05
+FEWEST_SAMPLES = 30  # among fewer, a good feature often makes no error
 MOST_LUCK = 0.1  # the chance that any of the columns fits so well by luck
 SAMPLES_PER_CODE = 5  # on average; a column with fewer to a value is a measurement
 MOST_SCORED = 50
@@ -49,11 +51,7 @@ def leaking_columns(values: Floats, labels: Ints, groups: Ints | None) -> dict[i
         for column, rule in rules.items()
         if rule.score >= LEAST_SCORE
         and _evidence(rule, counts) > allowance
-        and (
-            rule.is_code
-            or _is_unnatural(*scored[column], rule.score)
-            or (rule.score >= NEARLY_PERFECT and not is_easy)
-        )
+        and _is_more_than_a_measurement(*scored[column], rule, is_easy)
     }
     for column in _constant_in_each_class(values, labels):  # such as one of a one-hot label's
         codes = np.unique(values[:, column], return_inverse=True)[1]
@@ -128,18 +126,28 @@ def _log_orders(counts: Ints) -> float:
     return lgamma(counts.sum() + 1) - sum(lgamma(count + 1) for count in counts)
 
 
-def _is_unnatural(column: Floats, labels: Ints, score: float) -> bool:
-    """Compare the errors with those of normal distributions of the classes' means and spreads."""
-    if np.isinf(column).any():  # its empty cells mark a class
+def _is_more_than_a_measurement(column: Floats, labels: Ints, rule: _Rule, is_easy: bool) -> bool:
+    n_wrong = round((1 - rule.score) * len(labels))
+    if n_wrong and bdtr(n_wrong, len(labels), ORDINARY_ERROR) > UNLIKELY:
+        return False  # among so few samples, an ordinary feature may do as well
+    if rule.is_code or np.isinf(column).any():  # the latter: its empty cells mark a class
         return True
+    expected = _overlap(column, labels)
+    # The cuts were fitted to these samples, which hides about half of their errors.
+    is_sharp = bdtr(2 * n_wrong + 1, len(labels), expected) < UNLIKELY
+    is_perfect = not n_wrong or max(expected, 1 - rule.score) < 1 - NEARLY_PERFECT
+    stands_alone = is_perfect and not is_easy and len(labels) >= FEWEST_SAMPLES
+    return bool(is_sharp or expected < IMPLAUSIBLE_OVERLAP or stands_alone)
+
+
+def _overlap(column: Floats, labels: Ints) -> float:
+    """Return the error rate of normal distributions with the classes' means and deviations."""
     sizes = np.bincount(labels)
     means = np.bincount(labels, column) / sizes
     spreads = np.sqrt(np.bincount(labels, (column - means[labels]) ** 2) / sizes)
     order = np.argsort(means)
     room = np.maximum(spreads[order][1:] + spreads[order][:-1], np.finfo(np.float32).tiny)
-    overlap = 2 * ndtr(-np.diff(means[order]) / room).sum() / len(sizes)
-    n_wrong = round((1 - score) * len(labels))
-    return bool(overlap < IMPLAUSIBLE_OVERLAP or bdtr(n_wrong, len(labels), overlap) < SHARP_CUT)
+    return float(2 * ndtr(-np.diff(means[order]) / room).sum() / len(sizes))
 
 
 def _constant_in_each_class(values: Floats, labels: Ints) -> list[int]:

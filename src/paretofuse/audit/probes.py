@@ -88,7 +88,8 @@ class Probe:
     def look(self, clips: list[str]) -> list[dict[str, Any] | None]:
         """Return the fields of each clip's Look, or None for a file that is not there."""
         with HeldFile() as held:  # segments of one file share its opening
-            return [(look := self._look(clip, held)) and asdict(look) for clip in clips]
+            looks = [self._look(clip, held) for clip in clips]
+        return [asdict(look) if look else None for look in looks]
 
     def _look(self, clip: str, held: HeldFile) -> Look | None:
         look = Look()
@@ -119,7 +120,8 @@ class Probe:
                 return features is not None
             if part == SOUND:
                 look.seconds, look.silent, look.clipped, look.samples, signature = hear(file)
-                look.words, look.signs, look.loudness = map(packed, signature)
+                look.words, look.signs = packed(signature.words), packed(signature.signs)
+                look.loudness = packed(signature.loudness)
             else:
                 last, thumbnails = watch(file)
                 look.seconds, look.thumbnails = look.seconds or last, packed(thumbnails)

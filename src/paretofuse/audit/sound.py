@@ -28,7 +28,7 @@ def hear(file: IO[bytes]) -> Hearing:
     for block in filter(len, media.sound_blocks(file, rate, BLOCK_SECONDS * rate, 0)):
         size = np.abs(block)
         n_samples += len(block)
-        digest.update(np.rint(block * 2**15).astype(np.int32))
+        digest.update(np.rint(block * 2**15).astype(np.int32).tobytes())
         at_full_scale += int(np.sum(size >= FULL_SCALE))
         if size.max() > peak:
             peak, flat = float(size.max()), 0

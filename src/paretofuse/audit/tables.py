@@ -38,7 +38,7 @@ class UserTable(NamedTuple):
         rows = np.flatnonzero(dataset.present)
         if dataset.offsets is None:
             return cls(modality, where, dataset.names, rows, dataset.values[rows])
-        means = np.stack([mean_step(dataset.sequence(row)) for row in rows])
+        means = np.stack([mean_step(dataset.sequence(row)) for row in rows.tolist()])
         return cls(modality, where, dataset.names, rows, means)
 
 

@@ -26,6 +26,7 @@ class Need(NamedTuple):
     shortest: int  # a sequence with fewer steps does not count
     two_classes: bool  # or else only two samples
     of_inner_splits: bool
+    is_search: bool = False  # which also needs samples to score its candidates on
 
 
 def _need_of(stage: Stage) -> Need | None:
@@ -36,7 +37,9 @@ def _need_of(stage: Stage) -> Need | None:
     if {"fold", "datasets", "reductions"} <= inputs.keys():
         shortest = (call.settings.get("framing") or {}).get("shortest", 1)
         inner = function != "members:fit_member"
-        return Need(inputs["fold"], tuple(inputs["datasets"]), shortest, True, inner)
+        return Need(
+            inputs["fold"], tuple(inputs["datasets"]), shortest, True, inner, bool(stage.fitness)
+        )
     return None
 
 
@@ -74,6 +77,9 @@ class TrainingSets:
             rows = split.among(usable).train
             if len(np.unique(self._labels[rows]) if need.two_classes else rows) < 2:
                 return self._explained(need, fold, split, rows)
+        if need.is_search and not usable[fold.held_out].any():
+            names = " and ".join(self._names[key] for key in need.datasets)
+            return f"{self._corpus.manifest.url}: no dev sample has {names}. Add some that do."
         return None
 
     def _is_safe_in_any_fold(self, usable: Bools) -> bool:

@@ -1,6 +1,7 @@
 """The stage that says which columns the final model reads, and which of them sway it most."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ MOST_COLUMNS_TRIED = 20
 MOST_SAMPLES, MOST_SEQUENCES = 100, 30  # on which the model is asked about each column
 STRETCHES, FRAMES_IN_A_STRETCH = 10, 100  # the same, for event detection
 MOST_SAMPLES_SCREENED = 2000
+BYTES_AT_ONCE = 32 << 20
 
 
 def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dict[str, Any]:
@@ -32,25 +34,45 @@ def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dic
             columns, _contrasts(datasets[name], screened, fold.labels)[columns], strict=True
         )
     ]
-    tried = sorted(candidates)[:MOST_COLUMNS_TRIED]
-    rows, influential = _rows_to_ask(fold, datasets), []
-    before = decide(model, datasets, rows).proba[0]
-    for name in dict.fromkeys(name for _, name, _ in tried):
-        dataset, places = datasets[name], _places(datasets[name], rows)
-        shuffled = replace(dataset, values=dataset.values.copy())
-        others = np.random.default_rng(0).permutation(places)
-        for column in (column for _, own, column in tried if own == name):
-            shuffled.values[places, column] = dataset.values[others, column]
-            after = decide(model, datasets | {name: shuffled}, rows).proba[0]
-            shuffled.values[places, column] = dataset.values[places, column]
-            moved = round(float(np.nansum(np.abs(after - before))) / 2 / len(rows), 4)
-            influential.append(
-                {"modality": name, "column": dataset.names[column], "influence": moved}
+    tried = [(name, column) for _, name, column in sorted(candidates)[:MOST_COLUMNS_TRIED]]
+    rows = _rows_to_ask(fold, datasets)
+    asked = {name: _take(dataset, rows) for name, dataset in datasets.items()}
+    # Asking a model has a fixed cost, so as many columns as memory allows are tried at once.
+    size = max(1, BYTES_AT_ONCE // max(1, sum(each.values.nbytes for each in asked.values())))
+    trials = [None, *tried]
+    batches = (trials[start : start + size] for start in range(0, len(trials), size))
+    before, *after = np.concatenate([_answers(model, asked, batch) for batch in batches])
+    influential = [
+        {
+            "modality": name,
+            "column": datasets[name].names[column],
+            "influence": round(float(np.nansum(np.abs(proba - before))) / 2 / len(rows), 4),
+        }
+        for (name, column), proba in zip(tried, after, strict=True)
+    ]
+    influential.sort(key=itemgetter("influence"), reverse=True)
+    names = {name: [datasets[name].names[c] for c in own] for name, own in used.items()}
+    return {"used": names, "influential": influential}
+
+
+def _answers(
+    model: Bundle, datasets: dict[str, Dataset], trials: Sequence[tuple[str, int] | None]
+) -> Floats:
+    """Return (trials, samples, classes), with one modality's column shuffled in each trial."""
+    n_samples = len(next(iter(datasets.values())).present)
+    repeated = np.tile(np.arange(n_samples), len(trials))
+    copies = {name: _take(dataset, repeated) for name, dataset in datasets.items()}
+    for number, trial in enumerate(trials):
+        if trial:
+            name, column = trial
+            own = datasets[name]
+            places = np.flatnonzero(
+                own.present if own.offsets is None else np.repeat(own.present, own.lengths)
             )
-    return {
-        "used": {name: [datasets[name].names[c] for c in own] for name, own in used.items()},
-        "influential": sorted(influential, key=lambda each: -each["influence"]),
-    }
+            shuffled = np.random.default_rng(0).permutation(own.values[places, column])
+            copies[name].values[number * len(own.values) + places, column] = shuffled
+    proba = decide(model, copies, np.arange(len(repeated))).proba[0]
+    return proba.reshape(len(trials), n_samples, -1)
 
 
 def _columns_read(model: Bundle, modality: str) -> Ints:
@@ -94,11 +116,11 @@ def _spaced(rows: Ints, most: int, labels: Ints | None = None) -> Ints:
     return np.sort(rows[np.arange(count) * len(rows) // count])
 
 
-def _places(dataset: Dataset, rows: Ints) -> Ints:
-    """Return where these samples' values lie: their rows, or all of their steps."""
-    rows = rows[dataset.present[rows]]
-    if dataset.offsets is None:
-        return rows
-    return np.flatnonzero(
-        np.repeat(np.isin(np.arange(len(dataset.present)), rows), dataset.lengths)
-    )
+def _take(dataset: Dataset, rows: Ints) -> Dataset:
+    """Copy these samples into a dataset of their own."""
+    places, offsets = rows, None
+    if dataset.offsets is not None:
+        places = np.concatenate([np.arange(*dataset.offsets[row : row + 2]) for row in rows])
+        offsets = np.cumsum([0, *dataset.lengths[rows]])
+    times = None if dataset.times is None else dataset.times[places]
+    return Dataset(dataset.values[places], dataset.present[rows], dataset.names, offsets, times)
