@@ -58,7 +58,8 @@ def _surest(result: Result) -> tuple[str, Table]:
         wrong = wrong[~result.predictions["group"].iloc[wrong].duplicated()]
     called, true = (tested.proba[wrong, each[wrong]] for each in (tested.predicted, truth))
     order = np.argsort(true - called, kind="stable")[:WORST]
-    names = ["group"] if by_group else ["id"] if result.samples.groups is None else ["id", "group"]
+    has_groups = result.plan.layout.corpus.groups is not None
+    names = ["group"] if by_group else ["id", "group"] if has_groups else ["id"]
     worst = result.predictions.iloc[wrong[order]][[*names, "truth", "predicted"]]
     titles = {"id": "Sample", "group": capital(result.group_noun)}
     titles |= {"truth": "True class", "predicted": "Taken for"}
