@@ -105,12 +105,12 @@ class Job:
         self.progress.say("Fingerprinting new files")
         return self.pool.map("Fingerprint files", batches)
 
-    def _reader_for(self, clips: list[str]) -> EachBatch:
+    def _reader_for(self, clips: list[str], seconds_per_clip: float) -> EachBatch:
         """The workers audit remote files, and a large corpus if they are more than this machine."""
         has_cluster = bool(self.request.scheduler or self.request.cluster)
         is_large = has_cluster and len(clips) >= CLIPS_WORTH_A_CLUSTER
         if self._only_check or not (is_large or any(map(is_remote, clips))):
-            return on_this_machine(self.request.workers, self._track)
+            return on_this_machine(self.request.workers, self._track, seconds_per_clip)
         return partial(self.pool.each_batch, "Audit files")
 
     def _is_remote(self) -> bool:

@@ -4,15 +4,30 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paretofuse.audit.giveaways import giveaway
+from paretofuse.audit.leaks import leaking_columns
 from paretofuse.audit.signatures import matching_pairs, signature
 from paretofuse.audit.sound import hear
 
 PATIENTS = np.repeat(np.arange(20), 5)
 GROUPS, LABELS = PATIENTS.astype(str).tolist(), (PATIENTS % 2).astype(str).tolist()
+
+
+def test_a_running_number_is_found_among_noise_with_two_hundred_classes(rng):
+    labels = np.repeat(np.arange(200), 5)
+    values = np.column_stack([rng.normal(size=(1000, 60)), 3 * np.arange(1000)])
+    assert leaking_columns(values, labels, None) == {60: pytest.approx(1)}
+
+
+def test_luck_among_thousands_of_columns_or_few_patients_is_no_leak(rng):
+    labels = np.arange(12) % 2
+    assert not leaking_columns(rng.normal(size=(12, 5000)), labels, None)
+    patients = np.repeat(np.arange(6), 20)
+    assert not leaking_columns(rng.normal(size=(6, 50))[patients], patients % 2, patients)
 
 
 def test_knowing_the_patient_is_no_giveaway_for_patients_are_held_out():

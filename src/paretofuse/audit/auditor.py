@@ -39,10 +39,10 @@ class Planned(NamedTuple):
 
 
 class Auditor:
-    """`reader_for` says who is to read these clips: this machine or the workers."""
+    """`reader_for` says who is to read some clips, given the seconds of extraction for each."""
 
     def __init__(
-        self, sources: Sources, store: Store, reader_for: Callable[[list[str]], EachBatch]
+        self, sources: Sources, store: Store, reader_for: Callable[[list[str], float], EachBatch]
     ) -> None:
         self._sources, self._store, self._reader_for = sources, store, reader_for
         self._found: dict[str, Findings] = {}  # a sweep's cells share most of their data
@@ -122,8 +122,9 @@ class Auditor:
 
         clips, known = self._clips(corpus, column)
         by_digest = {digest: clip for clip, digest in known.items()}
-        probe, reader = Probe(modalities, timer), self._reader_for(list(known))
-        fields = looks_at(by_digest, probe, self._store, reader)
+        probe = Probe(modalities, timer)
+        seconds = sum(modality.seconds_per_clip for modality in probe.tables.values())
+        fields = looks_at(by_digest, probe, self._store, self._reader_for(list(known), seconds))
         return [
             Seen(row, clip, known[clip], Look(**fields[known[clip]]))
             for row, clip in enumerate(clips)

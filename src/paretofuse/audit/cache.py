@@ -17,7 +17,7 @@ from paretofuse.tracking import Tracker
 if TYPE_CHECKING:
     from paretofuse.audit.probes import Probe
 
-FILES_WORTH_PROCESSES = 1000
+FILES_WORTH_PROCESSES, SECONDS_WORTH_PROCESSES = 1000, 10
 MOST_CLIPS_IN_A_BATCH = 64
 
 # What a file holds, as the fields of a `Look`; None if the reader could not find the file.
@@ -82,12 +82,16 @@ def looks_at(
     return {digest: parts[digest[0]][digest] for digest in clips}
 
 
-def on_this_machine(workers: int | None, track: Tracker) -> EachBatch:
+def on_this_machine(workers: int | None, track: Tracker, seconds_per_clip: float) -> EachBatch:
+    """`seconds_per_clip` estimates the time of the extractors that read a clip as a table."""
+
     def each_batch(batches: list[list[str]], call_for: CallFor, on_done: OnDone) -> None:
         from joblib import Parallel, delayed
 
-        # FFmpeg and NumPy work outside the interpreter's lock, but short files are mostly Python.
-        is_large = sum(map(len, batches)) >= FILES_WORTH_PROCESSES
+        # FFmpeg works outside the interpreter's lock, but short files and tables are mostly Python.
+        n_clips = sum(map(len, batches))
+        is_long = n_clips * seconds_per_clip >= SECONDS_WORTH_PROCESSES
+        is_large = is_long or n_clips >= FILES_WORTH_PROCESSES
         prefer = "processes" if is_large else "threads"
         parallel = Parallel(workers or -1, prefer=prefer, return_as="generator")
         with closing(parallel(delayed(call_for(batch))() for batch in batches)) as outcomes:

@@ -22,7 +22,9 @@ UNLIKELY = 0.05
 FEWEST_SAMPLES = 30  # among fewer, a good feature often makes no error
 MOST_LUCK = 0.1  # the chance that any of the columns fits so well by luck
 SAMPLES_PER_CODE = 5  # on average; a column with fewer to a value is a measurement
-MOST_SCORED = 50
+MOST_SAMPLES, MOST_SCORED = 20_000, 50
+LEAST_AGREEMENT = 0.4  # of neighbours; even a perfect column has only 0.5 in classes of two
+MOST_STEPS = 2e9  # of the search for ranges, which grows with the square of the classes
 CELLS_AT_ONCE = 4_000_000
 
 
@@ -36,12 +38,13 @@ class _Rule(NamedTuple):
 
 def leaking_columns(values: Floats, labels: Ints, groups: Ints | None) -> dict[int, float]:
     """Return the UAR that each leaking column of (samples, columns) reaches alone, by its place."""
-    # A class of one sample fits any column.
-    common = np.bincount(labels)[labels] > 1
-    classes, labels = np.unique(labels[common], return_inverse=True)
+    rows = np.random.default_rng(0).permutation(len(labels))[:MOST_SAMPLES]  # no order among ties
+    rows = rows[np.bincount(labels[rows])[labels[rows]] > 1]  # a class of one fits any column
+    classes, labels = np.unique(labels[rows], return_inverse=True)
     if len(classes) < 2:
         return {}
-    values, counts = values[common], _independent_counts(labels, groups, common)
+    values = values[rows]
+    counts = _independent_counts(labels, None if groups is None else groups[rows])
     allowance = log(values.shape[1] / MOST_LUCK)
     scored = {c: _known(values[:, c], labels) for c in _most_promising(values, labels)}
     rules = {column: _best_rule(*known) for column, known in scored.items()}
@@ -65,24 +68,24 @@ def has_only_codes(values: Floats) -> bool:
     return all(len(np.unique(column)) * SAMPLES_PER_CODE <= len(values) for column in values.T)
 
 
-def _independent_counts(labels: Ints, groups: Ints | None, kept: np.ndarray) -> Ints:
+def _independent_counts(labels: Ints, groups: Ints | None) -> Ints:
     """Count each class's samples. A group of one class, such as a patient, counts once."""
     if groups is None:
         return np.bincount(labels)
-    (owners, classes), sizes = np.unique([groups[kept], labels], axis=1, return_counts=True)
+    (owners, classes), sizes = np.unique([groups, labels], axis=1, return_counts=True)
     return np.bincount(classes, np.where(np.bincount(owners)[owners] > 1, sizes, 1)).astype(int)
 
 
 def _most_promising(values: Floats, labels: Ints) -> list[int]:
     """Pick the columns in whose order neighbours most often share their class."""
-    shuffled = np.random.default_rng(0).permutation(len(labels))  # ties must not keep the order
-    weights, agreement = 1 / np.bincount(labels), []
+    sizes, parts = np.bincount(labels), []
     width = max(1, CELLS_AT_ONCE // len(labels))
     for start in range(0, values.shape[1], width):
-        block = values[shuffled, start : start + width]
-        ordered = labels[shuffled][np.argsort(block, axis=0)]
-        agreement.append(((ordered[1:] == ordered[:-1]) * weights[ordered[1:]]).sum(axis=0))
-    return np.argsort(-np.concatenate(agreement), kind="stable")[:MOST_SCORED].tolist()
+        ordered = labels[np.argsort(values[:, start : start + width], axis=0)]
+        parts.append(((ordered[1:] == ordered[:-1]) / sizes[ordered[1:]]).sum(axis=0))
+    agreement = np.concatenate(parts) / len(sizes)
+    best = np.argsort(-agreement, kind="stable")[:MOST_SCORED]
+    return best[agreement[best] >= LEAST_AGREEMENT].tolist()
 
 
 def _known(column: Floats, labels: Ints) -> tuple[Floats, Ints]:
@@ -103,7 +106,7 @@ def _best_rule(column: Floats, labels: Ints) -> _Rule:
     below = np.cumsum(gains, axis=0)
     best, rule = np.zeros(len(distinct)), _Rule(0, 0, len(distinct) <= 2 * n_classes)
     # One range more than classes, for "normal" may lie between "too low" and "too high".
-    for n_ranges in range(1, n_classes + 2):
+    for n_ranges in range(1, n_classes + 2) if gains.size * n_classes <= MOST_STEPS else ():
         start = np.maximum.accumulate(best[:, None] - below).clip(min=0)
         best = (start + below).max(axis=1)
         if n_ranges >= n_classes and rule.score < LEAST_SCORE:

@@ -6,7 +6,7 @@ from typing import Any
 
 from paretofuse.errors import InputError, Problems
 from paretofuse.features.base import ClipExtractor, Features
-from paretofuse.features.datasets import Layouts, extract_file, stack
+from paretofuse.features.datasets import Layouts, extract_file, no_file_has_it, stack
 from paretofuse.features.opening import HeldFile
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Record, Store
@@ -67,8 +67,5 @@ def assemble(
     }
     dataset = stack([found.get(digest or "") for digest in clips], urls)
     if required and not dataset.present.any():
-        raise InputError(
-            f"No file has this modality, starting with {next(filter(None, urls))}. "
-            "Check its `extractor` and `column`."
-        )
+        raise InputError(no_file_has_it(next(filter(None, urls))))
     return dataset
