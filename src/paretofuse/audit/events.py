@@ -1,0 +1,69 @@
+"""What is refused in a corpus of long recordings, whose labels are annotated stretches."""
+
+import numpy as np
+
+from paretofuse.audit.findings import Findings
+from paretofuse.audit.leaks import leaking_columns
+from paretofuse.audit.tables import UserTable, audit_rows, refuse_columns
+from paretofuse.errors import Problems
+from paretofuse.experiment.recordings import Recordings
+from paretofuse.features.base import Features
+from paretofuse.features.datasets import extract_file, unstack
+from paretofuse.features.settings import ClipSettings
+from paretofuse.stages.frames import label_frames
+from paretofuse.values import Dataset, Samples
+from paretofuse.values.frames import BACKGROUND
+
+MOST_FILES_READ = 20
+
+
+def audit_table(
+    name: str, where: str, dataset: Dataset, corpus: Recordings, found: Findings
+) -> None:
+    streams = {row: stream for row, stream in enumerate(unstack(dataset)) if stream}
+    _audit_steps(name, where, streams, corpus, found)
+    audit_rows(UserTable.of(name, where, dataset), corpus, found)
+
+
+def audit_clips(name: str, modality: ClipSettings, corpus: Recordings, found: Findings) -> None:
+    """Read a few of the recordings that have events, for all have the same columns."""
+    pairs = enumerate(zip(corpus.manifest.clips(modality.column), corpus.spans, strict=True))
+    clips = [(row, clip) for row, (clip, spans) in pairs if clip and spans][:MOST_FILES_READ]
+    reader = modality.build()
+    if streams := {row: own for row, clip in clips if (own := extract_file(reader, clip))}:
+        _audit_steps(name, f"{clips[0][1]} and the other files", streams, corpus, found)
+
+
+def as_lengths(seconds: dict[int, float | None], corpus: Recordings) -> Dataset:
+    """Make the dataset that the extractor `duration` would give, from the seconds by row."""
+    values = np.array([[seconds.get(row) or 0] for row in range(len(corpus.labels))], np.float32)
+    return Dataset(values, values[:, 0] > 0, ["seconds"])
+
+
+def beyond_the_end(lengths: list[Dataset], corpus: Recordings) -> Problems:
+    """Label the frames as the run will, which refuses events that no recording reaches."""
+    problems, ids = Problems(), corpus.manifest.ids
+    recordings = Samples([], np.zeros(len(ids), int), [], None, None)
+    with problems.gathered():
+        classes = list(corpus.events.classes)
+        label_frames(recordings, lengths, corpus.events.rate, classes, corpus.spans, ids)
+    return problems
+
+
+def _audit_steps(
+    modality: str, where: str, streams: dict[int, Features], corpus: Recordings, found: Findings
+) -> None:
+    """Refuse a column that marks the annotated events. `streams` has recordings by their rows."""
+    spans, labels = corpus.spans, []
+    for row, stream in streams.items():
+        assert stream.times is not None
+        labels.append(own := np.full(len(stream.times), BACKGROUND))
+        for start, end, label in sorted(spans[row], key=lambda span: -span[2]):
+            own[(stream.times >= start) & (stream.times < end)] = label
+    values, names = np.vstack([s.values for s in streams.values()]), stream.names
+    # A clean sensor may well tell every frame, so only a column of a few codes is suspect.
+    n_codes = 2 * (len(corpus.events.classes) + 1)
+    codes = [c for c, column in enumerate(values.T) if len(np.unique(column)) <= n_codes]
+    scores = leaking_columns(values[:, codes], np.concatenate(labels), None) if codes else {}
+    reasons = {names[codes[c]]: f"{score:.0%} UAR alone" for c, score in scores.items()}
+    refuse_columns(modality, where, reasons, corpus, found)
