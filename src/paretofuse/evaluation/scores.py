@@ -94,7 +94,7 @@ def _counts(
     )
     cells = units * n_classes + truth
     return names, [
-        np.bincount(cells, selected, len(names) * n_classes).reshape(-1, n_classes)
+        np.bincount(cells, selected, len(names) * n_classes).reshape(-1, n_classes).astype(float)
         for selected in (*selections, np.ones(len(truth)))
     ]
 

@@ -66,7 +66,7 @@ def band_powers(x: Floats, rate: float, bands: Bands, lost: Bools) -> Measures:
 def _spectrum(x: Floats, rate: float, segment: int, lost: Bools) -> tuple[Floats, Floats]:
     """Welch's frequencies and densities, from the segments that lost least."""
     if not lost.any():
-        return signal.welch(x, rate, nperseg=segment)  # type: ignore[no-any-return]
+        return signal.welch(x, rate, nperseg=segment)
     frequencies, _, densities = signal.spectrogram(x, rate, "hann", segment, segment // 2)
     energy = signal.get_window("hann", segment) ** 2
     kept = sliding_window_view(~lost, segment)[:: segment - segment // 2] @ energy / energy.sum()

@@ -77,9 +77,8 @@ class Rule(ClassifierMixin, BaseEstimator):
         columns = self.seen(profiles)[codes]
         self.expect(np.bincount(columns, minlength=self.n_columns_))
         # A sample of a class that no classifier has seen says nothing about how good they are.
-        kept = (profiles.present & ~profiles.is_unseen[:, np.arange(len(codes)), columns]).any(
-            axis=0
-        )
+        knows = profiles.present & ~profiles.is_unseen[:, np.arange(len(codes)), columns]
+        kept = np.logical_or.reduce(knows)
         kept = kept if kept.any() else profiles.answered
         series = np.arange(len(codes)) if series is None else np.asarray(series)
         groups = None if groups is None else np.asarray(groups)[kept]

@@ -27,9 +27,9 @@ class Task(NamedTuple):
     @classmethod
     def of(cls, targets: Floats, parts: Ints) -> "Task":
         weights = targets @ (1 / padded_sizes(targets.sum(axis=0)))
-        rows = [*map(np.flatnonzero, parts == np.unique(parts)[:, None])]
+        rows: list[Ints] = [*map(np.flatnonzero, parts == np.unique(parts)[:, None])]
         # No fit can recognise a class that is held out whole, so its errors must steer nothing.
-        is_spread = sum(targets[part].any(axis=0) for part in rows) > 1
+        is_spread = np.sum([targets[part].any(axis=0) for part in rows], axis=0) > 1
         scored = weights * (targets @ is_spread) if is_spread.any() else weights
         return cls(targets, weights / weights.mean(), rows, scored)
 
