@@ -139,7 +139,8 @@ def page(lab):
     ui = lab.stack.url(4200)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
-        page = browser.new_page(base_url=ui, viewport={"width": 1400, "height": 1600})
+        # The log draws only the lines that fit.
+        page = browser.new_page(base_url=ui, viewport={"width": 1400, "height": 2400})
         # The server would answer a request for collections by calling GitHub.
         page.route(
             lambda url: not url.startswith(ui) or "/collections/" in url, lambda r: r.abort()
@@ -214,7 +215,7 @@ def test_extraction_is_a_deployment_of_its_own(lab, second_night):
 
 def test_both_workers_did_the_work_over_tls_and_each_in_its_own_folder(lab, second_night, secrets):
     pem = str(secrets / "tls/dask.pem")
-    security = Security(tls_ca_file=pem, tls_client_cert=pem)
+    security = Security(tls_ca_file=pem, tls_client_cert=pem, tls_client_key=pem)
     address = f"tls://127.0.0.1:{lab.stack.ports['8786']}"
     with Client(address, security=security, set_as_default=False) as client:
         done = client.run(
@@ -229,7 +230,7 @@ def test_both_workers_did_the_work_over_tls_and_each_in_its_own_folder(lab, seco
 
 def test_dask_refuses_a_client_with_another_certificate(lab, secrets):
     ours, other = (str(secrets / f"tls/{name}.pem") for name in ("dask", "seaweedfs"))
-    security = Security(tls_ca_file=ours, tls_client_cert=other)
+    security = Security(tls_ca_file=ours, tls_client_cert=other, tls_client_key=other)
     address = f"tls://127.0.0.1:{lab.stack.ports['8786']}"
     with pytest.raises(OSError, match=r"Timed out|closed"):
         Client(address, security=security, set_as_default=False, timeout=2)

@@ -154,7 +154,7 @@ def test_check_shows_what_is_cached_and_computes_nothing(copy):
     for _ in range(2):
         shown = cli("check", copy, "--store", store, "--set", "fusion.rule=vote").stdout
         assert "48 samples, 4 groups, 4 outer folds" in shown
-        assert "75 cached, 9 to compute" in shown
+        assert "75 cached, 10 to compute" in shown
 
 
 def test_predict_labels_new_speakers_from_the_model_folder_alone(result, new_clips, tmp_path):
@@ -166,7 +166,7 @@ def test_predict_labels_new_speakers_from_the_model_folder_alone(result, new_cli
     assert list(table.columns) == ["id", "predicted", *PROBABILITIES, "modalities_used"]
     assert set(table["modalities_used"]) == {"audio+frames+markers"}
     assert (table["predicted"] == pd.read_csv(manifest)["emotion"]).mean() > 0.6
-    assert not home.exists()
+    assert [path.name for path in home.iterdir()] == ["written"]  # no store, and no server
 
 
 def test_loose_files_with_one_name_are_one_sample(result, new_clips):

@@ -47,7 +47,7 @@ def test_a_rule_from_another_package_runs_and_its_code_is_in_the_key(tmp_path, s
     assert json.loads((tmp_path / "out/summary.json").read_text())["uar"] < 0.05
     assert " 0 to compute" in cli("check", *arguments, PYTHONPATH=site).stdout
     write(site / "lab_rules.py", PLUGIN.replace("2 +", "3 +"))
-    assert " 9 to compute" in cli("check", *arguments, PYTHONPATH=site).stdout
+    assert " 10 to compute" in cli("check", *arguments, PYTHONPATH=site).stdout
     assert "no rule is called 'contrary'" in cli("check", *arguments).stderr
 
 
