@@ -15,7 +15,7 @@ from sklearn.datasets import make_classification
 from sklearn.preprocessing import scale
 
 from benchmarks.command import measure
-from paretofuse.services.local_server import NO_TELEMETRY, user_interface
+from paretofuse.engine.services.local_server import NO_TELEMETRY, user_interface
 
 PEERS = Path(__file__).with_name("peers")
 CORES = len(os.sched_getaffinity(0))

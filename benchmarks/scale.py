@@ -13,9 +13,9 @@ from distributed import Client, get_task_stream
 
 from benchmarks.bench import CORES, seven_classes, timed
 from paretofuse import run, sweep
-from paretofuse.services.child import child
-from paretofuse.services.cluster import local_cluster
-from paretofuse.services.threads import ONE_THREAD
+from paretofuse.engine.services.child import child
+from paretofuse.engine.services.cluster import local_cluster
+from paretofuse.engine.services.threads import ONE_THREAD
 from tests.support import free_port
 
 SIZES, FOLDS = (8, 64, 256), 4
@@ -103,7 +103,7 @@ def rows(bench):
             if bench.wants(f"{(name := 'One search on {} × {}'.format(*shape))} {size}"):
                 experiment = write_experiment(folder, *shape, one_search=True)
                 yield measure(bench, name, size, simulated(folder, size, shape[0]), run, experiment)
-    in_driver = patch("paretofuse.tasks.searches._is_kept_whole", return_value=False)
+    in_driver = patch("paretofuse.engine.searches.SearchRunner._is_kept_whole", return_value=False)
     sweeps = [  # with its cells for each worker
         ("A sweep", nullcontext(), 1, SIZES),
         ("Three times as long", nullcontext(), 3, [64]),

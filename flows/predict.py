@@ -3,17 +3,18 @@
 import pandas as pd
 from prefect import flow
 
-from paretofuse.tasks.job import PredictJob
-from paretofuse.tasks.predictions import deliver, label_inputs
-from paretofuse.tasks.requests import PredictRequest
-from paretofuse.tasks.schedule import persevering
-from paretofuse.tasks.start import job_for
+from paretofuse.runs.plans import plan_prediction
+from paretofuse.runs.predictions import label_samples
+from paretofuse.runs.requests import PredictRequest
+from paretofuse.tasks.results import write_predictions
+from paretofuse.tasks.start import start_run
 
 
 @flow(name="predict", persist_result=False)
 def predict(request: PredictRequest) -> pd.DataFrame:
     """Extract the clips that the store has not seen, and label them all."""
-    with job_for(request, PredictJob) as job:
-        table = persevering(job, lambda: label_inputs(job))
-        deliver(job, table)
-    return table
+    with start_run(request, plan_prediction) as (run, out):
+        run.extract()
+        table = label_samples(run)
+        write_predictions(run, table, out)
+        return table

@@ -1,22 +1,24 @@
-"""The sweep flow: many variants of an experiment, and an honest choice among them."""
+"""The sweep flow: many variants of an experiment, called cells, and an honest choice among them."""
 
 from prefect import flow
 
-from paretofuse.report.result import Result
-from paretofuse.tasks.cells import build_winner, score_cells
-from paretofuse.tasks.job import SweepJob
-from paretofuse.tasks.requests import TrainRequest
-from paretofuse.tasks.results import report
-from paretofuse.tasks.schedule import persevering
-from paretofuse.tasks.start import job_for
-from paretofuse.tasks.versions import promote, publish
+from paretofuse.report.sweep_result import SweepResult
+from paretofuse.runs.plans import plan_sweep
+from paretofuse.runs.requests import TrainRequest
+from paretofuse.runs.sweeps import choose_cells, score_cells, train_winner
+from paretofuse.tasks.results import promote, publish, write_report
+from paretofuse.tasks.start import start_run
 
 
 @flow(name="sweep", persist_result=False)
-def sweep(request: TrainRequest) -> Result:
+def sweep(request: TrainRequest) -> SweepResult:
     """Score every cell, choose one within each outer fold, and train the winner on everything."""
-    with job_for(request, SweepJob) as job:
-        result = persevering(job, lambda: publish(job, build_winner(job, score_cells(job))))
-        promote(job, result)
-        report(job, result)
-    return result
+    with start_run(request, plan_sweep) as (run, out):
+        stages = run.extract("All cells", keep_going=True)  # a failure costs only its own cells
+        cells = score_cells(run, stages)
+        choices = choose_cells(run, cells)
+        result = train_winner(run, cells, choices, out)
+
+        result = publish(run, result)
+        result = promote(run, result)
+        return write_report(run, result)

@@ -2,20 +2,27 @@
 
 from prefect import flow
 
+from paretofuse.engine.graph import Phase
 from paretofuse.report.result import Result
-from paretofuse.tasks.job import TrainJob
-from paretofuse.tasks.requests import TrainRequest
-from paretofuse.tasks.results import build_result, report
-from paretofuse.tasks.schedule import persevering
-from paretofuse.tasks.start import job_for
-from paretofuse.tasks.versions import promote, publish
+from paretofuse.runs.plans import plan_training
+from paretofuse.runs.requests import TrainRequest
+from paretofuse.runs.results import load_result
+from paretofuse.tasks.results import promote, publish, write_report
+from paretofuse.tasks.start import start_run
 
 
 @flow(name="train", persist_result=False)
 def train(request: TrainRequest) -> Result:
-    """Extract, search, fuse, score and publish, computing only what the store lacks."""
-    with job_for(request, TrainJob) as job:
-        result = persevering(job, lambda: publish(job, build_result(job)))
-        promote(job, result)
-        report(job, result)
-    return result
+    """Extract, search, fit, fuse, score and publish, computing only what the store lacks."""
+    with start_run(request, plan_training) as (run, out):
+        stages = run.extract()  # each modality's features, from the clips that are new
+        stages.finish(Phase.PREPARE)  # folds that keep speakers apart, and scaling within each
+        stages.finish(Phase.SEARCH)  # Pareto searches for features and networks
+        stages.finish(Phase.FIT)  # every member, in every fold
+        stages.finish(Phase.FUSE)  # the fusion rule, on what members say about held-out groups
+        stages.finish(Phase.SCORE)  # the model and its baselines, on the outer folds
+
+        result = load_result(run, out)
+        result = publish(run, result)
+        result = promote(run, result)
+        return write_report(run, result)

@@ -1,1 +1,1 @@
-"""Prefect tasks and the fan-out to Dask: load, call the library, save."""
+"""The Prefect tasks that the flows call. Each is thin: the work is in `paretofuse.runs`."""

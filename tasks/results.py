@@ -1,45 +1,63 @@
-"""Loading a finished run, and handing it to people as files and as artifacts in the UI."""
+"""The tasks at the end of a flow, which publish its results and show them in the Prefect UI."""
 
+from typing import Any
+
+import pandas as pd
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
-from paretofuse.experiment.graph import Key, resolve
-from paretofuse.report.content import Section
-from paretofuse.report.files import write_results
+from paretofuse.pipeline.plan import DatasetPlan
+from paretofuse.report.content import Publication, Section
 from paretofuse.report.markdown import artifacts
-from paretofuse.report.outline import outline
-from paretofuse.report.result import Result
-from paretofuse.report.times import step_times
-from paretofuse.report.work import Work
-from paretofuse.tasks.job import Job, TrainJob
-from paretofuse.tasks.schedule import build
-from paretofuse.tasks.steps import visible
-from paretofuse.versions.publishing import model_folder
-from paretofuse.versions.training import Training
+from paretofuse.report.sections import left_out_sections
+from paretofuse.runs import predictions, results
+from paretofuse.runs.requests import ExtractRequest, TrainRequest
+from paretofuse.runs.results import AnyResult
+from paretofuse.runs.run import Run
+from paretofuse.tasks.steps import counted_task
 
 
-def build_result(job: TrainJob) -> Result:
-    build(job, job.targets)
-    values = resolve(job.plan.results, job.store.load)
-    return Result(job.plan, values, work_behind(job, job.targets), job.out)
+@counted_task("Publish")
+def publish_datasets(run: Run[ExtractRequest, DatasetPlan]) -> Publication:
+    """Publish each modality's dataset as a version."""
+    publication = results.publish_datasets(run)
+    left_out = left_out_sections(run.plan.layout.corpus.left_out)
+    _show(run.plan.name, [*left_out, Section("Published", "versions", publication.text)])
+    get_run_logger().info(publication.text[-1])
+    return publication
 
 
-def work_behind(job: Job, targets: list[Key]) -> Work:
-    stages = [stage for stage in job.graph.behind(targets) if stage.key not in job.failures]
-    return Work.of(stages, job.computed, len(job.extracted_ids))
+@counted_task("Publish")
+def publish(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
+    """Publish the datasets, the members, the fusion and the model as versions."""
+    result = results.publish(run, result)
+    get_run_logger().info(result.publication.text[-1])
+    return result
 
 
-@visible("Write the report")
-def report(job: TrainJob, result: Result) -> None:
-    stages = job.graph.behind([*result.plan.targets, *job.choices])
-    result.times = step_times(job.store, stages, job.computed, job.flow_run)
-    content = outline(result)
-    training = Training.of(job.graph, result.plan.layout, job.store)
-    write_results(result, content, model_folder(result, training))
-    show(result.name, content)
+def promote(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
+    """Move @production to the new model, if the request asks for that and the model deserves it."""
+    result = results.promote(run, result)
+    if run.request.promote_on and result.publication.versions:
+        get_run_logger().info(result.publication.text[-1])
+    return result
+
+
+@counted_task("Write the report")
+def write_report(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
+    """Write the output folder, and show the report as artifacts."""
+    result, sections = results.write_report(run, result)
+    _show(result.name, sections)
     get_run_logger().info(f"UAR {result.uar:.1%}. {result.work.clips_extracted} clips extracted.")
+    return result
 
 
-def show(name: str, content: list[Section]) -> None:
-    for key, description, markdown in artifacts(name, content):
+@counted_task("Write the predictions")
+def write_predictions(run: predictions.PredictionRun, table: pd.DataFrame, out: str) -> None:
+    """Write the predictions as a CSV file, and show their counts as an artifact."""
+    _show(run.plan.name, predictions.deliver(run, table, out))
+
+
+def _show(name: str, sections: list[Section]) -> None:
+    for key, description, markdown in artifacts(name, sections):
         create_markdown_artifact(markdown, key=key, description=description)

@@ -1,52 +1,56 @@
-"""How a flow comes by its job."""
+"""How a flow turns its request into a run."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 from uuid import UUID
 
 from prefect import get_client
 from prefect.runtime import flow_run
 
-from paretofuse.tasks.claims import claimed
-from paretofuse.tasks.job import Job
-from paretofuse.tasks.requests import Request
+from paretofuse.audit.auditor import Auditor
+from paretofuse.inputs.resolver import Resolver
+from paretofuse.runs.claims import claimed
+from paretofuse.runs.run import P, R, Run
+from paretofuse.tasks.steps import PrefectMonitor
 
-J = TypeVar("J", bound=Job)
-
-# The launcher plans first, so that bad input is refused before any server starts.
-_planned: ContextVar[Job | None] = ContextVar("planned", default=None)
+_prepared: ContextVar[tuple[Run[Any, Any], str] | None] = ContextVar("prepared", default=None)
 
 
 @contextmanager
-def handed_to_flow(job: Job) -> Iterator[None]:
-    token = _planned.set(job)
+def already_prepared(run: Run[Any, Any], out: str) -> Iterator[None]:
+    """Offer a planned run to a flow with the same request, so that it need not plan again.
+
+    The commands plan first, in order to refuse bad input before any server starts.
+    """
+    token = _prepared.set((run, out))
     try:
         yield
     finally:
-        _planned.reset(token)
+        _prepared.reset(token)
 
 
 @contextmanager
-def job_for(request: Request, kind: type[J]) -> Iterator[J]:
-    """The job that the launcher has planned, or a new one if Prefect started the flow."""
-    job = _planned.get()
-    if not isinstance(job, kind):
-        # The experiment's own name replaces this one, unless planning fails.
-        _name_the_run(Path(getattr(request, "experiment", "predict")).stem)
-        job = kind(request, is_deployed=True)
-    with closing(job):
-        job.flow_run = flow_run.id
-        if job is _planned.get():  # the launcher holds its claims
-            yield job
-            return
-        _name_the_run(job.name)
-        with claimed(job):
-            yield job
+def start_run(
+    request: R, planner: Callable[[R, Resolver, Auditor], P]
+) -> Iterator[tuple[Run[R, P], str]]:
+    """Resolve, audit and plan a request. Yield its run, and the place claimed for its results."""
+    with ExitStack() as stack:
+        run, out = _prepared.get() or (None, "")
+        if run is None or (run.request, run.planner) != (request, planner):
+            # The experiment's own name replaces this one, unless planning fails.
+            _name_flow_run(Path(getattr(request, "experiment", "predict")).stem)
+            run = stack.enter_context(Run(request, planner))
+            _name_flow_run(run.plan.name)
+            out = stack.enter_context(claimed(run, unattended_id=flow_run.id))
+        run.executor.monitor = PrefectMonitor(flow_run.id)
+        # Before the flow waits for its tasks, so that an interrupted one stops at once.
+        stack.callback(run.executor.pool.close)
+        yield run, out
 
 
-def _name_the_run(name: str) -> None:
+def _name_flow_run(name: str) -> None:
     with get_client(sync_client=True) as client:
         client.set_flow_run_name(UUID(flow_run.id), name)

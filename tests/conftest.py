@@ -63,7 +63,7 @@ def prefect_ui(ui_output):
 @pytest.fixture(scope="session")
 def prefect_api(prefect_ui):
     """A client that has the server's password."""
-    from paretofuse.services.local_server import running_ui
+    from paretofuse.engine.services.local_server import running_ui
 
     login = tuple(running_ui().password.split(":"))
     with httpx.Client(base_url=f"{prefect_ui}/api", auth=login, trust_env=False, timeout=60) as api:
@@ -75,7 +75,7 @@ def scheduler():
     """A local cluster's address. Dask's settings name its certificate, here and in subprocesses."""
     import dask.config
 
-    from paretofuse.services.cluster import local_cluster
+    from paretofuse.engine.services.cluster import local_cluster
 
     with local_cluster(2) as cluster, pytest.MonkeyPatch.context() as patch:
         tls = "DASK_DISTRIBUTED__COMM__TLS__"

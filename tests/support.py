@@ -19,6 +19,10 @@ from sklearn.preprocessing import scale
 from typer.testing import CliRunner
 
 from paretofuse.cli.commands import app
+from paretofuse.engine.executor import InlineExecutor
+from paretofuse.runs.plans import plan_training
+from paretofuse.runs.run import Run
+from paretofuse.store.artifacts import Store
 
 CLIP_EXPERIMENT = """
 name = "clips"
@@ -66,6 +70,13 @@ def table_experiment(folder, speakers=4, per_speaker=24, width=6):
         table = pd.DataFrame(x.round(4), pd.Index(ids, name="id")).add_prefix(f"{name}_")
         table.to_csv(folder / f"{name}.csv")
     return write(folder / "experiment.toml", TABLE_EXPERIMENT)
+
+
+def planned_run(request, planner=plan_training):
+    """A run whose plan has been made, or else refused. It has started nothing."""
+    with Run(request, planner, InlineExecutor(Store.at(request.store))) as run:
+        assert run.plan
+    return run
 
 
 def edit_table(path, change):

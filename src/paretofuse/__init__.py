@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from paretofuse.api.launch import run, sweep
     from paretofuse.errors import ParetofuseError
-    from paretofuse.launch import run, sweep
     from paretofuse.model.predictor import Model, load_model
     from paretofuse.report.result import Result
     from paretofuse.report.sweep_result import SweepResult
@@ -31,9 +31,9 @@ _HOMES = {
     "Result": "report.result",
     "SweepResult": "report.sweep_result",
     "load_model": "model.predictor",
-    "run": "launch",
+    "run": "api.launch",
     "score_subsets": "search.selector",
-    "sweep": "launch",
+    "sweep": "api.launch",
 }
 
 

@@ -6,6 +6,7 @@ scikit-learn or openSMILE.
 
 import json
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -66,6 +67,12 @@ class Component(Settings):
 
     def arguments(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=set(self.shared_keys))
+
+    @classmethod
+    @cache
+    def traits(cls) -> list[str]:
+        """Return the class's flags that are set, such as `trained`. Stages branch on them."""
+        return sorted(name for name in cls.__class_vars__ if getattr(cls, name, None) is True)
 
     def build(self) -> Any:
         return resolve_name(self.implementation)(**self.arguments())

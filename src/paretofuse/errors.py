@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 MOST_PROBLEMS_SHOWN = 100
@@ -23,12 +24,35 @@ class ParetofuseError(Exception):
         super().__init__(*map(_without_credentials, args))
 
 
+@dataclass(frozen=True)
+class ClipProblem:
+    """A problem that lies in a single clip, which a run may therefore do without."""
+
+    url: str
+    cause: str
+
+    def __str__(self) -> str:
+        return str(_without_credentials(f"{self.url}: {self.cause}"))
+
+
+Problem = str | ClipProblem
+
+
 class InputError(ParetofuseError):
-    """One or more problems with the experiment file, the corpus or a model."""
+    """One or more problems with the experiment file, the corpus or a model.
+
+    Each argument is a `Problem`.
+    """
 
     @property
     def problems(self) -> list[str]:
-        return list(dict.fromkeys(self.args))
+        """The distinct problems, as text."""
+        return list(dict.fromkeys(map(str, self.args)))
+
+    @property
+    def bad_clips(self) -> dict[str, str]:
+        """The problems that lie in single clips, by URL."""
+        return {each.url: str(each) for each in self.args if isinstance(each, ClipProblem)}
 
     def __str__(self) -> str:
         problems = self.problems
@@ -38,18 +62,6 @@ class InputError(ParetofuseError):
         if len(problems) > MOST_PROBLEMS_SHOWN:
             lines.append(f"- and {len(problems) - MOST_PROBLEMS_SHOWN} more")
         return "\n".join(lines)
-
-
-class ClipProblem(str):
-    """One of an InputError's problems that lies in a single clip, which a run may do without."""
-
-    url: str
-
-    @classmethod
-    def of(cls, url: str, text: object) -> "ClipProblem":
-        problem = cls(f"{url}: {text}")
-        problem.url = url
-        return problem
 
 
 class ContentError(ParetofuseError):
@@ -97,7 +109,7 @@ class ServiceError(ParetofuseError):
     """The Prefect server or the Dask cluster is out of reach."""
 
 
-class Problems(list[str]):
+class Problems(list[Problem]):
     """Gathers problems, so that the user hears of them all at once."""
 
     @contextmanager
@@ -105,7 +117,7 @@ class Problems(list[str]):
         try:
             yield
         except InputError as error:
-            self.extend(error.problems)
+            self.extend(error.args)
 
     def raise_any(self) -> None:
         if self:

@@ -13,14 +13,13 @@ import pytest
 from scipy.signal import lfilter
 from typer.testing import CliRunner
 
+from paretofuse.api.launch import make_request
 from paretofuse.audit import probes
 from paretofuse.cli.commands import app
 from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.errors import InputError
 from paretofuse.features import media
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import TrainJob
-from tests.support import clip_experiment, edit_table, say, settings, sound_file, write
+from tests.support import clip_experiment, edit_table, planned_run, say, settings, sound_file, write
 
 EXPERIMENT = """
 recipe = "baseline"
@@ -57,9 +56,8 @@ def refused(*arguments):
 
 
 def planned(**options):
-    job = TrainJob(make_request("experiment.toml", **options))
-    job.close()
-    return job.layout.corpus
+    job = planned_run(make_request("experiment.toml", **options))
+    return job.plan.layout.corpus
 
 
 def test_a_sound_corpus_is_counted_and_raises_no_alarm():

@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from paretofuse.api.launch import make_request
 from paretofuse.cli.commands import app
 from paretofuse.errors import InputError
-from paretofuse.launch import make_request
-from paretofuse.stages import folds
-from paretofuse.tasks.job import SweepJob, TrainJob
-from tests.support import settings, write
+from paretofuse.pipeline import folds
+from paretofuse.runs.plans import plan_sweep, plan_training
+from tests.support import planned_run, settings, write
 
 EXPERIMENT = """
 recipe = "baseline"
@@ -39,9 +39,9 @@ def table(tmp_path, monkeypatch, rng):
     )
 
 
-def planned(table, *overrides, kind=TrainJob):
+def planned(table, *overrides, kind=plan_training):
     table.to_csv("data.csv", index=False)
-    with closing(kind(make_request("experiment.toml", overrides=overrides))) as job:
+    with closing(planned_run(make_request("experiment.toml", overrides=overrides)), kind) as job:
         return job
 
 
@@ -113,8 +113,9 @@ def test_the_label_is_found_in_a_table_of_sequences(table):
 @pytest.mark.parametrize("numbers", [np.r_[1:40, 41:98], np.r_[0:48, 500:548]])
 def test_a_row_counter_with_a_gap_is_no_feature(table, numbers):
     job = planned(table.sort_values("mood").assign(no=numbers))
-    read = job.graph.stages[job.layout.datasets["own"]].call
-    assert job.sources.table(read).names == [f"x{n}" for n in range(8)]
+    assert job.resolver.table(job.plan.layout.data.modalities["own"]).names == [
+        f"x{n}" for n in range(8)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +201,7 @@ def test_too_few_outer_folds_are_named(table):
 def test_a_sweep_refuses_what_a_run_refuses(table):
     table["score"] = (table.mood == "sad") * 1
     with pytest.raises(InputError, match="given away by the column score"):
-        planned(table, "sweep.seed=[0, 1]", kind=SweepJob)
+        planned(table, "sweep.seed=[0, 1]", kind=plan_sweep)
 
 
 def test_a_recordings_segments_stay_on_one_side_of_every_fold(table):
@@ -208,25 +209,26 @@ def test_a_recordings_segments_stay_on_one_side_of_every_fold(table):
     table = table.assign(file=[f"{n}.wav" for n in recordings], start=table.index % 6 / 2)
     table = table.assign(end=table.start + 0.5, mood=np.where(recordings % 2, "glad", "sad"))
     job = planned(table, "corpus.group=none")
-    samples = folds.encode_samples(**job.graph.stages[job.layout.samples].call.given)
-    for each in job.layout.tested:
-        fold = folds.computed_fold(samples, **job.graph.stages[each.key].call.settings)
+    samples = folds.encode_samples(**job.plan.graph.stages[job.plan.layout.samples].call.unhashed)
+    for each in job.plan.layout.tested:
+        fold = folds.computed_fold(samples, **job.plan.graph.stages[each.ref].call.settings)
         for split in fold.outer, *fold.inner:
             assert not set(recordings[split.train]) & set(recordings[split.test])
 
     two = table.assign(file=[f"{n // 48}.wav" for n in table.index], start=table.index)
     assert "too few recordings: 2" in refusal(two.assign(end=two.start + 1), "corpus.group=none")
     given = planned(table.assign(part=table.index % 3), "corpus.group=none", "corpus.fold=part")
-    assert given.layout.corpus.units is None
+    assert given.plan.layout.corpus.units is None
 
 
 def test_a_second_audit_imports_nothing_that_examines_data(table):
     planned(table, "corpus.group=none")
     script = """
 import sys
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import TrainJob
-TrainJob(make_request("experiment.toml", overrides=["corpus.group=none"]))
+from paretofuse.api.launch import make_request
+from paretofuse.runs.plans import plan_training
+from paretofuse.runs.run import Run
+Run(make_request("experiment.toml", overrides=["corpus.group=none"]), plan_training).plan
 print(*{"sklearn", "scipy.spatial", "av", "paretofuse.audit.leaks"} & sys.modules.keys())
 """
     assert not subprocess.check_output([sys.executable, "-c", script], text=True).strip()

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from paretofuse.errors import InputError
-from paretofuse.experiment.bad_clips import BadClips
-from paretofuse.experiment.corpus import read_corpus
 from paretofuse.experiment.events import EventSettings
 from paretofuse.experiment.protocol import CorpusSettings
-from paretofuse.experiment.recordings import Recordings
-from paretofuse.stages import frames
+from paretofuse.inputs.bad_clips import BadClips
+from paretofuse.inputs.corpus import read_corpus
+from paretofuse.inputs.recordings import Recordings
+from paretofuse.pipeline import frames
 from paretofuse.values import Samples
 from tests.support import write
 

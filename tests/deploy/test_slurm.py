@@ -8,7 +8,7 @@ import pytest
 from dask.utils import parse_timedelta
 from dask_jobqueue.slurm import SLURMJob
 
-from paretofuse.services.elastic import read_cluster_file
+from paretofuse.engine.services.elastic import read_cluster_file
 from tests.deploy.files import INFRA, Refused, output_of
 from tests.support import table_experiment, write
 

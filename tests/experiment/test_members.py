@@ -4,11 +4,11 @@ import tomllib
 
 import pytest
 
+from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError
 from paretofuse.experiment.loading import validate
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import SweepJob, TrainJob
-from tests.support import edit_table, table_experiment
+from paretofuse.runs.plans import plan_sweep, plan_training
+from tests.support import edit_table, planned_run, table_experiment
 
 EXPERIMENT = """
 name = "kinds"
@@ -25,8 +25,10 @@ def load(text):
     return validate(tomllib.loads(EXPERIMENT) | tomllib.loads(text), "study.toml")
 
 
-def plan(experiment, kind=TrainJob, **overrides):
-    return kind(make_request(experiment, store=experiment.parent / "store", overrides=overrides))
+def plan(experiment, kind=plan_training, **overrides):
+    return planned_run(
+        make_request(experiment, store=experiment.parent / "store", overrides=overrides), kind
+    )
 
 
 @pytest.mark.parametrize(
@@ -105,8 +107,10 @@ def test_a_network_that_is_far_too_large_is_pointed_out(tmp_path):
     assert plan(experiment, members={"m": member}).plan.notices == []
     (notice,) = plan(experiment, members={"m": member | {"hidden": 1000}}).plan.notices
     assert "m is far too large for 96 samples: it has about 11,004 weights" in notice
-    swept = plan(experiment, SweepJob, members={"m": member}, sweep={"members.m.hidden": [8, 1000]})
-    assert swept.sweep.notices == [notice]
+    swept = plan(
+        experiment, plan_sweep, members={"m": member}, sweep={"members.m.hidden": [8, 1000]}
+    )
+    assert swept.plan.notices == [notice]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +135,7 @@ def test_more_repeats_and_another_unit_keep_what_is_trained(tmp_path):
     edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=t.speaker < "s4"))
 
     def trained(**evaluation):
-        stages = plan(experiment, evaluation=evaluation).graph.stages
+        stages = plan(experiment, evaluation=evaluation).plan.graph.stages
         return {key for key, stage in stages.items() if stage.step.startswith("Train")}
 
     assert trained() == trained(unit="group") < trained(repeats=2)

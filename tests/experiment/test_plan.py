@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 import paretofuse
+from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import TrainJob
 from tests.support import (
     clip_experiment,
     edit_table,
+    planned_run,
     sound_file,
     table_experiment,
     tone,
@@ -26,9 +26,11 @@ RESULTS = {"Compare scores", "Score", "Score without each modality", "Bundle the
 RESULTS |= {"Rank the columns"}
 PRINT_KEYS = """
 import sys
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import TrainJob
-for key, stage in TrainJob(make_request(sys.argv[1], store=sys.argv[2])).graph.stages.items():
+from paretofuse.api.launch import make_request
+from paretofuse.runs.plans import plan_training
+from paretofuse.runs.run import Run
+plan = Run(make_request(sys.argv[1], store=sys.argv[2]), plan_training).plan
+for key, stage in plan.graph.stages.items():
     print(key, stage.step)
 heavy = {"torch", "sklearn", "pymoo", "opensmile", "prefect", "distributed", "matplotlib"}
 assert not heavy & sys.modules.keys(), heavy & sys.modules.keys()
@@ -41,8 +43,10 @@ def experiment(tmp_path, clips):
 
 
 def steps_by_key(experiment, *overrides):
-    job = TrainJob(make_request(experiment, store=experiment.parent / "store", overrides=overrides))
-    return {stage.key: stage.step for stage in job.graph.behind(job.targets)}
+    job = planned_run(
+        make_request(experiment, store=experiment.parent / "store", overrides=overrides)
+    )
+    return {stage.key: stage.step for stage in job.plan.graph.behind(job.plan.targets)}
 
 
 def changed(before, after):
@@ -118,14 +122,14 @@ def test_editing_a_helper_changes_the_stages_that_import_it(experiment, tmp_path
 
     before = keys("1")
     with (copy / "learners/stack.py").open("a") as source:
-        source.write("INPUT_STEP = 8\n")
+        source.write("torch.set_flush_denormal(True)\n")
     steps = changed(before, keys("2"))
     assert {"Select features for ensemble", "Train ensemble"} <= steps
     assert not steps & (EXTRACTION | {"Reduce audio", "Train frames-cnn", "Train audio"})
 
 
 def test_a_numeric_librarys_version_changes_the_stages_that_use_it(experiment, monkeypatch):
-    from paretofuse.experiment import code
+    from paretofuse.engine import code
 
     before, real = steps_by_key(experiment), code.library_version
     monkeypatch.setattr(

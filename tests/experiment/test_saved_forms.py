@@ -3,12 +3,11 @@
 import pandas as pd
 import pytest
 
+from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError
 from paretofuse.experiment.loading import read_document
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import TrainJob
 from tests.corpus.formats import SAVERS
-from tests.support import TABLE_EXPERIMENT, table_experiment, write
+from tests.support import TABLE_EXPERIMENT, planned_run, table_experiment, write
 
 TEXT = TABLE_EXPERIMENT.replace('"tables"', '"Ärger"')
 
@@ -41,7 +40,9 @@ def test_what_cannot_be_read_is_named_with_its_cause(tmp_path, data, message):
 
 def test_a_manifest_in_a_workbook_behind_a_windows_path_gives_the_same_stages(tmp_path):
     def keys(experiment):
-        return set(TrainJob(make_request(experiment, store=tmp_path / "store")).graph.stages)
+        return set(
+            planned_run(make_request(experiment, store=tmp_path / "store")).plan.graph.stages
+        )
 
     experiment = table_experiment(tmp_path)
     before = keys(experiment)

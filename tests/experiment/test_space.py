@@ -4,12 +4,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError
 from paretofuse.experiment.space import read_space
 from paretofuse.experiment.studies import Study
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import SweepJob
-from tests.support import clip_experiment, table_experiment
+from paretofuse.runs.plans import plan_sweep
+from tests.support import clip_experiment, planned_run, table_experiment
 
 
 def space(text):
@@ -18,7 +18,9 @@ def space(text):
 
 def plan(experiment, sweep):
     store = experiment.parent / "store"
-    return SweepJob(make_request(experiment, store=store, overrides={"sweep": sweep}))
+    return planned_run(
+        make_request(experiment, store=store, overrides={"sweep": sweep}), plan_sweep
+    )
 
 
 def test_a_grid_takes_lists_and_ranges_under_quoted_or_nested_keys():
@@ -91,7 +93,7 @@ def test_a_bad_cell_is_refused_before_any_work(tmp_path, sweep, message):
 
 
 def test_a_plan_with_too_many_stages_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("paretofuse.experiment.sweep.MOST_STAGES", 100)
+    monkeypatch.setattr("paretofuse.pipeline.sweep.MOST_STAGES", 100)
     with pytest.raises(InputError, match=r"over 100 stages.*trials"):
         plan(table_experiment(tmp_path), {"learners.logistic.c": {"low": 1, "high": 50}})
 
@@ -106,7 +108,7 @@ def test_the_papers_144_cells_need_12_searches_and_4_cnns_in_each_fold(tmp_path,
             "modalities.frames.size": [40, 50, 70, 100],
         },
     )
-    assert len(set(job.targets)) == 144
-    steps = Counter(s.step for s in job.graph.behind(job.targets) if s.fold == "fold 1")
+    assert len(set(job.plan.targets)) == 144
+    steps = Counter(s.step for s in job.plan.graph.behind(job.plan.targets) if s.fold == "fold 1")
     assert steps["Select features for ensemble"] == steps["Design networks for ensemble"] == 12
     assert steps["Train frames-cnn"] == steps["Cross-fit frames-cnn"] == 4

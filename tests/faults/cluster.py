@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from paretofuse.services.child import child
+from paretofuse.engine.services.child import child
 from tests.support import free_port, wait_for
 
 ROOT = Path(__file__).parents[2]

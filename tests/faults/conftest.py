@@ -106,4 +106,4 @@ def proxy(s3):
 @pytest.fixture(autouse=True)
 def whole_batches(monkeypatch):
     """The log of work is by batch, so none is cut up for a worker that happens to be idle."""
-    monkeypatch.setattr("paretofuse.tasks.searches.SHORTEST_TASK_SECONDS", float("inf"))
+    monkeypatch.setattr("paretofuse.engine.searches.SHORTEST_TASK_SECONDS", float("inf"))

@@ -88,8 +88,8 @@ class Orders:
 
 
 def dask_setup(dask_worker):
+    from paretofuse.engine import searches, worker
     from paretofuse.features import shards
-    from paretofuse.tasks import searches, worker
 
     orders = Orders(os.environ["SABOTEUR"])
     score, compute, extract = worker.score_candidates, worker.compute, shards.extract_file

@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from paretofuse.corpus.synthetic import write_corpus
-from paretofuse.services.local_server import NO_TELEMETRY, user_interface
+from paretofuse.engine.services.local_server import NO_TELEMETRY, user_interface
 from tests.faults.cluster import Cluster
 from tests.faults.conftest import Outcome
 from tests.support import CLIP_EXPERIMENT, command, settings, wait_for, write

@@ -8,10 +8,10 @@ import numpy as np
 from skimage.data import astronaut
 
 from paretofuse.corpus.synthetic import encode_clip
-from paretofuse.experiment.sources import Sources
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.datasets import extract_file
 from paretofuse.features.opening import InMemory
+from paretofuse.inputs.resolver import Resolver
 from paretofuse.store.artifacts import Store
 from tests.support import tone
 
@@ -23,7 +23,7 @@ SIGNAL_RATE = 250
 def built(extractor, **settings):
     """The settings as a plan completes them, and their extractor."""
     parsed = EXTRACTORS.parse({"extractor": extractor, **settings})
-    parsed = Sources(Store.at(None), "experiment.toml").pinned(parsed)
+    parsed = Resolver(Store.at(None), "experiment.toml").pinned(parsed)
     return parsed, parsed.build()
 
 

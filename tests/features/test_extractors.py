@@ -65,7 +65,9 @@ def test_clips_stack_into_a_dataset_of_the_declared_kind(case):
 def test_the_cache_gives_back_what_was_extracted(case, tmp_path):
     settings, extractor, paths = case
     store, urls = Store(str(tmp_path)), {of_bytes(Path(p).read_bytes()): p for p in paths[:2]}
-    assert not shards.extract_shard(store, "a" * 64, extractor, urls, {})
+    assert not shards.extract_shard(
+        store, "a" * 64, settings.extractor, settings.arguments(), {}, urls, {}
+    )
     (key,) = set(shards.index(store, "a" * 64).values())
     cached = shards.assemble([store.load(key)], [None, *urls], [None, *paths[:2]])
     for clip, path in zip(unstack(cached)[1:], paths, strict=False):

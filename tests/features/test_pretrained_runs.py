@@ -1,16 +1,16 @@
 """A pretrained model through a whole run, on workers, and in the model that comes out."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from paretofuse import load_model
+from paretofuse.api.launch import make_request
+from paretofuse.engine import worker
 from paretofuse.errors import ServiceError, WeightsError
-from paretofuse.launch import make_request
-from paretofuse.tasks import worker
-from paretofuse.tasks.job import TrainJob
 from tests.features.models import save_transformer
-from tests.support import write
+from tests.support import planned_run, write
 
 
 @pytest.fixture
@@ -40,10 +40,12 @@ def test_the_model_carries_the_licence_and_insists_on_its_weights(experiment, cl
 
 
 def test_a_worker_that_lacks_the_model_ends_the_run_and_blames_no_clip(experiment, tmp_path):
-    job = TrainJob(make_request(experiment, store=tmp_path / "store"))
-    (stage,) = [each for each in job.graph.stages.values() if each.step == "Extract speech"]
+    job = planned_run(make_request(experiment, store=tmp_path / "store"))
+    (stage,) = [each for each in job.plan.graph.stages.values() if each.step == "Extract speech"]
     assert stage.uses_torch
     shutil.rmtree(tmp_path / "speech")
-    urls = dict(zip(stage.call.given["clips"], stage.call.given["urls"], strict=True))
+    urls = dict(zip(stage.extraction.digests, stage.extraction.urls, strict=True))
     with pytest.raises(ServiceError, match=r"On a Dask worker on .*speech does not exist"):
-        worker.extract_clips(worker.Context(job.store, "run"), stage, urls)
+        worker.extract_clips(
+            worker.Context(job.store, "run"), replace(stage, call=stage.extractor), urls
+        )

@@ -188,7 +188,9 @@ def test_a_files_segments_share_one_hash_and_one_parse(tmp_path, monkeypatch):
         monkeypatch.setattr(owner, name, lambda *a, f=real, **k: calls.append(f) or f(*a, **k))
     urls = {segments.clip_digest(clip, known): clip for clip in clips}
     store = Store(str(tmp_path / "store"))
-    assert not shards.extract_shard(store, "a" * 64, built("markers")[1], urls, {})
+    assert not shards.extract_shard(
+        store, "a" * 64, "markers", built("markers")[0].arguments(), {}, urls, {}
+    )
     assert shards.index(store, "a" * 64).keys() == urls.keys()
     assert len(calls) == 2
 

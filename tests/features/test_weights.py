@@ -12,20 +12,20 @@ import pytest
 from huggingface_hub import constants
 from safetensors.numpy import load_file, save_file
 
+from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError, WeightsError
 from paretofuse.features import pretrained
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import TrainJob
 from tests.features.models import save_transformer
 from tests.features.recordings import built, extract
-from tests.support import sound_file, tone, write
+from tests.support import planned_run, sound_file, tone, write
 
 FIRST, SECOND = "a" * 40, "b" * 40
 PLAN_LIGHTLY = """
 import sys
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import TrainJob
-TrainJob(make_request(sys.argv[1]))
+from paretofuse.api.launch import make_request
+from paretofuse.runs.plans import plan_training
+from paretofuse.runs.run import Run
+Run(make_request(sys.argv[1]), plan_training).plan
 assert not {"torch", "transformers"} & sys.modules.keys()
 """
 
@@ -57,8 +57,8 @@ def experiment(tmp_path, clips):
 def plan(experiment, tmp_path):
     def stages(**settings):
         overrides = {f"modalities.speech.{key}": value for key, value in settings.items()}
-        job = TrainJob(make_request(experiment, store=tmp_path / "store", overrides=overrides))
-        return {stage.step: stage for stage in job.graph.behind(job.targets)}
+        job = planned_run(make_request(experiment, store=tmp_path / "store", overrides=overrides))
+        return {stage.step: stage for stage in job.plan.graph.behind(job.plan.targets)}
 
     return stages
 

@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 
 from paretofuse.evaluation.balance import balanced_weights
 from paretofuse.fusion.catalog import RULES
-from paretofuse.stages.folds import encode_samples, given_fold
-from paretofuse.stages.fusion import fuse
-from paretofuse.stages.members import fit_member, out_of_fold_profiles
-from paretofuse.stages.reduce import reduce
+from paretofuse.pipeline.folds import encode_samples, given_fold
+from paretofuse.pipeline.fusion import fuse
+from paretofuse.pipeline.members import fit_member, out_of_fold_profiles
+from paretofuse.pipeline.reduce import reduce
 from paretofuse.values import Dataset, Profiles
 
 N_TRAIN, N_TEST = 300, 1000
@@ -55,7 +55,7 @@ def test_stray_labels_leave_the_default_models_probabilities_alone(teams, strays
     truth, team = teams
 
     def figures(rows):
-        fused = fuse(*team[rows], rule="weighted", arguments={"metric": metric}).test
+        fused = fuse(*team[rows], {"rule": "weighted", "arguments": {"metric": metric}}).test
         auc = roc_auc_score(np.eye(4)[truth], fused.proba[0, :, :4])
         return np.mean(fused.votes[0] == truth), auc, fused.proba[0].max(axis=1).mean()
 
@@ -69,7 +69,7 @@ def test_stray_labels_leave_the_default_models_probabilities_alone(teams, strays
 @pytest.mark.parametrize("rule", RULES.names())
 def test_under_any_rule_a_stray_label_takes_no_samples_from_the_others(teams, rule):
     truth, team = teams
-    votes = fuse(*team[0,], rule=rule, arguments={}).test.votes[0]
+    votes = fuse(*team[0,], {"rule": rule, "arguments": {}}).test.votes[0]
     assert np.mean(votes == 4) < 0.02
     assert np.mean(votes == truth) > 0.55
 
@@ -78,7 +78,10 @@ def test_under_any_rule_a_stray_label_takes_no_samples_from_the_others(teams, ru
 def test_with_many_small_classes_the_weighted_rule_keeps_up_with_the_baseline():
     x, y = corpus(60, n_train=180, signal=1)
     fold, fitted, out_of_fold = members(x, y)
-    fused, truth = fuse(fold, fitted, out_of_fold, rule="weighted", arguments={}).test, y[180:]
+    fused, truth = (
+        fuse(fold, fitted, out_of_fold, {"rule": "weighted", "arguments": {}}).test,
+        y[180:],
+    )
     accuracy = np.mean(fused.votes[0] == truth)
     assert accuracy > np.mean(fitted[1].test.votes[0] == truth) - 0.01
     assert fused.proba[0].max(axis=1).mean() == pytest.approx(accuracy, abs=0.1)

@@ -6,14 +6,16 @@ import pytest
 from scipy.stats import spearmanr
 
 from paretofuse import values
-from paretofuse.experiment.graph import Stage, call
+from paretofuse.engine.graph import Extraction, Phase, Stage, delayed
+from paretofuse.features.shards import assemble
+from paretofuse.pipeline.choice import choose
+from paretofuse.pipeline.folds import computed_fold, encode_samples
+from paretofuse.pipeline.scores import differences, evaluate
 from paretofuse.report import times
 from paretofuse.report.fronts import settled
 from paretofuse.report.stability import rank_agreement, subset_stability
 from paretofuse.report.systems import Rival
 from paretofuse.report.verdicts import fusion_verdict
-from paretofuse.stages.folds import computed_fold, encode_samples
-from paretofuse.stages.scores import differences, evaluate
 from paretofuse.store.artifacts import Store
 
 
@@ -87,19 +89,21 @@ def test_fusion_helped_only_if_every_interval_says_so(best, other, like_for_like
 
 
 def test_an_extractions_time_is_that_of_its_shards_old_and_new(tmp_path):
-    store, what = Store(str(tmp_path)), call("features.shards:assemble")
+    store, what = Store(str(tmp_path)), delayed(assemble)()
     store.save("x/old", 0, {"seconds": 40, "flow_run": "earlier"})
     store.save("x/new", 0, {"seconds": 2, "flow_run": "this"})
     store.save(what.key, 0, {"seconds": 1, "flow_run": "this", "needs": ["x/old", "x/new"]})
-    stage = Stage(what, "Extract", None, 0, (), (), extractor=what)
+    stage = Stage(
+        what, "Extract", Phase.EXTRACT, None, 0, (), (), None, Extraction(what, [], [], [])
+    )
     assert times.step_times(store, [stage], {what.key}, "this") == [("Extract", 1, 0, 3, 40, False)]
 
 
 def test_the_time_of_very_many_stages_is_marked_as_an_estimate(tmp_path):
     store, n_stages = Store(str(tmp_path)), 2 * times.MOST_RECORDS_READ + 1
-    calls = [call("stages.choice:choose", settings={"n": n}) for n in range(n_stages)]
+    calls = [delayed(choose)(n_folds=n) for n in range(n_stages)]
     for each in calls:
         store.save(each.key, 0, {"seconds": 2, "flow_run": "earlier"})
-    stages = [Stage(each, "Score cells", None, 0, (), ()) for each in calls]
+    stages = [Stage(each, "Score cells", Phase.SCORE, None, 0, (), ()) for each in calls]
     (found,) = times.step_times(store, stages, set(), "this")
     assert (found.seconds_earlier, found.estimated) == (pytest.approx(2 * n_stages), True)

@@ -104,7 +104,7 @@ def test_unasked_a_run_never_writes_over_other_files(tmp_path, launch, monkeypat
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, launch, monkeypatch):
-    monkeypatch.setattr("paretofuse.tasks.pool.CONNECT_LIMIT", 0.5)
+    monkeypatch.setattr("paretofuse.engine.dask.pool.CONNECT_LIMIT", 0.5)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -10,13 +10,12 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from paretofuse import load_model, sweep
+from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError, ParetofuseError
-from paretofuse.launch import make_request
 from paretofuse.model.predictor import MissingModalityWarning
 from paretofuse.store import codec
-from paretofuse.tasks.job import TrainJob
 from tests.features.recordings import clock, edf_file
-from tests.support import edit_table, sound_file, write
+from tests.support import edit_table, planned_run, sound_file, write
 
 EXPERIMENT = """
 name = "laughs"
@@ -61,7 +60,7 @@ def corpus(folder, first_seed=0):
 
 
 def planned(experiment, store=None, **overrides):
-    return TrainJob(make_request(experiment, store=store, overrides=overrides))
+    return planned_run(make_request(experiment, store=store, overrides=overrides))
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +124,9 @@ def test_another_test_speaker_changes_no_network_weight_or_threshold(trained, tm
     def fitted(experiment, fold):
         job = planned(experiment, trained[1])
         steps = ("Train audio", "Train sensor", "Detect events")
-        stages = [s for s in job.graph.behind(job.targets) if s.fold == fold and s.step in steps]
+        stages = [
+            s for s in job.plan.graph.behind(job.plan.targets) if s.fold == fold and s.step in steps
+        ]
         values = [job.store.load(stage.key) for stage in stages]
         return [codec.encode([value.model, value.detector]) for value in values]
 
@@ -157,7 +158,7 @@ def test_post_processing_and_one_table_of_annotations_retrain_nothing(trained, t
     write(tmp_path / "all.tsv", "\n".join(["file\tonset\toffset\tlabel", *rows]))
     edit_table(tmp_path / "manifest.csv", lambda table: table.assign(marks="all.tsv"))
     job = planned(experiment, trained[1], **{"events.smoothing": 1})
-    steps = {stage.step for stage in job.graph.pending(job.targets, job.store)}
+    steps = {stage.step for stage in job.plan.graph.pending(job.plan.targets, job.store)}
     results = {"Score", "Compare scores", "Read the members' weights", "Bundle the model"}
     assert steps == {"Detect events", "Rank the columns", *results}
 
@@ -199,7 +200,7 @@ def test_an_experiment_that_cannot_detect_is_refused(trained, overrides, message
 def test_events_in_too_few_groups_and_a_frozen_set_are_refused(tmp_path):
     experiment = corpus(tmp_path)
     with pytest.raises(InputError, match="detects events, and a frozen set"):
-        TrainJob(make_request(experiment, promote_on=str(tmp_path / "manifest.csv")))
+        planned_run(make_request(experiment, promote_on=str(tmp_path / "manifest.csv")))
     write(tmp_path / "c.txt", "")
     with pytest.raises(InputError, match="only A, B has laughter"):
         planned(experiment)

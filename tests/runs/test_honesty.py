@@ -7,22 +7,21 @@ import pandas as pd
 import pytest
 
 from paretofuse import load_model
+from paretofuse.api.launch import make_request
 from paretofuse.corpus.synthetic import write_corpus
-from paretofuse.launch import make_request
 from paretofuse.model.member import member_profiles
 from paretofuse.store import codec
-from paretofuse.tasks.job import TrainJob
 from paretofuse.values import Tested as FittedAndTested
-from tests.support import clip_experiment, edit_table, table_experiment
+from tests.support import clip_experiment, edit_table, planned_run, table_experiment
 
 PAPER = {"recipe": "paper"}
 
 
 def fitted_for(fold, experiment, store, **overrides):
     """All that was learned in a fold, as bytes, step by step."""
-    job = TrainJob(make_request(experiment, store=store, overrides=overrides))
+    job = planned_run(make_request(experiment, store=store, overrides=overrides))
     learned = {}
-    for stage in job.graph.behind(job.targets):
+    for stage in job.plan.graph.behind(job.plan.targets):
         if stage.fold == fold:
             value = job.store.load(stage.key)
             learned[stage.step] = codec.encode(
@@ -77,8 +76,10 @@ def test_a_fuser_trains_on_profiles_of_speakers_that_the_member_has_not_seen(tmp
     overrides = {"members.m": {"inputs": ["left"], "learner": "mlp"}, "fusion.rule": "svm"}
     result = launch(experiment, store, overrides=overrides)
 
-    job = TrainJob(make_request(experiment, store=store, overrides=overrides))
-    fusion = job.graph.stages[job.graph.stages[job.plan.results["model"]].call.inputs["fusion"]]
+    job = planned_run(make_request(experiment, store=store, overrides=overrides))
+    fusion = job.plan.graph.stages[
+        job.plan.graph.stages[job.plan.outputs.model].call.inputs["fusion"]
+    ]
     fold = job.store.load(fusion.call.inputs["fold"])
     profiles = job.store.load(fusion.call.inputs["out_of_fold"][0])
     assert (profiles.votes[0] == fold.labels[fold.held_out]).mean() < 0.4

@@ -131,7 +131,7 @@ def test_a_damaged_store_is_mended_by_the_next_run(copy, result, launch):
 
 def test_lineage_leads_from_the_model_to_the_clips_and_carries_the_licence(study, result):
     store = Store(str(study.parent / "store"))
-    model = store.record(result.plan.results["model"])
+    model = store.record(result.plan.outputs.model)
     audio = store.record(model["inputs"]["datasets"]["audio"])
     shard = store.record(audio["inputs"]["shards"][0])
     assert shard["settings"]["arguments"]["feature_set"] == "IS09"

@@ -73,7 +73,7 @@ def test_nothing_outlives_a_command_that_is_killed_outright(tmp_path, home):
 def test_a_run_whose_workers_are_all_gone_says_so_and_does_not_hang(tmp_path, home):
     with searching(tmp_path, home) as (run, children):
         for process in children:
-            if "paretofuse.services.prefect_app" not in process.cmdline():
+            if "paretofuse.engine.services.prefect_app" not in process.cmdline():
                 process.kill()
         said = run.communicate(timeout=60)[1]
     assert run.returncode == 1

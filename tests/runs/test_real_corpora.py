@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from paretofuse import load_model, sweep
+from paretofuse.api.launch import make_request
 from paretofuse.fusion.catalog import RULES
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import SweepJob
+from paretofuse.runs.plans import plan_sweep
+from tests.support import planned_run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL_BUDGET = {
@@ -38,7 +39,7 @@ def test_the_paper_recipe_on_javanese_video(corpora, launch):
 
 def test_the_example_grid_has_the_papers_cells(corpora):
     request = make_request(EXAMPLES / "javanese-grid.toml", overrides=on(corpora / "javanese-av"))
-    assert len(set(SweepJob(request).targets)) == 144
+    assert len(set(planned_run(request, plan_sweep).plan.targets)) == 144
 
 
 def test_the_baseline_on_emodb(corpora, launch):

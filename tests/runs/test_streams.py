@@ -5,13 +5,12 @@ from pathlib import Path
 import pytest
 
 from paretofuse import load_model
+from paretofuse.api.launch import make_request
 from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.face import REGIONS
 from paretofuse.features.face_finder import FaceFinder
-from paretofuse.launch import make_request
-from paretofuse.tasks.job import TrainJob
 from tests.features.recordings import PORTRAIT, face_clip
-from tests.support import tone, write
+from tests.support import planned_run, tone, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -30,7 +29,7 @@ def test_twelve_face_streams_cost_one_search_for_faces(tmp_path, launch, monkeyp
     ]
     corpus = 'corpus = { manifest = "manifest.csv", label = "way", group = "speaker" }'
     experiment = write(tmp_path / "faces.toml", "\n".join([corpus, *streams]))
-    stages = TrainJob(make_request(experiment)).graph.stages.values()
+    stages = planned_run(make_request(experiment)).plan.graph.stages.values()
     assert [stage.step for stage in stages if stage.extractor] == ["Extract face"]
 
     result = launch(experiment, overrides={"use": ["face-flow", "mouth-flow"]})

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paretofuse.evaluation.folds import inner_splits
-from paretofuse.stages.fusion import Scheme
-from paretofuse.stages.rehearsal import Rehearsal, select_members
+from paretofuse.pipeline.fusion import Scheme
+from paretofuse.pipeline.member_selection import Rehearsal, select_members
 from paretofuse.values import Fold, Profiles, Split
 
 PRODUCT = {"rule": "product", "arguments": {}}
@@ -34,7 +34,7 @@ def test_the_choice_is_the_best_of_all_subsets_and_then_the_smallest(skills, see
         for mask in product([False, True], repeat=len(skills))
         if any(mask)
     )
-    front = select_members(fold, profiles, "accuracy", "sample", None, **PRODUCT)
+    front = select_members(fold, profiles, "accuracy", "sample", PRODUCT, None)
     assert (front.scores[-1], -front.sizes[-1]) == best
     assert (np.diff([front.sizes, front.scores]) > 0).all()
 
@@ -42,7 +42,7 @@ def test_the_choice_is_the_best_of_all_subsets_and_then_the_smallest(skills, see
 def test_among_many_members_evolution_finds_the_helpful_ones(rng):
     fold, profiles = members(rng, [1] * 4 + [-1] * 16, n_samples=300)
     search = {"algorithm": "nsga2", "arguments": {"population": 30}, "generations": 25, "seed": 0}
-    front = select_members(fold, profiles, "uar", "sample", search, **PRODUCT)
+    front = select_members(fold, profiles, "uar", "sample", PRODUCT, search)
     assert np.flatnonzero(front.solutions[-1]).tolist() == [0, 1, 2, 3]
     assert len(front.history) == 25
 
@@ -51,7 +51,7 @@ def test_a_choice_among_useless_members_looks_good_only_where_it_was_made():
     own, rehearsed = [], []
     for seed in range(6):
         fold, profiles = members(np.random.default_rng(seed), [0] * 8)
-        front = select_members(fold, profiles, "accuracy", "sample", None, **PRODUCT)
+        front = select_members(fold, profiles, "accuracy", "sample", PRODUCT, None)
         rehearsal = Rehearsal(fold, profiles, "sample", Scheme(**PRODUCT))
         own.append(front.scores[-1])
         rehearsed.append((rehearsal.votes(front.rehearsed) == rehearsal.truth).mean())
@@ -61,7 +61,5 @@ def test_a_choice_among_useless_members_looks_good_only_where_it_was_made():
 def test_a_trained_rule_keeps_the_member_that_it_can_correct(rng):
     fold, profiles = members(rng, [0.5, -6, 0.5])
     scheme = {"rule": "pseudo-inverse", "arguments": {}}
-    assert select_members(fold, profiles, "uar", "sample", None, **scheme).solutions[0, 1]
-    assert (
-        not select_members(fold, profiles, "uar", "sample", None, **PRODUCT).solutions[:, 1].any()
-    )
+    assert select_members(fold, profiles, "uar", "sample", scheme, None).solutions[0, 1]
+    assert not select_members(fold, profiles, "uar", "sample", PRODUCT, None).solutions[:, 1].any()

@@ -16,12 +16,12 @@ from distributed.core import rpc
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from paretofuse.api.serving import _ending_with
+from paretofuse.engine.services.local_server import LocalServer, prefect_folder, running_ui
+from paretofuse.engine.services.server import server_for_run
+from paretofuse.engine.services.tls import create_security
 from paretofuse.errors import ServiceError
 from paretofuse.home import default_store
-from paretofuse.services.local_server import LocalServer, prefect_folder, running_ui
-from paretofuse.services.server import server_for_run
-from paretofuse.services.tls import create_security
-from paretofuse.serving import _ending_with
 from tests.support import say, wait_for, write
 
 

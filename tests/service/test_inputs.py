@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +9,13 @@ import pandas as pd
 import pytest
 
 from paretofuse import load_model
+from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError
-from paretofuse.launch import make_request
 from paretofuse.model.inputs import InputSorter
 from paretofuse.model.table_matching import TrainingFiles
-from paretofuse.tasks.job import TrainJob
+from paretofuse.runs.plans import frozen_set
 from paretofuse.versions.transfer import evaluate
-from tests.support import edit_table, say, write
+from tests.support import edit_table, planned_run, say, write
 
 pytestmark = pytest.mark.filterwarnings("ignore:No .* for", "ignore:The model was trained with")
 
@@ -290,13 +289,13 @@ def test_every_gate_knows_rounded_training_rows_under_other_names(here):
     frozen, store = "new/experiment.toml", ["--store", "store"]
     request = make_request("experiment.toml", store="store", promote_on=frozen)
     compare = ["models", "compare", "twins@1", "twins@1", "--on", frozen, *store]
-    TrainJob(request).close()
+    planned_run(request)
     assert "on 60 frozen samples" in say(*compare)
     smuggle(lambda rows: rows.round(3))
     for gate in (
         lambda: say("evaluate", "out/model", frozen, *store),
         lambda: say(*compare),
-        lambda: TrainJob(request),
+        lambda: planned_run(request),
     ):
         with pytest.raises(InputError, match=r"train(s|ed) on 7, 9, which"):
             gate()
@@ -340,8 +339,8 @@ def test_a_frozen_set_without_ids_is_joined_to_its_table_by_its_files(here):
             )
     per_clip = 'modalities.video={extractor="clip-table", column="scores"}'
     options = {"store": "store", "promote_on": "new/experiment.toml", "overrides": [per_clip]}
-    with closing(TrainJob(make_request("experiment.toml", **options))) as job:
-        assert len(job.frozen) == 60
+    job = planned_run(make_request("experiment.toml", **options))
+    assert len(frozen_set(job.request.promote_on, job.plan.layout, job.resolver)) == 60
 
 
 def test_a_released_model_still_refuses_its_training_rows(tmp_path):

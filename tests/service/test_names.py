@@ -1,22 +1,22 @@
 """A name in a store belongs to one project, which may move, grow and change."""
 
 import shutil
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from paretofuse.api.launch import make_request
+from paretofuse.api.serving import deployment_identity
 from paretofuse.errors import InputError
-from paretofuse.launch import checked, make_request
+from paretofuse.runs.claims import name_claim
+from paretofuse.runs.plans import plan_extraction
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
 from paretofuse.store.claims import Claim, sketch
-from paretofuse.tasks.claims import deployment_identity, name_claim
-from paretofuse.tasks.job import ExtractJob
 from paretofuse.versions.ownership import is_taken
-from tests.support import say, write
+from tests.support import planned_run, say, write
 
 EXPERIMENT = """
 recipe = "baseline"
@@ -47,8 +47,7 @@ def store(tmp_path, monkeypatch):
 
 def plan(folder, *overrides, **options):
     request = make_request(folder / "experiment.toml", overrides=overrides, **options)
-    with closing(ExtractJob(request)) as job:
-        return job
+    return planned_run(request, plan_extraction)
 
 
 def start(folder, *overrides):
@@ -70,7 +69,7 @@ def assert_is_refused(folder, *overrides):
 def test_another_project_is_refused_even_if_the_first_has_gone(tmp_path, voices, classes):
     other = project(tmp_path / "other", seed=1, classes=classes)
     with pytest.raises(InputError, match=r"belongs to .*voices"):
-        checked(experiment=other / "experiment.toml")
+        say("check", other / "experiment.toml")
     shutil.rmtree(voices)
     assert_is_refused(other)
     start(other, "name=other")
@@ -138,7 +137,7 @@ def test_large_corpora_are_recognised_from_their_sketches():
 def test_serving_never_takes_over_another_projects_deployments(tmp_path, voices, prefect_ui):
     from prefect import get_client
 
-    from paretofuse.services.server import server_for_run
+    from paretofuse.engine.services.server import server_for_run
 
     ours, theirs = (plan(voices, "name=served", store=tmp_path / each) for each in "ab")
     for job in ours, theirs:

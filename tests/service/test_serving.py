@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from paretofuse.services.local_server import running_ui
+from paretofuse.engine.services.local_server import running_ui
 from tests.faults.cluster import Cluster
 from tests.faults.saboteur import Orders
 from tests.support import alive, cli, clip_experiment, command, settings, wait_for, write

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from paretofuse import load_model
+from paretofuse.api.launch import make_request, open_check
 from paretofuse.cli import main
 from paretofuse.errors import InputError, StorageError, refuse_credentials
-from paretofuse.launch import checked, make_request
+from paretofuse.runs.requests import PredictRequest
 from paretofuse.store import files
-from paretofuse.tasks.requests import PredictRequest
 from tests.support import TABLE_EXPERIMENT, say, table_experiment, write
 
 SECRETS = ["hun/ter2", "/hunter2/", "12/hunter2", "hun@ter2", "hun/te@r2/x", "hun ?#:\\%2F+ter2"]
@@ -50,7 +50,9 @@ def test_no_option_lets_a_secret_through(attempt):
 def test_a_secret_in_a_key_that_is_never_opened_is_refused(tmp_path):
     unused = f'use = ["left"]\nmodalities.more = {{ extractor = "table", path = "{URL}" }}\n'
     experiment = write(table_experiment(tmp_path), TABLE_EXPERIMENT + unused)
-    assert_refused_in_silence(lambda: checked(experiment=experiment, store=tmp_path / "store"))
+    assert_refused_in_silence(
+        lambda: open_check(experiment=experiment, store=tmp_path / "store").plan
+    )
 
 
 def test_the_prefect_server_is_told_to_refuse_a_secret_in_the_form():

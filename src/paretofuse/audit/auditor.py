@@ -14,17 +14,17 @@ from paretofuse.audit.cache import EachBatch, looks_at, reading_of, remembered
 from paretofuse.audit.duplicates import held_apart
 from paretofuse.audit.findings import UNKNOWN, Findings
 from paretofuse.audit.training_sets import TrainingSets
-from paretofuse.errors import Problems
-from paretofuse.experiment.corpus import Corpus
-from paretofuse.experiment.graph import Call, Key
-from paretofuse.experiment.layout import Layout
-from paretofuse.experiment.recordings import Recordings, timekeepers
+from paretofuse.engine.graph import Key
+from paretofuse.errors import Problem, Problems
 from paretofuse.experiment.schema import Experiment
-from paretofuse.experiment.sources import Listing, Sources
 from paretofuse.features.catalog import ClipSettings, TableSettings
 from paretofuse.features.table_settings import ClipSequenceSettings
+from paretofuse.inputs.corpus import Corpus
+from paretofuse.inputs.recordings import Recordings
+from paretofuse.inputs.resolved import ResolvedData, TableFile
+from paretofuse.inputs.resolver import Listing, Resolver
+from paretofuse.pipeline.layout import Layout
 from paretofuse.store import digests
-from paretofuse.store.artifacts import Store
 
 if TYPE_CHECKING:
     from paretofuse.audit.files import Seen
@@ -42,22 +42,21 @@ class Auditor:
     """`reader_for` says who is to read some clips, given the seconds of extraction for each."""
 
     def __init__(
-        self, sources: Sources, store: Store, reader_for: Callable[[list[str], float], EachBatch]
+        self, resolver: Resolver, reader_for: Callable[[list[str], float], EachBatch]
     ) -> None:
-        self._sources, self._store, self._reader_for = sources, store, reader_for
+        self._resolver, self._store, self._reader_for = resolver, resolver.store, reader_for
         self._found: dict[str, Findings] = {}  # a sweep's cells share most of their data
 
     def corpus(self, experiment: Experiment) -> Corpus:
-        listed = [m.column for m in experiment.modalities.values() if isinstance(m, ClipSettings)]
-        return self._sources.corpus(experiment.corpus, listed)
+        return self._resolver.corpus(experiment)
 
-    def problems(self, plans: list[Planned]) -> list[str]:
+    def problems(self, plans: list[Planned]) -> list[Problem]:
         """List all that stops a run. A sweep goes on if any of its cells can be trained."""
         found = [self.data(each.experiment) for each in plans]
         problems = [problem for each in found for problem in each.problems]
-        for experiment, layout, _ in plans:
+        for _, layout, _ in plans:
             if isinstance(corpus := layout.corpus, Recordings) and not problems:
-                examine = partial(self._events, experiment, layout, corpus)
+                examine = partial(self._events, layout.data, corpus)
                 own = self._once(corpus, [layout.samples, layout.datasets], examine)
                 problems += own.problems
                 corpus.audit_notices.extend(own.notices)
@@ -84,10 +83,9 @@ class Auditor:
         for name, modality in experiment.used.items():
             if isinstance(modality, TableSettings) and has_labels:
                 with problems.gathered():
-                    key = self._sources.dataset(name, modality, corpus)
-                    read = self._sources.graph.stages[key].call
-                    examine = partial(self._table, name, read, corpus)
-                    parts.append(self._once(corpus, [name, key], examine))
+                    file = self._resolver.table_file(modality, corpus)
+                    examine = partial(self._table, name, file, corpus)
+                    parts.append(self._once(corpus, [name, file.read.key], examine))
         found = Findings(problems)
         for part in parts:
             found.problems += part.problems
@@ -97,8 +95,7 @@ class Auditor:
 
     def _folds(self, planned: Planned, lengths: dict[str, list[int]]) -> Findings:
         """Name a training set that is too small, if each variant fails for one."""
-        graph = self._sources.graph
-        sets = TrainingSets(graph, planned.layout, lengths)
+        graph, sets = planned.layout.graph, TrainingSets(planned.layout, lengths)
         failing: dict[Key, str | None] = {}
 
         def first_cause(keys: Iterable[Key]) -> str | None:
@@ -107,7 +104,7 @@ class Auditor:
         for stage in graph.behind(chain(*planned.variants)):
             failing[stage.key] = first_cause(stage.needs) or sets.problem_of(stage)
         causes = [cause for targets in planned.variants if (cause := first_cause(targets))]
-        return Findings(causes[:1] if len(causes) == len(planned.variants) else [])
+        return Findings([*causes[:1]] if len(causes) == len(planned.variants) else [])
 
     def seen(
         self,
@@ -135,7 +132,7 @@ class Auditor:
         """Return each sample's clip, and the digests of those that exist."""
         manifest = corpus.manifest
         listing = Listing(manifest.url, manifest.ids, manifest.clips(column))
-        return listing.urls, self._sources.clip_digests(listing, column)
+        return listing.urls, self._resolver.clip_digests(listing, column)
 
     def _files(
         self, corpus: Corpus, column: str, modalities: dict[str, ClipSettings], has_labels: bool
@@ -150,38 +147,34 @@ class Auditor:
         content = [known.get(clip or "") for clip in clips]
         return self._once(corpus, [content, reading_of(modalities), has_labels], examine)
 
-    def _table(self, name: str, read: Call, corpus: Corpus) -> Findings:
+    def _table(self, name: str, file: TableFile, corpus: Corpus) -> Findings:
         from paretofuse.audit.tables import UserTable, audit_columns, audit_rows
 
-        dataset = self._sources.table(read)
+        dataset = self._resolver.table(file)
         lengths = dataset.present * UNKNOWN if dataset.offsets is None else dataset.lengths
-        table = UserTable.of(name, read.given["url"], dataset)
+        table = UserTable.of(name, file.url, dataset)
         found = Findings(lengths={name: lengths.tolist()})
         audit_columns(table, corpus, found)
         audit_rows(table, corpus, found)
         return found
 
-    def _events(self, experiment: Experiment, layout: Layout, corpus: Recordings) -> Findings:
+    def _events(self, data: ResolvedData, corpus: Recordings) -> Findings:
         from paretofuse.audit import events
         from paretofuse.audit.files import unreadable
 
-        found, lengths, graph = Findings(), [], self._sources.graph
-        for name, modality in experiment.used.items():
-            if isinstance(modality, TableSettings):
-                read = graph.stages[layout.datasets[name]].call
-                events.audit_table(
-                    name, read.given["url"], self._sources.table(read), corpus, found
-                )
-            elif isinstance(modality, ClipSequenceSettings):
-                events.audit_clips(name, modality, corpus, found)
-        for name, keeper in timekeepers(experiment.modalities, corpus).items():
-            if isinstance(keeper, ClipSettings):
-                seen = self.seen(corpus, keeper.column, {}, keeper)
+        found, lengths = Findings(), []
+        for name, own in data.modalities.items():
+            if isinstance(own, TableFile):
+                events.audit_table(name, own.url, self._resolver.table(own), corpus, found)
+            elif isinstance(own.settings, ClipSequenceSettings):
+                events.audit_clips(name, own.settings, corpus, found)
+        for keeper in data.timekeepers.values():
+            if isinstance(keeper, TableFile):
+                lengths.append(self._resolver.table(keeper))
+            else:
+                seen = self.seen(corpus, keeper.settings.column, {}, keeper.settings)
                 found.problems += unreadable(seen)
                 lengths.append(events.as_lengths({s.row: s.look.seconds for s in seen}, corpus))
-            else:
-                read = graph.stages[self._sources.dataset(name, keeper, corpus)].call
-                lengths.append(self._sources.table(read))
         found.problems = found.problems or events.beyond_the_end(lengths, corpus)
         return found
 

@@ -7,8 +7,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from paretofuse.audit.findings import Findings
+from paretofuse.engine.code import identify
 from paretofuse.errors import StageError
-from paretofuse.experiment.code import identify
 from paretofuse.features.settings import ClipSettings
 from paretofuse.store import digests, documents
 from paretofuse.store.artifacts import Store

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from paretofuse.errors import ClipProblem
-from paretofuse.experiment.corpus import Corpus
+from paretofuse.inputs.corpus import Corpus
 
 HOW_TO_ALLOW = "or if it is meant to be shared, set corpus.allow_duplicates = true."
 MOST_IDS_EQUATED = 5
@@ -26,7 +26,7 @@ def equated(corpus: Corpus, rows: Sequence[int]) -> str:
     return " = ".join(ids) + " = …" * (len(rows) > MOST_IDS_EQUATED)
 
 
-def duplicate_problems(corpus: Corpus, copies: dict[int, str]) -> Iterator[str]:
+def duplicate_problems(corpus: Corpus, copies: dict[int, str]) -> Iterator[ClipProblem]:
     """Given one recording's clip in each row, refuse them all: any may be the misfiled one."""
     what, units = held_apart(corpus)
     first = next(iter(copies))
@@ -35,7 +35,7 @@ def duplicate_problems(corpus: Corpus, copies: dict[int, str]) -> Iterator[str]:
         return
     for row, clip in copies.items():
         twin = second if units[row] == units[first] else first
-        yield ClipProblem.of(
+        yield ClipProblem(
             clip,
             f"this recording of {what} {units[row]} is also that of {what} {units[twin]} "
             f"({copies[twin]}), which would flatter the score. Remove one, {HOW_TO_ALLOW}",

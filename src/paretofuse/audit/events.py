@@ -6,11 +6,11 @@ from paretofuse.audit.findings import Findings
 from paretofuse.audit.leaks import leaking_columns
 from paretofuse.audit.tables import UserTable, audit_rows, refuse_columns
 from paretofuse.errors import Problems
-from paretofuse.experiment.recordings import Recordings
 from paretofuse.features.base import Features
 from paretofuse.features.datasets import extract_file, unstack
 from paretofuse.features.settings import ClipSettings
-from paretofuse.stages.frames import label_frames
+from paretofuse.inputs.recordings import Recordings
+from paretofuse.pipeline.frames import label_frames
 from paretofuse.values import Dataset, Samples
 from paretofuse.values.frames import BACKGROUND
 

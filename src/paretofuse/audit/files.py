@@ -16,11 +16,11 @@ from paretofuse.audit.probes import Look, part_read_by, unpacked
 from paretofuse.audit.tables import UserTable, audit_columns, audit_rows
 from paretofuse.corpus.segments import split_digest
 from paretofuse.corpus.units import unit_problems
-from paretofuse.errors import ClipProblem, some
-from paretofuse.experiment.corpus import Corpus
+from paretofuse.errors import ClipProblem, Problem, some
 from paretofuse.features.datasets import extract_file, mismatched_columns, no_file_has_it
 from paretofuse.features.settings import ClipSettings
 from paretofuse.features.table_settings import ClipSequenceSettings, ClipTableSettings
+from paretofuse.inputs.corpus import Corpus
 
 MOST_SECONDS_APART = 1.0  # between two copies, one of which may have been trimmed or padded
 
@@ -61,8 +61,8 @@ def audit_files(
     return found
 
 
-def unreadable(seen: list[Seen]) -> list[str]:
-    return [ClipProblem.of(each.clip, each.look.problem) for each in seen if each.look.problem]
+def unreadable(seen: list[Seen]) -> list[Problem]:
+    return [ClipProblem(each.clip, each.look.problem) for each in seen if each.look.problem]
 
 
 def _audit_copies(corpus: Corpus, readable: list[Seen], found: Findings) -> None:

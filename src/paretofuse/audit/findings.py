@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from paretofuse.errors import Problem
+
 UNKNOWN = 2**31  # more steps than any learner asks for
 
 
@@ -9,7 +11,7 @@ UNKNOWN = 2**31  # more steps than any learner asks for
 class Findings:
     """It is stored as JSON, if it holds no problem."""
 
-    problems: list[str] = field(default_factory=list)  # a run refuses these
+    problems: list[Problem] = field(default_factory=list)  # a run refuses these
     notices: list[str] = field(default_factory=list)  # its report states these
     # By modality, each sample's number of steps: 0 if it lacks the modality, and UNKNOWN if it
     # is no sequence or only the extraction can tell.

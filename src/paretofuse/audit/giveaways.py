@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from paretofuse.evaluation.folds import partition
 from paretofuse.evaluation.scores import summarise
-from paretofuse.experiment.corpus import MOST_DEFAULT_FOLDS
+from paretofuse.inputs.corpus import MOST_DEFAULT_FOLDS
 
 MOST_CODES = 12  # a column of more distinct numbers is a measurement
 MOST_CATEGORIES = 200

@@ -12,7 +12,7 @@ from paretofuse.audit.pictures import watch
 from paretofuse.audit.signatures import Signature
 from paretofuse.audit.sound import hear
 from paretofuse.corpus.segments import whole_of
-from paretofuse.errors import ClipProblem, InputError, NoTrackError
+from paretofuse.errors import InputError, NoTrackError
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.catalog import (
     AUDIO_SUFFIXES,
@@ -105,7 +105,7 @@ class Probe:
                         length.values[0] if length.times is None else length.times[-1]
                     )
         except InputError as error:
-            if not isinstance(error.problems[0], ClipProblem):
+            if not error.bad_clips:
                 return None
             return Look(problem=str(error).removeprefix(f"{clip}: "))
         look.is_blank = not self.tracks and not look.tables

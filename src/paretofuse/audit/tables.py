@@ -14,8 +14,8 @@ from paretofuse.audit.leaks import leaking_columns
 from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import some
-from paretofuse.experiment.corpus import Corpus
 from paretofuse.features.datasets import mean_step
+from paretofuse.inputs.corpus import Corpus
 from paretofuse.values import Dataset, Floats, Ints
 
 MOST_COLUMNS_NAMED = 20

@@ -5,16 +5,15 @@ The stages refuse the same, but only once the work has begun, and they know no n
 
 from collections import Counter
 from collections.abc import Mapping
-from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from paretofuse.audit.duplicates import held_apart
+from paretofuse.engine.graph import Key, Stage
 from paretofuse.errors import InputError, some
-from paretofuse.experiment.corpus import FEWEST_GROUPS, Corpus
-from paretofuse.experiment.graph import Graph, Key, Stage, resolve
-from paretofuse.experiment.layout import Layout
+from paretofuse.inputs.corpus import FEWEST_GROUPS, Corpus
+from paretofuse.pipeline.layout import Layout
 from paretofuse.values import Bools, Fold, Ints, Split
 
 
@@ -31,7 +30,7 @@ class Need(NamedTuple):
 
 def _need_of(stage: Stage) -> Need | None:
     call = stage.fitness or stage.call
-    inputs, function = call.inputs, call.function.removeprefix("paretofuse.stages.")
+    inputs, function = call.inputs, call.function.removeprefix("paretofuse.pipeline.")
     if function == "reduce:reduce":
         return Need(inputs["fold"], (inputs["dataset"],), 1, False, True)
     if {"fold", "datasets", "reductions"} <= inputs.keys():
@@ -46,9 +45,9 @@ def _need_of(stage: Stage) -> Need | None:
 class TrainingSets:
     """The folds of one layout. `lengths` has each modality's steps in each sample."""
 
-    def __init__(self, graph: Graph, layout: Layout, lengths: Mapping[str, list[int]]) -> None:
-        self._graph, self._layout, self._corpus = graph, layout, layout.corpus
-        self._names = {key: name for name, key in layout.inputs.items()}
+    def __init__(self, layout: Layout, lengths: Mapping[str, list[int]]) -> None:
+        self._graph, self._layout, self._corpus = layout.graph, layout, layout.corpus
+        self._names: dict[Key, str] = {key: name for name, key in layout.inputs.items()}
         self._lengths = {key: np.array(lengths[name]) for key, name in self._names.items()}
         self._labels = np.unique(self._corpus.labels, return_inverse=True)[1]
         self._values: dict[Key, Any] = {}
@@ -94,9 +93,7 @@ class TrainingSets:
 
     def _computed(self, key: Key) -> Any:
         if key not in self._values:
-            call = self._graph.stages[key].call
-            inputs = resolve(call.inputs, self._computed)
-            self._values[key] = resolve_name(call.function)(**inputs, **call.settings, **call.given)
+            self._values[key] = self._graph.stages[key].call.evaluate(self._computed)
         return self._values[key]
 
     def _explained(self, need: Need, fold: Fold, split: Split, rows: Ints) -> str:

@@ -13,9 +13,9 @@ from paretofuse.audit.giveaways import Giveaway, giveaway
 from paretofuse.audit.marker_plot import write_marker_plot
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import some
-from paretofuse.experiment.corpus import FEWEST_GROUPS, Corpus
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ClipSettings, MarkerSettings
+from paretofuse.inputs.corpus import FEWEST_GROUPS, Corpus
 
 MOST_CLIPPED = 0.005  # of a clip's samples. Normalising puts a few at full scale.
 MOST_IDS_SHOWN = 10

@@ -59,7 +59,7 @@ def why(
     overrides: Overrides = None,
 ) -> None:
     """Why stages are not cache hits: an experiment's next run, or the run that made a version."""
-    from paretofuse.launch import checked
+    from paretofuse.api.launch import open_check
     from paretofuse.report.tables import print_table
     from paretofuse.versions import listings
 
@@ -67,9 +67,9 @@ def why(
     if "@" in experiment and not experiment.lower().endswith(".toml"):
         sentence, table = listings.why_new(registry, experiment)
     else:
-        job = checked(experiment=experiment, store=store, overrides=overrides)
-        pending = job.graph.pending(job.targets, job.store)
-        sentence, table = listings.why_pending(registry, job.name, pending)
+        with open_check(experiment=experiment, store=store, overrides=overrides) as run:
+            pending = run.plan.graph.pending(run.plan.targets, run.store)
+        sentence, table = listings.why_pending(registry, run.plan.name, pending)
     print(sentence)
     print_table(table)
 
@@ -108,17 +108,15 @@ def claim(
     experiment: Experiment = None, store: StoreUrl = None, overrides: Overrides = None
 ) -> None:
     """Let an experiment continue its name's versions, although it looks like another project."""
-    from contextlib import closing
-
-    from paretofuse.launch import request_of
-    from paretofuse.tasks.claims import name_claim
-    from paretofuse.tasks.job import ExtractJob
-    from paretofuse.tasks.requests import ExtractRequest
+    from paretofuse.api.launch import open_run, request_of
+    from paretofuse.runs.claims import name_claim
+    from paretofuse.runs.plans import plan_extraction
+    from paretofuse.runs.requests import ExtractRequest
 
     request = request_of(ExtractRequest, experiment=experiment, store=store, overrides=overrides)
-    with closing(ExtractJob(request, show_progress=True)) as job:
-        name_claim(job).insist()
-    print(f"{experiment} now publishes under the name {job.name} in {job.store.url}")
+    with open_run(request, plan_extraction) as run:
+        name_claim(run).insist()
+    print(f"{experiment} now publishes under the name {run.plan.name} in {run.store.url}")
 
 
 @app.command()
@@ -129,7 +127,7 @@ def verify(
     store: StoreUrl = None,
 ) -> None:
     """Check every artifact against its digest."""
-    from paretofuse.report.progress import track
+    from paretofuse.engine.progress import track
     from paretofuse.store.audit import audit
 
     found = audit(registry_at(store), mend, track)

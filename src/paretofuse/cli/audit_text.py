@@ -4,9 +4,9 @@ from collections import Counter
 
 from paretofuse.audit.warnings import Description
 from paretofuse.cli.plan_text import print_classes, size_of
-from paretofuse.experiment.corpus import Corpus
+from paretofuse.engine.progress import duration
+from paretofuse.inputs.corpus import Corpus
 from paretofuse.report.content import Table, interval, percent
-from paretofuse.report.progress import duration
 from paretofuse.report.tables import plain_console, print_table
 
 MOST_ROWS, MOST_CLASSES = 30, 100

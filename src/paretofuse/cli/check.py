@@ -1,7 +1,5 @@
 """The command that audits a corpus and shows the plan."""
 
-from contextlib import closing
-
 from typer import Context
 
 from paretofuse.cli.options import Experiment, Overrides, StoreUrl, Workers
@@ -16,24 +14,24 @@ def check(
     overrides: Overrides = None,
 ) -> None:
     """Audit the data and show the plan, without running it."""
+    from paretofuse.api.launch import open_check
     from paretofuse.audit.warnings import describe
     from paretofuse.cli import audit_text, plan_text
-    from paretofuse.launch import checked, make_request
-    from paretofuse.tasks.job import InspectionJob, SweepJob
+    from paretofuse.pipeline.sweep import Sweep
+    from paretofuse.runs.claims import name_claim
 
-    problems, job = Problems(), None
-    with problems.gathered(), closing(checked(**context.params)) as planned:
-        job = planned
-        pending, size = job.graph.pending(job.targets, job.store), job.pool.size()
-    # The data are described even if they are refused, for the counts often explain why.
-    with problems.gathered():
-        request = make_request(**context.params)
-        with closing(job or InspectionJob(request, show_progress=True, only_check=True)) as own:
-            audit_text.print_audit(describe(own.experiment, own.auditor), bool(problems))
+    problems = Problems()
+    with open_check(**context.params) as run:
+        with problems.gathered():
+            plan = run.plan
+            name_claim(run).check()
+            pending, size = plan.graph.pending(plan.targets, run.store), run.executor.pool.size()
+        # The data are described even if they are refused, for the counts often explain why.
+        with problems.gathered():
+            settings = run.request.read_experiment() if problems else plan.experiment
+            audit_text.print_audit(describe(settings, run.auditor), bool(problems))
     problems.raise_any()
-    assert job
-    sweep = job.sweep if isinstance(job, SweepJob) else None
-    plan_text.print_plan(job.layout, sweep.notices if sweep else job.plan.notices)
-    plan_text.print_stages(job.graph.behind(job.targets), pending, size)
-    if sweep:
-        plan_text.print_sweep(sweep, pending, size)
+    plan_text.print_plan(plan.layout, plan.notices)
+    plan_text.print_stages(plan.graph.behind(plan.targets), pending, size)
+    if isinstance(plan, Sweep):
+        plan_text.print_sweep(plan, pending, size)

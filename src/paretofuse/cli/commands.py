@@ -24,7 +24,7 @@ from paretofuse.cli.options import (
     warnings_as_notes,
 )
 from paretofuse.errors import ServiceError
-from paretofuse.experiment.bad_clips import UNATTENDED_MAX_BAD
+from paretofuse.inputs.bad_clips import UNATTENDED_MAX_BAD
 
 app = group(
     "Multimodal classification with Pareto search, and a score that holds on unseen speakers."
@@ -61,7 +61,7 @@ app.command()(check.check)
 
 def _run_flow(name: str, **options: Any) -> None:
     with stoppable():
-        from paretofuse import launch
+        from paretofuse.api import launch
         from paretofuse.report.terminal import print_result
 
         print_result(getattr(launch, name)(**options))
@@ -104,14 +104,14 @@ def extract(
 ) -> None:
     """Extract the modalities and publish them as datasets, without training."""
     with stoppable(), warnings_as_notes() as notes:
-        from paretofuse.launch import request_of, start
-        from paretofuse.tasks.job import ExtractJob
-        from paretofuse.tasks.requests import ExtractRequest
+        from paretofuse.api.launch import open_run, request_of, start
+        from paretofuse.runs.plans import plan_extraction
+        from paretofuse.runs.requests import ExtractRequest
 
-        job = ExtractJob(request_of(ExtractRequest, **context.params), show_progress=True)
-        publication = start("extract", job)
-        notes += job.layout.corpus.left_out.values()
-    print(f"{len(job.extracted_ids)} clips extracted.", *publication.text)
+        with open_run(request_of(ExtractRequest, **context.params), plan_extraction) as run:
+            publication = start("extract", run)
+        notes += run.plan.layout.corpus.left_out.values()
+    print(f"{len(run.executor.log.extracted_ids)} clips extracted.", *publication.text)
 
 
 @app.command()
@@ -135,20 +135,21 @@ def predict(
     max_bad: MaxBad = 0,
 ) -> None:
     """Label new samples with a trained model."""
+    from paretofuse.engine.progress import track
     from paretofuse.model.predictor import load_model
-    from paretofuse.report.progress import track
     from paretofuse.report.spreadsheet import check_replaceable, to_csv, write_predictions
     from paretofuse.store import files
 
     with stoppable(), warnings_as_notes() as notes:
         if workers is not None or scheduler or cluster or max_bad:
-            from paretofuse.launch import request_of, start
-            from paretofuse.tasks.job import PredictJob
-            from paretofuse.tasks.requests import PredictRequest
+            from paretofuse.api.launch import open_run, request_of, start
+            from paretofuse.runs.plans import plan_prediction
+            from paretofuse.runs.predictions import NOTES
+            from paretofuse.runs.requests import PredictRequest
 
-            job = PredictJob(request_of(PredictRequest, **context.params), show_progress=True)
-            table = start("predict", job)
-            notes += job.notes
+            with open_run(request_of(PredictRequest, **context.params), plan_prediction) as run:
+                table = start("predict", run)
+            notes += table.attrs[NOTES]
         else:
             if out:
                 check_replaceable(files.locate(out))
@@ -186,9 +187,9 @@ def serve(
     port: Port = 4200,
 ) -> None:
     """Offer an experiment's flows in the Prefect UI, and run one on a schedule."""
-    from paretofuse import serving
-    from paretofuse.launch import make_request
-    from paretofuse.tasks.requests import TrainRequest
+    from paretofuse.api import serving
+    from paretofuse.api.launch import make_request
+    from paretofuse.runs.requests import TrainRequest
 
     options = {k: v for k, v in context.params.items() if k in TrainRequest.model_fields}
     with suppress(KeyboardInterrupt):
@@ -199,7 +200,7 @@ def serve(
 @app.command()
 def ui(port: Port = 4200) -> None:
     """Serve the Prefect UI, with past and current runs."""
-    from paretofuse.services.local_server import running_ui, user_interface
+    from paretofuse.engine.services.local_server import running_ui, user_interface
 
     if running := running_ui():
         print(f"{running.directions()} (it is running already)")

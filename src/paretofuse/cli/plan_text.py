@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 
+from paretofuse.engine.graph import Stage
+from paretofuse.engine.progress import duration
 from paretofuse.errors import some
-from paretofuse.experiment.corpus import Corpus
-from paretofuse.experiment.graph import Stage
-from paretofuse.experiment.layout import Layout
-from paretofuse.experiment.recordings import Recordings
-from paretofuse.experiment.sweep import Sweep
+from paretofuse.inputs.corpus import Corpus
+from paretofuse.inputs.recordings import Recordings
+from paretofuse.pipeline.layout import Layout
+from paretofuse.pipeline.sweep import Sweep
 from paretofuse.report.content import Table
-from paretofuse.report.progress import duration
 from paretofuse.report.tables import plain_console, print_notes, print_table
 
 

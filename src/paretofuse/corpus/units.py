@@ -68,7 +68,7 @@ def unit_problems(units: Mapping[str, Mapping[str, str]]) -> Iterator[ClipProble
     usual = {channel: found.most_common(1)[0][0] for channel, found in counts.items()}
     for clip, channels in units.items():
         if odd := next((name for name, unit in channels.items() if unit != usual[name]), None):
-            yield ClipProblem.of(
+            yield ClipProblem(
                 clip,
                 f"the unit of its channel {odd} ({channels[odd]}) is not that of the other files "
                 f"({usual[odd]}). Export all recordings in one unit, and state it in each.",

@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from paretofuse.values import Ints, Split
 
@@ -19,6 +18,9 @@ def partition(labels: Ints, groups: Ints | None, n_parts: int, repeat: int = 0) 
         return units
     parts = np.zeros(len(labels), int)
     if np.bincount(labels).max() >= n_parts:
+        # Imported here, since planning loads this module and scikit-learn takes a second.
+        from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
         splitter = (
             StratifiedKFold(n_parts, shuffle=True, random_state=repeat)
             if groups is None

@@ -1,1 +1,1 @@
-"""From an experiment file to a plan of stages with content keys."""
+"""The experiment file: its schema, recipes and sweep spaces. Settings only."""

@@ -48,10 +48,24 @@ def extract_file(
 
 
 def read_table(
-    extractor: str, arguments: dict[str, Any], url: Source, digest: str | None = None, **join: Any
+    extractor: str,
+    arguments: dict[str, Any],
+    url: Source,
+    digest: str | None = None,
+    *,
+    ids: list[str],
+    reserved: Sequence[str],
+    is_manifest: bool,
+    allow_strays: bool = False,
 ) -> Dataset:
     with opened(url, digest) as file:
-        return EXTRACTORS.build(extractor, arguments).read(content(file), **join)
+        return EXTRACTORS.build(extractor, arguments).read(
+            content(file),
+            ids=ids,
+            reserved=reserved,
+            is_manifest=is_manifest,
+            allow_strays=allow_strays,
+        )
 
 
 def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Dataset:
@@ -81,7 +95,7 @@ def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Da
 
 
 def mismatched_columns(url: str, width: int, usual_width: int) -> ClipProblem:
-    return ClipProblem.of(
+    return ClipProblem(
         url,
         f"its {width} features are not the {usual_width} of the other files. "
         "Give all files the same columns.",

@@ -58,7 +58,7 @@ def opened(
         name = file_of(source) if isinstance(source, str) else source
         raise InputError(f"{name}: there is no such file. Check the path.") from None
     except ContentError as error:
-        raise InputError(ClipProblem.of(str(source), error)) from None
+        raise InputError(ClipProblem(str(source), str(error))) from None
 
 
 def _expect(file: IO[bytes], digest: str | None) -> None:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from typing import Any
 
 from paretofuse.errors import InputError, Problems
-from paretofuse.features.base import ClipExtractor, Features
-from paretofuse.features.datasets import Layouts, extract_file, no_file_has_it, stack
+from paretofuse.features.base import Features
+from paretofuse.features.datasets import Layouts, extract_file, no_file_has_it, own_extractor, stack
 from paretofuse.features.opening import HeldFile
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Record, Store
@@ -25,17 +25,20 @@ def index(store: Store, extraction_key: str) -> dict[str, str]:
 def extract_shard(
     store: Store,
     extraction_key: str,
-    extractor: ClipExtractor,
+    extractor: str,
+    arguments: dict[str, Any],
+    locations: dict[str, str],
     urls: dict[str, str],
     lineage: Record,
 ) -> Problems:
     """Extract the clips, given by digest, and save those that could be read."""
+    reader = own_extractor(extractor, arguments | locations)
     problems, layouts, start = Problems(), Layouts(), time.perf_counter()
     blocks: defaultdict[int | None, dict[str, Any]] = defaultdict(dict)
     with HeldFile() as held:
         for digest in sorted(urls):  # which puts a file's segments together
             with problems.gathered():
-                clip = extract_file(extractor, urls[digest], digest, held)
+                clip = extract_file(reader, urls[digest], digest, held)
                 blocks[clip and layouts.number(clip)][digest] = clip
     shard = [
         {

@@ -42,7 +42,7 @@ def extract_clips(
     with closing(outcomes):
         for _, outcome in zip(track(sources, f"Extract {name}"), outcomes, strict=True):
             if isinstance(outcome, InputError):
-                problems += outcome.problems
+                problems += outcome.args
             else:
                 clips.append(outcome)
     problems.raise_any()
@@ -54,9 +54,15 @@ def read_tables(found: Inputs, name: str, modality: Modality) -> Dataset:
     settings, ids, parts = EXTRACTORS.parse(modality.settings), list(found.clips), []
     arguments = settings.arguments() | {"columns": modality.names, "exclude": []}
     for source, only, _ in found.tables[name]:
-        join = {"ids": ids, "reserved": (), "allow_strays": True}
-        join["is_manifest"] = source in found.listings
-        part = read_table(settings.extractor, arguments, source, None, **join)
+        part = read_table(
+            settings.extractor,
+            arguments,
+            source,
+            ids=ids,
+            reserved=(),
+            is_manifest=source in found.listings,
+            allow_strays=True,
+        )
         if only is not None:
             part = replace(part, present=part.present & [sample in only for sample in ids])
         parts.append(part)

@@ -149,7 +149,7 @@ class Model:
                         + (f", with {some(absent)}." if absent else ".")
                     )
                 datasets[name] = dataset
-        if found.listings and any("no such file" in problem for problem in problems):
+        if found.listings and any("no such file" in str(problem) for problem in problems):
             problems.append("If a manifest's files lie in another folder, name it with --folder.")
         problems.raise_any()
         return datasets

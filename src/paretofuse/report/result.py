@@ -2,14 +2,15 @@
 
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from paretofuse.engine.graph import Key, Ref
 from paretofuse.evaluation.overlap import achieved_overlap
-from paretofuse.experiment.plan import Plan
 from paretofuse.model.member import decision_columns
+from paretofuse.pipeline.plan import Plan
 from paretofuse.report.content import Publication, counted
 from paretofuse.report.events import held_out_stretches
 from paretofuse.report.fields import score_fields
@@ -18,10 +19,12 @@ from paretofuse.report.searches import Search, searches_of
 from paretofuse.report.summary import alternatives_of, summary_of
 from paretofuse.report.systems import Rival, rivals_of
 from paretofuse.report.work import Work
-from paretofuse.values import Bundle, Evaluation, Ints, Samples
+from paretofuse.values import Evaluation, Ints
 
 if TYPE_CHECKING:
     from paretofuse.report.times import StepTime
+
+T = TypeVar("T")
 
 # Columns of groups whose name can stand in a sentence.
 GROUP_NOUNS = {
@@ -33,21 +36,30 @@ GROUP_NOUNS = {
 class Result:
     """What `run` returns. `uar` and `accuracy` are the held-out scores, from 0 to 1."""
 
-    def __init__(self, plan: Plan, values: dict[str, Any], work: Work, out: str) -> None:
+    def __init__(self, plan: Plan, values: dict[Key, Any], work: Work, out: str) -> None:
         self.plan, self.work, self.out = plan, work, out
+        self._values, outputs = values, plan.outputs
         self.name = plan.experiment.name
-        self.samples: Samples = values["samples"]
-        self.headline: Evaluation = values["headline"]
-        self.bundle: Bundle = values["model"]
-        self.columns: dict[str, Any] = values["columns"]  # those `used`, and the `influential`
+        self.samples = self.value(outputs.samples)
+        self.headline = self.value(outputs.headline)
+        self.bundle = self.value(outputs.model)
+        self.columns = self.value(outputs.columns)  # those `used`, and the `influential`
         self.uar: float = self.headline.scores["uar"]
         self.accuracy: float = self.headline.scores["accuracy"]
         self.publication = Publication()
         self.metric: str = plan.experiment.evaluation.metric
-        self.weights: dict[str, dict[str, float]] = values["weights"] or {}  # by fold and member
+        self.weights = self.value(outputs.weights) if outputs.weights else {}  # by fold and member
         self.times: list[StepTime] = []
         self.diverted: list[str] = []  # files written beside a user's own of the same name
-        self._values = values
+
+    def value(self, ref: Ref[T]) -> T:
+        """Return the value of one of the plan's outputs."""
+        return self._values[ref]
+
+    @property
+    def choice_keys(self) -> list[Key]:
+        """The stages that chose a sweep's cells, behind which lie all the cells."""
+        return []
 
     def __repr__(self) -> str:
         return f"<Result {self.name}: UAR {self.uar:.3f}, accuracy {self.accuracy:.3f}, {self.out}>"
@@ -94,18 +106,27 @@ class Result:
 
     @cached_property
     def rivals(self) -> list[Rival]:
-        return rivals_of(self.plan, self._values)
+        return rivals_of(self.plan, self.value)
 
     @property
     def baseline(self) -> Rival | None:
         """None if the model is the baseline."""
-        return next((r for r in self.rivals if r.evaluation is self._values["baseline"]), None)
+        return next(
+            (
+                r
+                for r in self.rivals
+                if r.evaluation is self.value(self.plan.outputs.comparisons.baseline)
+            ),
+            None,
+        )
 
     @property
     def has_like_for_like(self) -> bool:
         """Whether each modality was also scored alone with the model's own learners."""
         team = self.plan.experiment.team.values()
-        return bool(self._values["members"]) and all(len(member.inputs) == 1 for member in team)
+        return bool(self.plan.outputs.comparisons.members) and all(
+            len(member.inputs) == 1 for member in team
+        )
 
     @property
     def comparable_folds(self) -> list[str]:
@@ -153,40 +174,46 @@ class Result:
 
     @cached_property
     def searches(self) -> list[Search]:
-        return searches_of(self.plan, self._values)
+        return searches_of(self.plan, self.value)
 
     @cached_property
     def absent(self) -> dict[str, list[str]]:
         """For each modality that some samples lack, their ids."""
-        return self._ids(self._values["absent"])
+        return self._ids(self.value(self.plan.outputs.absent))
 
     @cached_property
     def gaps(self) -> dict[str, float]:
         """In event detection, the share of all frames that lack each modality."""
-        rows_by_name, n_frames = self._values["gaps"] or {}, len(self.samples.labels)
+        gaps = self.plan.outputs.gaps
+        rows_by_name, n_frames = self.value(gaps) if gaps else {}, len(self.samples.labels)
         return {name: len(rows) / n_frames for name, rows in rows_by_name.items() if len(rows)}
 
     @cached_property
     def too_short(self) -> dict[str, list[str]]:
         """For each member, the samples with a sequence that is shorter than its model."""
-        return self._ids(self._values["too_short"])
+        return self._ids(
+            {name: self.value(ref) for name, ref in self.plan.outputs.too_short.items()}
+        )
 
     @cached_property
     def members_kept(self) -> list[list[str]]:
         """The members at each point of the final model's front, if they were selected."""
-        front = self._values["selections"].get(self.plan.layout.final.name)
+        front = self.plan.outputs.selections.get(self.plan.layout.final.name)
         team = self.plan.experiment.team
-        return [list(compress(team, mask)) for mask in front.solutions] if front else []
+        return [list(compress(team, mask)) for mask in self.value(front).solutions] if front else []
 
     @property
     def alternatives(self) -> dict[str, list[dict[str, Any]]]:
         """The held-out scores without each modality, and at each lower budget."""
-        return alternatives_of(self, self._values)
+        return alternatives_of(self)
 
     @cached_property
     def overlap(self) -> float | None:
         """The overlap that whole groups allowed, as a mean over the outer folds."""
-        found = [achieved_overlap(fold.outer, fold.groups) for fold in self._values["overlaps"]]
+        found = [
+            achieved_overlap(fold.outer, fold.groups)
+            for fold in map(self.value, self.plan.outputs.overlaps)
+        ]
         return float(np.mean(found)) if found else None
 
     @cached_property

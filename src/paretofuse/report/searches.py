@@ -1,8 +1,9 @@
 """A run's searches, each with its front in every fold."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from paretofuse.experiment.plan import Plan
+from paretofuse.engine.graph import Loader
+from paretofuse.pipeline.plan import Plan
 from paretofuse.values import Front
 
 NAMES = {
@@ -28,8 +29,9 @@ class Search(NamedTuple):
         return "-".join(filter(None, (what, self.kind, self.member)))
 
 
-def searches_of(plan: Plan, values: dict[str, Any]) -> list[Search]:
-    tested, teams = dict(values["searches"]), dict(values["selections"])
+def searches_of(plan: Plan, value: Loader) -> list[Search]:
+    tested = dict(plan.outputs.searches)
+    teams = {fold: value(front) for fold, front in plan.outputs.selections.items()}
     final = tested.pop(plan.layout.final.name)
     searches = [
         Search(
@@ -40,9 +42,9 @@ def searches_of(plan: Plan, values: dict[str, Any]) -> list[Search]:
             "Full model explained"
             if plan.experiment.team[member].select == "distil"
             else "Inner score",
-            front,
+            value(front),
             {
-                name: own[member][kind]
+                name: value(own[member][kind])
                 for name, own in tested.items()
                 if kind in own.get(member, ())
             },

@@ -49,19 +49,20 @@ def summary_of(result: "Result") -> dict[str, Any]:
     }
 
 
-def alternatives_of(result: "Result", values: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
-    search = result.plan.experiment.search
-    smaller = {share: each.scores for share, each in values.get("smaller", {}).items()}
+def alternatives_of(result: "Result") -> dict[str, list[dict[str, Any]]]:
+    search, outputs = result.plan.experiment.search, result.plan.outputs
+    smaller = {share: result.value(each).scores for share, each in outputs.smaller.items()}
     smaller = smaller and {f"{search.max_share:g}": result.headline.scores} | smaller
-    front = values["selections"].get(result.plan.layout.final.name)
+    front = outputs.selections.get(result.plan.layout.final.name)
     teams = zip(
-        front.sizes.tolist() if front else (),
+        result.value(front).costs.tolist() if front else (),
         result.members_kept,
-        values.get("front") or (),
+        result.value(outputs.front) if outputs.front else (),
         strict=False,
     )
+    without = result.value(outputs.without) if outputs.without else {}
     return {
-        "without": [{"modality": n} | fields(s) for n, s in (values.get("without") or {}).items()],
+        "without": [{"modality": n} | fields(s) for n, s in without.items()],
         "shares": [{"max_share": float(share)} | fields(s) for share, s in smaller.items()],
         "budgets": [{"budget": cost, "members": team} | fields(s) for cost, team, s in teams],
     }

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from paretofuse.experiment.graph import Key
-from paretofuse.experiment.plan import Plan
+from paretofuse.engine.graph import Key
 from paretofuse.experiment.space import Values, describe
-from paretofuse.experiment.sweep import Cell, Sweep
+from paretofuse.pipeline.plan import Plan
+from paretofuse.pipeline.sweep import Cell, Sweep
 from paretofuse.report.fields import score_fields
 from paretofuse.report.result import Result
 from paretofuse.report.work import Work
@@ -23,6 +23,7 @@ class Standing(NamedTuple):
     cells: list[Cell]
     choice: dict[str, Any]
     evaluation: Evaluation  # of choosing within each outer fold
+    key: Key  # of the choice
 
     @property
     def winner(self) -> Values:
@@ -35,18 +36,22 @@ class SweepResult(Result):
     def __init__(
         self,
         plan: Plan,
-        values: dict[str, Any],
+        values: dict[Key, Any],
         work: Work,
         out: str,
         sweep: Sweep,
         cells: list[Cell],
         standings: list[Standing],
-        failures: dict[Key, tuple[str, ...]],
+        failures: dict[Key, str],
     ) -> None:
         super().__init__(plan, values, work, out)
         self.keys, self.metric = list(sweep.space.axes), sweep.metric
         self.standings, self.winner = standings, standings[0].winner
         self._is_adaptive, self._cells, self._failures = sweep.is_adaptive, cells, failures
+
+    @property
+    def choice_keys(self) -> list[Key]:
+        return [standing.key for standing in self.standings]
 
     @property
     def method(self) -> str:
@@ -63,7 +68,7 @@ class SweepResult(Result):
                 found[id(cell)] = scores | {"folds_chosen": chosen, "error": ""}
         rows = [
             {key: describe(value) for key, value in cell.values.items()}
-            | (found.get(id(cell)) or {"folds_chosen": 0, "error": self._failures[cell.key][0]})
+            | (found.get(id(cell)) or {"folds_chosen": 0, "error": self._failures[cell.key]})
             for cell in self._cells
         ]
         table = pd.DataFrame(rows, columns=[*self.keys, *SCORE_COLUMNS, "folds_chosen", "error"])
@@ -85,7 +90,7 @@ class SweepResult(Result):
     @cached_property
     def choices(self) -> dict[str, Values]:
         """The cell that each outer fold chose."""
-        cells, choice, _ = self.standings[0]
+        cells, choice, *_ = self.standings[0]
         pairs = zip(self.plan.layout.tested, choice["chosen"], strict=False)
         return {fold.name: cells[place].values for fold, place in pairs}
 
@@ -98,7 +103,7 @@ class SweepResult(Result):
         """The cell with the best outer score. No cell of an adaptive sweep has one on all folds."""
         if self._is_adaptive:
             return None
-        cells, choice, _ = self.standings[0]
+        cells, choice, *_ = self.standings[0]
         best = choice["scores"][self.metric].argmax()
         scores = {name: float(choice["scores"][name][best]) for name in ("uar", "accuracy")}
         return {"cell": cells[best].values, **scores}

@@ -1,9 +1,9 @@
 """What a run's model is compared with."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from paretofuse.experiment.graph import Key
-from paretofuse.experiment.plan import Plan
+from paretofuse.engine.graph import Key, Loader, Ref
+from paretofuse.pipeline.plan import Plan
 from paretofuse.values import Evaluation
 
 
@@ -15,21 +15,19 @@ class Rival(NamedTuple):
     bounds: list[float] | None
 
 
-def rivals_of(plan: Plan, values: dict[str, Any]) -> list[Rival]:
+def rivals_of(plan: Plan, value: Loader) -> list[Rival]:
     """None is listed twice, and none is the model itself."""
-    keys, team = plan.results, plan.experiment.team
-    inputs = {name: member.inputs for name, member in team.items()}
-    lone = {name: own[0] for name, own in inputs.items() if len(own) == 1}
-    found: dict[Key, tuple[str, Evaluation, str | None]] = {}
-    found[keys["baseline"]] = "Baseline recipe", values["baseline"], None
-    for role, title, modality_of in (
-        ("unimodal", "{} alone (its members, fused)", str),
-        ("modalities", "{} alone (logistic regression)", str),
-        ("members", "Member {} alone", lone.get),
-    ):
-        for name, key in keys[role].items():
-            found.setdefault(key, (title.format(name), values[role][name], modality_of(name)))
-    found[keys["majority"]] = "Commonest class", values["majority"], None
-    found.pop(keys["headline"], None)
-    leads = values["differences"]
-    return [Rival(*rival, *leads[key]) for key, rival in found.items() if key in leads]
+    compared, team = plan.outputs.comparisons, plan.experiment.team
+    lone = {name: member.inputs[0] for name, member in team.items() if len(member.inputs) == 1}
+    listed: list[tuple[Ref[Evaluation | None], str, str | None]] = [
+        (compared.baseline, "Baseline recipe", None),
+        *((ref, f"{n} alone (its members, fused)", n) for n, ref in compared.unimodal.items()),
+        *((ref, f"{n} alone (logistic regression)", n) for n, ref in compared.modalities.items()),
+        *((ref, f"Member {n} alone", lone.get(n)) for n, ref in compared.members.items()),
+        (compared.majority, "Commonest class", None),
+    ]
+    leads, found = value(plan.outputs.differences), dict[Key, Rival]()
+    for ref, name, modality in listed:
+        if ref != plan.outputs.headline and (evaluation := value(ref)):
+            found.setdefault(ref, Rival(name, evaluation, modality, *leads[ref]))
+    return list(found.values())

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from paretofuse.experiment.graph import Key, Stage
+from paretofuse.engine.graph import Key, Stage
+from paretofuse.engine.progress import duration
 from paretofuse.report.charts import Row, row_chart
 from paretofuse.report.content import Section, as_text, tabulate
-from paretofuse.report.progress import duration
 from paretofuse.store.artifacts import Record, Store
 
 MOST_RECORDS_READ = 100  # of one step, for a sweep may have a million

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Self
 
-from paretofuse.experiment.graph import Key, Stage
+from paretofuse.engine.graph import Key, Stage
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from paretofuse.errors import InputError, some
-from paretofuse.experiment.corpus import FEWEST_GROUPS, SPLIT_NAMES
+from paretofuse.inputs.corpus import FEWEST_GROUPS, SPLIT_NAMES
 from paretofuse.survey.draft import NO_GROUP, Wishes
 from paretofuse.survey.folder import File
 from paretofuse.survey.namings import KNOWN, Naming, from_pattern

@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from paretofuse.errors import InputError, StorageError
-from paretofuse.experiment.bad_clips import BadClips
-from paretofuse.experiment.corpus import Corpus, read_corpus
 from paretofuse.experiment.loading import validate
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.settings import ClipSettings
+from paretofuse.inputs.bad_clips import BadClips
+from paretofuse.inputs.corpus import Corpus, read_corpus
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.survey.draft import Draft, Wishes, experiment_text

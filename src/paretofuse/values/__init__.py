@@ -3,12 +3,12 @@
 from paretofuse.values.arrays import NO_LABEL, Bools, Floats, Ints
 from paretofuse.values.data import Dataset, Fold, Samples, Split
 from paretofuse.values.frames import Detector
+from paretofuse.values.fronts import Front
 from paretofuse.values.models import (
     Bundle,
     Evaluation,
     Fitted,
     Framing,
-    Front,
     Grouping,
     Member,
     Modality,

@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from paretofuse.values.arrays import Bools, Floats, Ints, squared_distances
+from paretofuse.values.arrays import Floats, Ints, squared_distances
 from paretofuse.values.frames import Detector
 from paretofuse.values.profiles import Profiles
 
@@ -45,17 +44,6 @@ class Reduction:
 
     outer: Reducer
     inner: list[Reducer]
-
-
-@dataclass(frozen=True)
-class Front:
-    """A search's non-dominated solutions, cheapest first; the last one scores best."""
-
-    solutions: NDArray[Any]  # masks of features or members, or (points, 2) hidden units and epochs
-    sizes: Ints  # features or members kept, hidden units, or milliseconds
-    scores: Floats  # on the inner splits that steered the search, so optimistic
-    history: list[dict[str, Any]]  # an entry a generation
-    rehearsed: Bools | None = None  # for each inner part, the mask that is chosen without it
 
 
 @dataclass(frozen=True)

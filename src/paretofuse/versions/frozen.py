@@ -14,10 +14,10 @@ from paretofuse.corpus.spelling import name_parts, spelling, spelling_problems
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.evaluation.probabilities import judge
 from paretofuse.evaluation.scores import summarise
-from paretofuse.experiment.bad_clips import BadClips
-from paretofuse.experiment.corpus import read_corpus
 from paretofuse.experiment.loading import read_toml
 from paretofuse.experiment.protocol import CorpusSettings
+from paretofuse.inputs.bad_clips import BadClips
+from paretofuse.inputs.corpus import read_corpus
 from paretofuse.model.extraction import read_tables
 from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.predictor import MissingModalityWarning, Model

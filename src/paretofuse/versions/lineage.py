@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from paretofuse.experiment.graph import Key, Stage
+from paretofuse.engine.graph import Key, Stage
 from paretofuse.store.artifacts import Record
 from paretofuse.store.history import PRIVATE, Version
 

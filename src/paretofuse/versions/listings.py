@@ -6,8 +6,8 @@ from typing import Any
 
 from rich.filesize import decimal
 
+from paretofuse.engine.graph import Key, Stage
 from paretofuse.errors import InputError, some
-from paretofuse.experiment.graph import Key, Stage
 from paretofuse.report.content import Table, interval, percent
 from paretofuse.store.artifacts import Store
 from paretofuse.store.history import LATEST, History, Version

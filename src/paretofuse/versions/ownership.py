@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cached_property
 
 from paretofuse.corpus.segments import split_digest
+from paretofuse.engine.graph import Stage
 from paretofuse.errors import InputError, StorageError, some
-from paretofuse.experiment.graph import Graph, Stage
-from paretofuse.experiment.layout import Layout
 from paretofuse.features.datasets import read_table, unstack
+from paretofuse.pipeline.layout import Layout
 from paretofuse.store import codec, digests, files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.claims import Claim, Claims, sketch
@@ -23,9 +23,9 @@ from paretofuse.versions.lineage import snapshot_of
 class NameClaim:
     """A planned experiment's claim on its name in a store."""
 
-    def __init__(self, store: Store, name: str, url: str, graph: Graph, layout: Layout) -> None:
+    def __init__(self, store: Store, name: str, url: str, layout: Layout) -> None:
         self._store, self._name, self._claims = store, name, Claims(store, name)
-        self._url, self._graph, self._layout = url, graph, layout
+        self._url, self._graph, self._layout = url, layout.graph, layout
         self._earlier = self._claims.read()
 
     @cached_property
@@ -100,10 +100,10 @@ def _is_table(stage: Stage) -> bool:
 
 
 def _samples_of(stage: Stage) -> Iterator[str]:
-    if stage.extractor:
-        yield from (split_digest(clip)[0] for clip in stage.call.given["clips"] if clip)
+    if stage.extraction:
+        yield from (split_digest(clip)[0] for clip in stage.extraction.digests if clip)
     elif _is_table(stage):
-        yield from _rows_of(read_table(**stage.call.settings, **stage.call.given))
+        yield from _rows_of(read_table(**stage.call.settings, **stage.call.unhashed))
 
 
 def _rows_of(table: Dataset) -> Iterator[str]:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from paretofuse.experiment.graph import Graph, Key, keys_in
-from paretofuse.experiment.layout import Layout
+from paretofuse.engine.graph import Graph, Key
 from paretofuse.model.bundle import bundle_files
+from paretofuse.pipeline.layout import Layout
 from paretofuse.report.card import model_card, readable_card
 from paretofuse.report.result import Result
 from paretofuse.store import digests
@@ -50,10 +50,10 @@ def datasets(experiment: str, layout: Layout) -> Iterator[Item]:
         yield _stage(f"{experiment}/{modality}", key, "dataset", len(ids), {IDS: ids})
 
 
-def of_result(graph: Graph, result: Result, also_keeps: list[Key]) -> Iterator[Item]:
+def of_result(result: Result) -> Iterator[Item]:
     """The model comes last, so that whoever sees its version sees the others too."""
-    layout, key = result.plan.layout, result.plan.results["model"]
-    n_samples, parts = len(layout.corpus.labels), graph.stages[key].call.inputs
+    layout, key = result.plan.layout, result.plan.outputs.model
+    n_samples, parts = len(layout.corpus.labels), layout.graph.stages[key].call.inputs
     yield from datasets(result.name, layout)
     for name in result.bundle.members:
         yield _stage(
@@ -63,11 +63,11 @@ def of_result(graph: Graph, result: Result, also_keeps: list[Key]) -> Iterator[I
     yield Item(
         f"{result.name}/model",
         key,
-        list(keys_in(result.plan.results["headline"])),
-        lambda store: _model_version(graph, result, store),
+        [result.plan.outputs.headline],
+        lambda store: _model_version(result, store),
         {"kind": "model", "samples": n_samples, "card": model_card(result)},
         result.plan.targets,
-        also_keeps,
+        result.choice_keys,
     )
 
 
@@ -77,8 +77,8 @@ def model_folder(result: Result, training: Training) -> dict[str, bytes]:
     return training.files() | readable_card(result) | bundle_files(result.bundle, card)
 
 
-def _model_version(graph: Graph, result: Result, store: Store) -> dict[str, bytes]:
-    training = Training.of(graph, result.plan.layout, store)
+def _model_version(result: Result, store: Store) -> dict[str, bytes]:
+    training = Training.of(result.plan.layout, store)
     return training.private_files() | model_folder(result, training)
 
 

@@ -13,17 +13,17 @@ from typing import Any, Self
 import numpy as np
 
 from paretofuse.corpus.spelling import name_parts, spelling
+from paretofuse.engine.graph import Stage
 from paretofuse.errors import InputError, StorageError
-from paretofuse.experiment.corpus import Corpus
-from paretofuse.experiment.graph import Graph, Stage
-from paretofuse.experiment.layout import Layout
-from paretofuse.experiment.recordings import Recordings
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.datasets import read_table
 from paretofuse.features.table_settings import ClipTableSettings
+from paretofuse.inputs.corpus import Corpus
+from paretofuse.inputs.recordings import Recordings
 from paretofuse.model.bundle import TRAINING
 from paretofuse.model.predictor import Model
 from paretofuse.model.table_matching import TrainingFiles
+from paretofuse.pipeline.layout import Layout
 from paretofuse.store import codec, digests, files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.history import PRIVATE, Version
@@ -59,12 +59,14 @@ class Training:
     tables: dict[str, Modality] = field(default_factory=dict)  # of an experiment that is yet to run
 
     @classmethod
-    def of(cls, graph: Graph, layout: Layout, store: Store | None = None) -> Self:
+    def of(cls, layout: Layout, store: Store | None = None) -> Self:
         """Without a store that holds the datasets, it knows the features of tables alone."""
-        corpus, settings = layout.corpus, layout.corpus.settings
+        graph, corpus, settings = layout.graph, layout.corpus, layout.corpus.settings
         stages = {name: graph.stages[key] for name, key in layout.datasets.items()}
-        tables = {name: stage.call for name, stage in stages.items() if "url" in stage.call.given}
-        urls = {name: call.given["url"] for name, call in tables.items()}
+        tables = {
+            name: stage.call for name, stage in stages.items() if "url" in stage.call.unhashed
+        }
+        urls = {name: call.unhashed["url"] for name, call in tables.items()}
         group = settings.group_column or ""
         described = cls(
             settings.model_dump(
@@ -85,7 +87,7 @@ class Training:
             if store:
                 dataset = store.load(stage.key)
             elif call := tables.get(name):
-                dataset = read_table(**call.settings, **call.given)
+                dataset = read_table(**call.settings, **call.unhashed)
                 modalities[name] = _table_modality(stage, dataset)
             else:
                 continue
@@ -171,7 +173,7 @@ def _group_codes(corpus: Corpus) -> Ints:
 def _clips(extractions: list[Stage], rows: Ints, corpus: Corpus) -> list[str]:
     """Their digests. A file that several speakers share, such as a stimulus, tells of none."""
     owners = defaultdict(set)
-    for clips in (stage.call.given["clips"] for stage in extractions):
+    for clips in (stage.call.unhashed["clips"] for stage in extractions):
         for row in rows:
             owners[clips[row]].add(corpus.groups and corpus.groups[row])
     return sorted(clip for clip, own in owners.items() if clip and len(own) == 1)
@@ -185,7 +187,7 @@ def _may_be_guessed(extraction: Stage) -> bool:
 
 
 def _table_modality(stage: Stage, dataset: Dataset) -> Modality:
-    read, name = stage.call.settings, files.file_name(stage.call.given["url"])
+    read, name = stage.call.settings, files.file_name(stage.call.unhashed["url"])
     return Modality(
         {"extractor": read["extractor"], "path": name, **read["arguments"]}, dataset.names
     )

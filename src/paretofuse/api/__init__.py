@@ -1,0 +1,1 @@
+"""The entry points that start flows: `run`, `sweep` and `serve`."""

@@ -1,0 +1,1 @@
+"""Running a graph of pure stages: their keys, the scheduler and the executors."""

@@ -1,0 +1,1 @@
+"""The executor whose stages run on Dask workers."""

@@ -1,0 +1,170 @@
+"""Where a search's loop runs: in the driver, or in stretches on a worker.
+
+The driver can spread one generation over many workers, but pays for every batch that it sends.
+A worker that runs the loop itself costs the driver next to nothing, so once there are searches
+enough to go round, each goes to one. The checkpoint carries a search from one place to the next,
+and the batches are the same in both, so the result is too.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from paretofuse.engine import worker
+from paretofuse.engine.graph import Key, Stage
+from paretofuse.engine.pool import Pool
+from paretofuse.engine.progress import Progress
+from paretofuse.engine.worker import Timed
+from paretofuse.store.checkpoints import Checkpoint
+from paretofuse.values import Floats, Front
+
+STRETCH_SECONDS = 5.0
+STRETCH_PER_REPLAY = 30  # so that finding its place again stays a small part of a stretch
+DRIVER_SECONDS = 0.02  # what it costs the driver to breed and send one generation
+SHORTEST_TASK_SECONDS = 0.015
+
+Note = Callable[[int, Timed], None]  # takes a batch's place and its scores
+Scorer = Callable[[list[Any], Note], None]
+
+
+@dataclass
+class Tally:
+    """How far a search has come."""
+
+    generations: int = 0
+    seconds: float = 0.0  # that the workers have spent on its candidates
+    unsaved: dict[str, Floats] = field(default_factory=dict)  # see `Checkpoint.incomplete`
+    front: Front | None = None
+
+
+class _PausedError(Exception):
+    """The search goes on elsewhere, or later."""
+
+
+class SearchRunner:
+    """Runs the searches of one execution, which share the pool's workers."""
+
+    def __init__(self, context: worker.Context, pool: Pool, progress: Progress) -> None:
+        self._context, self._pool, self._progress = context, pool, progress
+        self._under_way: set[Key] = set()  # each search's thread adds and removes its own
+
+    def run(self, stage: Stage) -> Tally:
+        """Search to the end, and store the front."""
+        self._under_way.add(stage.key)
+        try:
+            return self._run(stage)
+        finally:
+            self._under_way.remove(stage.key)
+
+    def _run(self, stage: Stage) -> Tally:
+        from paretofuse.search.problems import in_parts  # a run with no search needs no pymoo
+
+        assert stage.fitness
+        score = partial(worker.score_candidates, self._context.store, stage.fitness)
+        send = partial(self._pool.map, stage.step, priority=1, uses_torch=stage.uses_torch)
+        tally, shown = Tally(), 0
+
+        def show(generations: int) -> None:
+            nonlocal shown
+            new = max(0, generations - shown)
+            self._progress.advance(stage.step, _generation_seconds(stage) * new)
+            shown += new
+
+        def spread(batches: list[Any], note: Note) -> None:
+            show(tally.generations)
+            if self._is_kept_whole(stage):
+                raise _PausedError
+            n_workers = self._pool.size() // len(self._under_way)
+            n_parts = int(min(n_workers, _generation_seconds(stage) / SHORTEST_TASK_SECONDS))
+            if n_parts < 2 * len(batches):
+                send([partial(Timed.of, score, batch) for batch in batches], note)
+            else:
+                for place, scores in enumerate(in_parts(send_parts, n_parts, batches)):
+                    note(place, Timed(scores, 0))
+
+        def send_parts(parts: list[Any]) -> list[Floats]:
+            found = send([partial(Timed.of, score, part) for part in parts])
+            tally.seconds += sum(each.seconds for each in found)
+            return [each.value for each in found]
+
+        while not tally.front:
+            if self._is_kept_whole(stage):
+                bounds = STRETCH_SECONDS, self._pool.time_limit / 4
+                (tally,) = send([partial(_stretch, self._context, stage, tally, *bounds)])
+            else:
+                _advance(self._context, stage, tally, spread)
+            show(tally.generations)
+        return tally
+
+    def _is_kept_whole(self, stage: Stage) -> bool:
+        """True if each worker can have a search, the driver could not keep up, or a GPU is used."""
+        enough = min(self._pool.size(), _generation_seconds(stage) / DRIVER_SECONDS)
+        return len(self._under_way) >= enough or (stage.uses_torch and self._pool.computes_on_gpu)
+
+
+def _generation_seconds(stage: Stage) -> float:
+    return stage.seconds / stage.call.settings["generations"]
+
+
+def _stretch(
+    context: worker.Context, stage: Stage, tally: Tally, usual: float, longest: float
+) -> Tally:
+    """What a worker does with a search: at least one batch, and then more for some seconds."""
+    from paretofuse.search.problems import in_one_call
+
+    assert stage.fitness
+    score = partial(worker.score_candidates, context.store, stage.fitness)
+    on_gpu = stage.uses_torch and worker.computes_on_gpu()
+    start, deadline = time.monotonic(), 0.0
+
+    def in_time(batch: Any) -> Floats:
+        nonlocal deadline
+        if not deadline:
+            now = time.monotonic()
+            deadline = now + min(longest, max(usual, STRETCH_PER_REPLAY * (now - start)))
+        elif time.monotonic() > deadline:
+            raise _PausedError
+        return score(batch)
+
+    def here(batches: list[Any], note: Note) -> None:
+        if on_gpu:
+            found, spent = Timed.of(in_one_call, in_time, batches)
+            for place, scores in enumerate(found):
+                note(place, Timed(scores, spent / len(batches)))
+        else:
+            for place, batch in enumerate(batches):
+                note(place, Timed.of(in_time, batch))
+
+    _advance(context, stage, tally, here)
+    return tally
+
+
+def _advance(context: worker.Context, stage: Stage, tally: Tally, scorer: Scorer) -> None:
+    """Replay the checkpoint, then search on until the scorer pauses or the front is stored."""
+    log = Checkpoint(context.store, stage.key, tally.unsaved)
+    tally.generations = 0
+
+    def one_generation(batches: list[Any]) -> list[Floats]:
+        scores: list[Any] = [log.recall(batch) for batch in batches]
+        new = [place for place, known in enumerate(scores) if known is None]
+
+        def note(number: int, found: Timed) -> None:
+            scores[new[number]] = found.value
+            tally.seconds += found.seconds
+            log.note(batches[new[number]], found.value)
+
+        if new:
+            scorer([batches[place] for place in new], note)
+            log.save_if_cheap()
+        tally.generations += 1
+        return scores
+
+    try:
+        tally.front = worker.evaluate(context.store, stage.call, fan_out=one_generation)
+    except _PausedError:
+        log.save()
+    else:
+        worker.save(context, stage, Timed(tally.front, tally.seconds))
+        log.discard()

@@ -1,0 +1,159 @@
+"""What runs on a worker. It gets keys, loads their values, calls the library and saves."""
+
+import socket
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import Lock
+from typing import Any, NamedTuple
+
+from cachetools import LRUCache, cached
+
+from paretofuse.engine.graph import Call, Key, Stage
+from paretofuse.errors import (
+    ClipProblem,
+    DamagedArtifactError,
+    InputError,
+    ParetofuseError,
+    Problem,
+    ServiceError,
+    StorageError,
+    WeightsError,
+)
+from paretofuse.store import codec
+from paretofuse.store.artifacts import Record, Store
+
+CACHE_BYTES = 256 << 20
+FITNESS_FUNCTIONS_KEPT = 32
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where a run keeps its artifacts, and which run it is."""
+
+    store: Store
+    flow_run: str
+
+    def lineage(self, stage: Stage) -> Record:
+        return stage.lineage() | {"flow_run": self.flow_run}
+
+
+class Failure(NamedTuple):
+    problems: tuple[Problem, ...]  # for the user
+    details: str  # for the Prefect log
+
+    @classmethod
+    def of(cls, stage: Stage, error: Exception) -> "Failure":
+        """A stage does not know its own name, so its complaints get it here."""
+        if isinstance(error, InputError) and (stage.extraction or not stage.needs):
+            return cls(error.args, str(error))  # they name their files
+        if isinstance(error, ParetofuseError):
+            return cls((f"{stage.step}: {error}",), str(error))
+        problem = f"{stage.step}: {type(error).__name__}: {error} (traceback in the Prefect UI)"
+        return cls((problem,), "".join(traceback.format_exception(error)))
+
+
+@contextmanager
+def noting_failure(stage: Stage, failures: dict[Key, Failure]) -> Iterator[None]:
+    """A fault of the store or the cluster is not the stage's, and goes on up."""
+    try:
+        yield
+    except (DamagedArtifactError, ServiceError, StorageError):
+        raise
+    except Exception as error:
+        failures[stage.key] = Failure.of(stage, error)
+
+
+class Timed(NamedTuple):
+    value: Any
+    seconds: float
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], *arguments: Any) -> "Timed":
+        start = time.perf_counter()
+        return cls(function(*arguments), time.perf_counter() - start)
+
+
+def compute(context: Context, stage: Stage) -> None:
+    save(context, stage, Timed.of(evaluate, context.store, stage.call))
+
+
+def evaluate(store: Store, call: Call[Any], /, **supplied: Any) -> Any:
+    require_same_code(call)
+    return call.evaluate(lambda key: _load(store, key)[0], **supplied)
+
+
+def save(context: Context, stage: Stage, result: Timed) -> None:
+    lineage = context.lineage(stage) | {"seconds": round(result.seconds, 3)}
+    context.store.save(stage.key, result.value, lineage)
+
+
+def compute_all(context: Context, stages: list[Stage]) -> dict[Key, Failure]:
+    failures: dict[Key, Failure] = {}
+    for stage in stages:
+        with noting_failure(stage, failures):
+            compute(context, stage)
+    return failures
+
+
+def score_candidates(store: Store, fitness: Call[Any], candidates: Any) -> Any:
+    return _fitness_function(store, fitness)(candidates)
+
+
+def require_same_code(call: Call[Any]) -> None:
+    """Refuse code that differs from the driver's, whose results would be cached under its keys."""
+    here, asked = call.code.here(), call.code
+    for library, version in asked.versions.items():
+        if here.versions.get(library) != version:
+            raise mismatch_error(
+                f"{library} ({here.versions.get(library)}) than this command ({version})"
+            )
+    if here != asked:
+        raise mismatch_error(f"version of {asked.addresses[-1]} than this command")
+
+
+def mismatch_error(what: str) -> ServiceError:
+    return ServiceError(
+        f"A Dask worker on {socket.gethostname()} has another {what}, so it would compute other "
+        "results. Install the same on every machine, and restart the workers."
+    )
+
+
+def computes_on_gpu() -> bool:
+    from paretofuse.device import on_gpu
+
+    return on_gpu()
+
+
+def extract_clips(context: Context, stage: Stage, urls: dict[str, str]) -> list[ClipProblem]:
+    """Extract and store one shard. The stage's call is the extractor's."""
+    try:
+        problems = evaluate(
+            context.store,
+            stage.call,
+            store=context.store,
+            extraction_key=stage.key,
+            urls=urls,
+            lineage=context.lineage(stage),
+        )
+    except WeightsError as error:
+        raise ServiceError(f"On a Dask worker on {socket.gethostname()}, {error}") from None
+    if unseen := [problem for problem in problems if not isinstance(problem, ClipProblem)]:
+        raise ServiceError(
+            f"On a Dask worker, {unseen[0]} Put the corpus on S3, or in a folder that all share."
+        )
+    return problems
+
+
+@cached(LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[1]), lock=Lock())
+def _load(store: Store, key: Key) -> tuple[Any, int]:
+    """A value, and roughly the memory that it takes."""
+    encoded = store.read(key)
+    return codec.decode(encoded), 4096 + sum(map(len, encoded.values()))
+
+
+@cached(LRUCache(FITNESS_FUNCTIONS_KEPT), key=lambda _, fitness: fitness.key, lock=Lock())
+def _fitness_function(store: Store, fitness: Call[Any]) -> Callable[[Any], Any]:
+    return evaluate(store, fitness)

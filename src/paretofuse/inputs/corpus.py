@@ -1,0 +1,292 @@
+"""The corpus as an experiment sees it, and all that can be wrong with its labels and groups."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from paretofuse.corpus import paths
+from paretofuse.corpus.manifest import Manifest, read_manifest
+from paretofuse.corpus.segments import WHOLE
+from paretofuse.corpus.spelling import name_parts, spelling_problems
+from paretofuse.corpus.tables import column_key
+from paretofuse.errors import InputError, some, suggest
+from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
+from paretofuse.inputs.bad_clips import BadClips
+from paretofuse.inputs.raters import Votes
+from paretofuse.model.groups import FEWEST_SAMPLES
+
+THE_REST = "*"
+FEWEST_GROUPS = 3
+MOST_DEFAULT_FOLDS = 10
+GIVE_FOLDS = "or give the folds yourself in a column, and name it in corpus.fold."
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Samples in the order of their ids, so that the order of the rows changes nothing."""
+
+    settings: CorpusSettings
+    manifest: Manifest
+    file_columns: list[str]
+    labels: list[str]
+    groups: list[str] | None
+    parts: list[str] | None
+    n_dropped: int
+    unknown_labels: list[str]  # a problem for each that the mapping names and the manifest lacks
+    left_out: dict[str, str]  # by id, what is wrong with the sample's file
+    votes: Votes | None = None
+    # Where there are no groups and samples share files, the file that each sample is a part of.
+    recordings: list[str] | None = None
+    audit_notices: list[str] = field(default_factory=list)  # which the audit adds
+
+    @property
+    def units(self) -> list[str] | None:
+        """What each sample stays with in every fold: its group, or else its recording."""
+        return self.recordings if self.groups is None else self.groups
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.labels) if self.units is None else len(set(self.units))
+
+    @property
+    def n_rows(self) -> int:
+        """The samples that a learner can be trained on."""
+        return len(self.labels)
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        return dict(sorted(Counter(self.labels).items()))
+
+    def n_folds(self, asked: int | None) -> int:
+        return asked or min(self.n_groups, MOST_DEFAULT_FOLDS)
+
+    def problems(self, evaluation: EvaluationSettings) -> Iterator[str]:
+        yield from self.unknown_labels
+        yield from self.manifest.id_problems()
+        yield from self.empty_cells()
+        for column in () if self.settings.allow_duplicates else dict.fromkeys(self.file_columns):
+            yield from self.manifest.repeated_files([column])
+        found = [
+            *self._class_problems(),
+            *self._group_problems(evaluation.outer_folds),
+            *(self._unit_problems() if evaluation.unit == "group" else ()),
+            *(self._normalising_problems() if self.settings.normalise else ()),
+            *self._part_problems(),
+        ]
+        yield from (f"{self.manifest.url}: {problem}" for problem in found)
+
+    def empty_cells(self) -> Iterator[str]:
+        """A rater may skip a sample, but not all of them may."""
+        for column in self.settings.columns().values():
+            if column not in self.settings.raters:
+                yield from self.manifest.empty_cells(column)
+        yield from self.votes.problems(self.manifest) if self.votes else ()
+
+    def notices(self) -> list[str]:
+        notices = list(dict.fromkeys(self.audit_notices))
+        if self.recordings:
+            notices.append("The segments of a recording are held out together.")
+        if self.n_dropped:
+            notices.append(f"corpus.drop leaves out {self.n_dropped} samples.")
+        if self.settings.normalise:
+            notices.append(
+                f"Each {self.settings.group} is normalised by their own samples, in testing too. "
+                "The score holds only where a new one brings as many, with a like mix of classes."
+            )
+        if self.left_out:
+            notices.append(f"Left out for a bad file: {some(sorted(self.left_out))}.")
+        if lone := self._lone_classes():
+            unit = "recording" if self.recordings else "group"
+            notices.append(f"Only one {unit} has {some(lone)}; held out, it cannot be recognised.")
+        if lacking := self.missing_from_dev():
+            notices.append(f"dev has no {some(lacking)}, so choices use folds of train instead.")
+        if self.votes:
+            notices += self.votes.notices(self.manifest.ids, self.labels, not self.settings.label)
+        return notices
+
+    def missing_from_dev(self) -> list[str]:
+        pairs = set(zip(self.parts or [], self.labels, strict=False)) if self.settings.split else ()
+        train, dev = ({label for part, label in pairs if part == own} for own in ("train", "dev"))
+        return sorted(train - dev) if dev else []
+
+    def _lone_classes(self) -> list[str]:
+        return [] if self.units is None else _spread(self.labels, self.units, lone=True)
+
+    def _class_problems(self) -> Iterator[str]:
+        column = self.settings.label or "the raters' majority"
+        n_classes = len(set(self.labels) - {""})
+        if n_classes < 2:
+            yield f"{column} holds fewer than two classes. Check corpus.label."
+        elif n_classes > max(20, len(self.labels) / 2):
+            yield (
+                f"{column} holds {n_classes} different values in {len(self.labels)} rows, "
+                "so it looks like ids or measurements. Name a column of classes."
+            )
+        elif self.recordings and self.n_groups > 1 and len(self._lone_classes()) == n_classes:
+            yield (
+                f"each class of {column} is in one recording only, so a model could tell the "
+                f"classes by their recordings. Add recordings, {GIVE_FOLDS}"
+            )
+        elif self.n_groups > 1 and len(self._lone_classes()) == n_classes:
+            yield (
+                f"each class of {column} is in one group only, so a held-out group's is unknown. "
+                "Name other groups, such as sessions, in corpus.group."
+            )
+        voted = self.votes.labels() if self.votes else ()
+        yield from spelling_problems(column, [*self.labels, *voted])
+
+    def _unit_problems(self) -> Iterator[str]:
+        if self.groups and (mixed := _spread(self.groups, self.labels, lone=False)):
+            yield (
+                f"{self.settings.group} {some(mixed)} has more than one class, so it cannot be "
+                'scored as one. Name other groups, or set evaluation.unit = "sample".'
+            )
+
+    def _normalising_problems(self) -> Iterator[str]:
+        groups, advice = self.groups or [], "Remove corpus.normalise."
+        if not _spread(groups, self.labels, lone=False):
+            yield f"each group has one class, which normalising would erase. {advice}"
+        elif small := sorted(name for name, n in Counter(groups).items() if n < FEWEST_SAMPLES):
+            yield f"{some(small)} has under {FEWEST_SAMPLES} samples to normalise by. {advice}"
+
+    def _group_problems(self, outer_folds: int | None) -> Iterator[str]:
+        what = "samples" if self.groups is None else f"groups in {self.settings.group}"
+        what = "recordings" if self.recordings else what
+        if self.recordings and self.n_groups < FEWEST_GROUPS:
+            yield (
+                f"too few recordings: {self.n_groups}. A recording's segments resemble each other, "
+                f"so they are held out together. Give at least {FEWEST_GROUPS}, {GIVE_FOLDS}"
+            )
+        elif self.n_groups < FEWEST_GROUPS and not self.settings.split:
+            yield (
+                f"too few {what}: {self.n_groups}. Testing on one, choosing on another and "
+                f"training on the rest takes at least {FEWEST_GROUPS} speakers. Add some, or set "
+                'corpus.group = "none" for a speaker-dependent score.'
+            )
+        elif outer_folds and outer_folds > self.n_groups:
+            yield f"{self.n_groups} {what} cannot fill {outer_folds} outer_folds. Ask for fewer."
+        yield from spelling_problems(self.settings.group, self.groups or [], name_parts)
+
+    def _part_problems(self) -> Iterator[str]:
+        if self.parts is None:
+            return
+        column, names = self.settings.fold or self.settings.split, set(self.parts) - {""}
+        if self.settings.fold:
+            yield from spelling_problems(self.settings.fold, self.parts)
+            if len(names) < 2:
+                yield f"{column} holds fewer than two folds. Check corpus.fold."
+        elif not {"train", "test"} <= names <= {"train", "dev", "test"}:
+            yield f"{column} holds {some(sorted(names))}. Use train and test, and dev if you like."
+        trainers = [
+            {
+                group
+                for group, part in zip(self.groups or [], self.parts, strict=False)
+                if part != held
+            }
+            for held in (names if self.settings.fold else {"test"})
+        ]
+        if self.groups and len(names) > 1 and min(map(len, trainers)) < 2:
+            yield f"{column} leaves one group to train on, and choices need two. Hold out fewer."
+        if self.groups and (torn := _spread(self.groups, self.parts, lone=False)):
+            yield (
+                f"{self.settings.group} {some(torn)} is in more than one {column}, which would "
+                'flatter the score. Keep each group in one, or set corpus.group = "none".'
+            )
+
+
+def read_corpus(
+    settings: CorpusSettings, file_columns: list[str], beside: str, bad: BadClips
+) -> Corpus:
+    url = paths.find(settings.manifest, beside)
+    folder = paths.find(settings.folder, beside) if settings.folder else None
+    manifest = read_manifest(url, list(settings.columns().values()), file_columns, folder=folder)
+    if absent := manifest.absent_columns(settings.columns()):
+        raise InputError(*absent, *manifest.id_problems())
+    raw = Votes.read(manifest, settings.raters)
+    labels = manifest.column(settings.label) if settings.label else raw.majority()
+    renaming, unknown = _renaming(settings, set(labels) | raw.labels())
+    kept = [row for row, label in enumerate(labels) if label in renaming]
+    manifest = manifest.take(sorted(kept, key=manifest.ids.__getitem__))
+    columns = filter(manifest.has, file_columns if bad.problems else ())
+    listed = (pair for c in columns for pair in zip(manifest.ids, manifest.clips(c), strict=True))
+    left_out = bad.among(listed, len(manifest.ids))
+    manifest = manifest.take([row for row, name in enumerate(manifest.ids) if name not in left_out])
+    parts = manifest.column(settings.fold) if settings.fold else None
+    if settings.split:
+        parts = [SPLIT_NAMES.get(part.lower(), part) for part in manifest.column(settings.split)]
+    groups = manifest.column(settings.group_column) if settings.group_column else None
+    votes = Votes.read(manifest, settings.raters, renaming) if settings.raters else None
+    if votes and not settings.label:
+        classes = votes.majority()
+    else:
+        classes = [renaming[label] for label in manifest.column(settings.label)]
+    n_dropped = len(labels) - len(kept)
+    return Corpus(
+        settings,
+        manifest,
+        file_columns,
+        classes,
+        groups,
+        parts,
+        n_dropped,
+        unknown,
+        left_out,
+        votes,
+        None if groups else _recordings(manifest, file_columns, classes, parts),
+    )
+
+
+def _recordings(
+    manifest: Manifest, file_columns: list[str], labels: list[str], parts: list[str] | None
+) -> list[str] | None:
+    """Name each sample's recording, if the folds have to keep recordings whole."""
+    # A whole file that is read for two samples is a duplicate, which the audit judges. But rows
+    # of features that name one file describe parts of it, whether or not they give the times.
+    is_cut = set(manifest.spans) != {WHOLE}
+    read = sorted({*map(column_key, file_columns)})
+    columns = ["file", *read] if is_cut else [] if read else ["file"]
+    names: list[str | None] = [None] * len(labels)
+    first_cells: dict[str, str] = {}  # by URL, for a file may be spelled in two ways
+    for column in filter(manifest.has, dict.fromkeys(columns)):
+        for row, (url, cell) in enumerate(
+            zip(manifest.urls(column), manifest.column(column), strict=True)
+        ):
+            if url and not names[row]:
+                names[row] = first_cells.setdefault(url, cell)
+    recordings = [name or sample for name, sample in zip(names, manifest.ids, strict=True)]
+    if not first_cells or len(set(recordings)) == len(recordings):
+        return None
+    if parts is None:
+        return recordings
+    # The given folds stand. Inner folds keep recordings whole too, if there are plenty.
+    per_class = Counter(label for label, _ in set(zip(labels, recordings, strict=True)))
+    is_plenty = min(per_class.values()) >= MOST_DEFAULT_FOLDS
+    return recordings if is_plenty and not _spread(recordings, parts, lone=False) else None
+
+
+def _renaming(settings: CorpusSettings, labels: set[str]) -> tuple[dict[str, str], list[str]]:
+    """The class of each label that is kept, and a problem for each that is not in the manifest."""
+    fates: dict[str, str | None] = dict.fromkeys(settings.drop)
+    fates |= {label: name for name, members in settings.classes.items() for label in members}
+    unknown = [
+        f"corpus.{'drop' if fates[label] is None else 'classes'}: no sample's "
+        f"{settings.label or 'label'} is {label!r}. {suggest(label, sorted(labels))}"
+        for label in fates
+        if label not in labels and label != THE_REST
+    ]
+    classes = {label: fates.get(label, fates.get(THE_REST, label)) for label in labels}
+    return {label: name for label, name in classes.items() if name is not None}, unknown
+
+
+def _spread(names: list[str], over: list[str], lone: bool) -> list[str]:
+    """The names that go with one value of `over`, or those that go with several."""
+    seen = defaultdict(set)
+    for name, value in zip(names, over, strict=True):
+        if name and value:
+            seen[name].add(value)
+    return sorted(name for name, values in seen.items() if (len(values) == 1) == lone)

@@ -1,0 +1,185 @@
+"""A corpus of long recordings, whose `label` column names their annotation files."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+from paretofuse.corpus.annotations import Annotation, AnnotationFile, read_annotation_file
+from paretofuse.corpus.cells import UNKNOWN_NUMBER
+from paretofuse.corpus.formats import content_at
+from paretofuse.corpus.owners import RecordingNames
+from paretofuse.corpus.segments import WHOLE
+from paretofuse.corpus.times import time_columns
+from paretofuse.errors import ContentError, InputError, Problems, some, suggest
+from paretofuse.experiment.events import EventSettings
+from paretofuse.features.catalog import ClipSettings, ExtractorSettings, SequenceTableSettings
+from paretofuse.inputs.corpus import Corpus
+from paretofuse.values.frames import BACKGROUND_NAME
+
+FEWEST_GROUPS_WITH_EVENTS = 3  # one to test on, one to tune on and one to train on
+NO_TEXTS = 'None has a text: name its column in events.column, or use "*".'
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recordings(Corpus):
+    events: EventSettings
+    annotations: list[list[Annotation]]
+
+    @classmethod
+    def of(cls, corpus: Corpus, events: EventSettings) -> Self:
+        if set(corpus.manifest.spans) - {WHOLE}:
+            raise InputError(
+                f"{corpus.manifest.url}: events are found in whole recordings. Give it a row a "
+                f"recording, and move {some(time_columns(corpus.manifest.rows))} to an "
+                "annotation file, or rename them."
+            )
+        by_id = _annotations(corpus, events)
+        annotations = [by_id[name] for name in corpus.manifest.ids]
+        # Only frames have labels. The files' names must not reach any key in their place.
+        fields = vars(replace(corpus, labels=[BACKGROUND_NAME] * len(annotations)))
+        return cls(**fields, events=events, annotations=annotations)
+
+    @property
+    def spans(self) -> list[list[tuple[float, float, int]]]:
+        """Each recording's events: their start, end and class."""
+        return [
+            [(a.start, a.end, label) for a in own if (label := self.events.class_of(a))]
+            for own in self.annotations
+        ]
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        counts = Counter(label for own in self.spans for *_, label in own)
+        return {name: counts[label] for label, name in enumerate(self.events.classes, start=1)}
+
+    @property
+    def n_rows(self) -> int:
+        """The frames up to the last annotations. The true number is known after extraction."""
+        seconds = sum(max((each.end for each in own), default=0) for own in self.annotations)
+        return max(1, round(seconds * self.events.rate))
+
+    def notices(self) -> list[str]:
+        notices = super().notices()
+        if self.groups is None:
+            notices.append("With no groups, whole recordings are held out, but not their speakers.")
+        return notices
+
+    def _lone_classes(self) -> list[str]:
+        return []
+
+    def _class_problems(self) -> Iterator[str]:
+        texts = sorted({each.label for own in self.annotations for each in own})
+        tiers = sorted({each.tier for own in self.annotations for each in own} - {""})
+        groups = list(zip(self.groups or self.manifest.ids, self.spans, strict=True))
+        for label, (name, patterns) in enumerate(self.events.classes.items(), start=1):
+            having = {g for g, own in groups for start, end, c in own if c == label and end > start}
+            if not having:
+                within = f" Tiers: {some(tiers)}." if self.events.tiers != ["*"] else ""
+                advice = suggest(patterns[0], texts) if any(texts) else NO_TEXTS
+                yield f"no annotation marks a stretch of {name} (events.classes). {advice}{within}"
+            elif len(having) < FEWEST_GROUPS_WITH_EVENTS and not self.settings.split:
+                yield (
+                    f"only {some(sorted(having))} has {name}. Testing, tuning and training need "
+                    f"it in {FEWEST_GROUPS_WITH_EVENTS} groups. Add recordings, or split long ones."
+                )
+
+
+def timekeepers(
+    modalities: dict[str, ExtractorSettings], corpus: Corpus
+) -> dict[str, ExtractorSettings]:
+    """What tells each recording's length. It is the same whichever modalities are in use and
+    however they are extracted, so that a sweep's cells are scored on the same frames."""
+    keepers: dict[str, ExtractorSettings] = {}
+    for name, modality in sorted(modalities.items()):
+        if isinstance(modality, SequenceTableSettings) and modality.time:
+            keepers[name] = modality
+        elif isinstance(modality, ClipSettings) and modality.kind == "sequences":
+            column = modality.column
+            if corpus.manifest.has(column) and any(corpus.manifest.column(column)):
+                keepers[f"{column} durations"] = modality.duration()
+    return keepers
+
+
+def _annotations(corpus: Corpus, events: EventSettings) -> dict[str, list[Annotation]]:
+    """Each recording's annotations, by its id.
+
+    Recordings that a run leaves out still count here, since a shared table has their rows too.
+    """
+    manifest = corpus.manifest.whole or corpus.manifest
+    names, kept = RecordingNames(manifest, corpus.file_columns), set(corpus.manifest.ids)
+    readers = defaultdict(set)
+    for row, url in enumerate(manifest.urls(corpus.settings.label)):
+        readers[url].add(row)
+    own: dict[str, set[Annotation]] = {name: set() for name in manifest.ids}
+    strays, problems = [], Problems()
+    for url, rows in readers.items():
+        if url and any(manifest.ids[row] in kept for row in rows):
+            with problems.gathered():
+                for line, row, annotation in _read(url, events, names, rows):
+                    if row in rows:
+                        own[manifest.ids[row]].add(annotation)  # Raven repeats it for each view
+                    elif manifest.ids[row] in kept and events.class_of(annotation):
+                        strays.append((url, line, manifest.ids[row], annotation))
+    problems.raise_any()
+    Problems(
+        f"{url}: line {line} is an event of {name}, for which {manifest.url} names another "
+        "annotation file that lacks it. Move the row there, or name this file for both."
+        for url, line, name, annotation in strays
+        if annotation not in own[name]
+    ).raise_any()
+    return {name: sorted(annotations) for name, annotations in own.items()}
+
+
+def _read(
+    url: str, events: EventSettings, names: RecordingNames, rows: set[int]
+) -> list[tuple[int, int, Annotation]]:
+    """Each annotation with its line and its recording's row, given the rows that name the file."""
+    try:
+        file = read_annotation_file(content_at(url, "annotation file"), events.column)
+    except ContentError as error:
+        raise InputError(f"{url}: {error}") from None
+    owners = _owners(url, file, names, rows)
+    found, problems = [], Problems()
+    for line, each in zip(file.lines, file.annotations, strict=True):
+        found.append((line, owners[each.recording], each._replace(recording="")))
+        is_labelled = each.label.lower() not in UNKNOWN_NUMBER
+        if each.start == each.end and is_labelled and events.class_of(each):
+            problems.append(
+                f"{url}: {each.label!r} at {each.start:g} s has no length, so its frames would "
+                "count as no event. Give it an end, or remove it."
+            )
+    problems.raise_any()
+    return found
+
+
+def _owners(
+    url: str, file: AnnotationFile, names: RecordingNames, rows: set[int]
+) -> dict[str, int]:
+    """The manifest's row for each name of a recording in the file."""
+    named = [each.recording for each in file.annotations]
+    fitting = {name: names.rows_named(name, file.names_files, rows) for name in set(named)}
+    if len(rows) == 1:
+        fitting[""] = list(rows)
+        # Here an `id` is the annotation's own, unless it is plainly a recording's.
+        are_numbers = all(map(str.isdigit, named)) and len(set(named)) == len(named)
+        if file.recording_column == "id" and (are_numbers or not any(map(fitting.get, named))):
+            return dict.fromkeys(named, min(rows))
+    elif named and not any(fitting.values()):
+        raise InputError(
+            f"{url}: {len(rows)} recordings share it, but it names none of them. "
+            "Give it a column `recording` with their ids, or give each a file of its own."
+        )
+    first_lines = dict(zip(reversed(named), reversed(file.lines), strict=True))
+    Problems(
+        f"{url}: line {first_lines[name]} has the {file.recording_column} {name!r}, which "
+        + (
+            "fits several recordings. Give its folder too, or its id."
+            if fitting[name]
+            else "is no recording of the manifest. Correct it, list that recording, or remove "
+            "its rows."
+        )
+        for name in dict.fromkeys(named)
+        if len(fitting[name]) != 1
+    ).raise_any()
+    return {name: fitting[name][0] for name in named}

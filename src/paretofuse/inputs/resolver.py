@@ -1,0 +1,260 @@
+"""Finding, hashing and checking an experiment's files before anything is planned."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
+
+from paretofuse.corpus import paths
+from paretofuse.corpus.formats import expect_small
+from paretofuse.corpus.segments import clip_digest, file_of
+from paretofuse.engine.graph import Key
+from paretofuse.errors import ClipProblem, InputError, Problems, WeightsError
+from paretofuse.experiment.schema import Experiment
+from paretofuse.features import shards
+from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings, TableSettings
+from paretofuse.features.datasets import inspect_file
+from paretofuse.features.opening import HeldFile
+from paretofuse.features.pretrained import PretrainedSettings
+from paretofuse.inputs.bad_clips import BadClips
+from paretofuse.inputs.corpus import Corpus, read_corpus
+from paretofuse.inputs.network_sizes import oversized_networks
+from paretofuse.inputs.recordings import Recordings, timekeepers
+from paretofuse.inputs.resolved import (
+    ClipFiles,
+    ModalityFiles,
+    ResolvedData,
+    ResolvedExperiment,
+    TableFile,
+)
+from paretofuse.model.inputs import Inputs
+from paretofuse.store import files
+from paretofuse.store.artifacts import Store
+from paretofuse.store.backends import is_remote
+from paretofuse.store.fingerprints import ReadAll, fingerprints, read_here
+from paretofuse.tracking import Tracker, untracked
+from paretofuse.values import Bundle, Dataset
+
+T = TypeVar("T")
+S = TypeVar("S", bound=ExtractorSettings)
+
+
+class Listing(NamedTuple):
+    """One modality's file for each sample, and where they were listed."""
+
+    url: str
+    ids: list[str]
+    urls: list[str | None]
+    lines: Sequence[int] | None = None  # in a corpus's manifest; None for a model's inputs
+
+    def no_such_file(self, row: int) -> str:
+        if self.lines is None:
+            return "there is no such file. Check the path."
+        return (
+            f"there is no such file (line {self.lines[row]} of {files.file_name(self.url)}). "
+            "Paths start at the manifest's folder, or at corpus.folder."
+        )
+
+
+class Resolver:
+    """Reads each manifest and looks at each file once, however many of a sweep's cells ask.
+
+    Parameters
+    ----------
+    store : remembers files' digests, and says which clips have been extracted already.
+    base_url : the file at whose folder relative paths start.
+    bad_clips : the clips to do without.
+    read_all : hashes batches of files, here or on workers.
+    inspect_remote : whether to download remote files for a first look, which a run leaves to its
+        workers.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        base_url: str,
+        track: Tracker = untracked,
+        bad_clips: BadClips | None = None,
+        read_all: ReadAll = read_here,
+        inspect_remote: bool = True,
+    ) -> None:
+        self.store, self.bad_clips = store, bad_clips or BadClips()
+        self._base_url, self._track = base_url, track
+        self._read_all, self._inspect_remote = read_all, inspect_remote
+        self._known: dict[object, Any] = {}
+        self._tables: dict[Key, Dataset] = {}
+
+    def resolve(self, experiment: Experiment) -> ResolvedExperiment:
+        """Raise one InputError with all that is wrong with the corpus and its files."""
+        folds = experiment.evaluation.model_dump(exclude={"metric"})
+        labelling = experiment.events and experiment.events.labelling()
+        identity = experiment.corpus, experiment.modalities, list(experiment.used), folds, labelling
+        data = self._once(repr(identity), partial(self._data, experiment))
+        notices = oversized_networks(experiment, data.corpus, partial(self._width, data))
+        return ResolvedExperiment(experiment, data, list(notices))
+
+    def corpus(self, experiment: Experiment) -> Corpus:
+        """Return the manifest's samples, before any check of them or of their files."""
+        columns = [m.column for m in experiment.modalities.values() if isinstance(m, ClipSettings)]
+        read = partial(read_corpus, experiment.corpus, columns, self._base_url, self.bad_clips)
+        return self._once(repr((experiment.corpus, columns)), read)
+
+    def table_file(self, settings: TableSettings, corpus: Corpus) -> TableFile:
+        def find() -> TableFile:
+            url = paths.find(settings.path, self._base_url)
+            expect_small(url)  # before it is hashed
+            table = TableFile.of(settings, url, self.digests([url], url).get(url), corpus)
+            if not self.store.record(table.read.key) and not self.table(table).present.any():
+                raise InputError(f"{url}: it has no values for these samples. Fill it in.")
+            return table
+
+        return self._once((id(corpus.manifest), repr(settings)), find)
+
+    def table(self, file: TableFile) -> Dataset:
+        """Read a table of features, which is kept until `forget_tables`."""
+        if file.read.key not in self._tables:
+            self._tables[file.read.key] = file.read.evaluate(self.store.load)
+        return self._tables[file.read.key]
+
+    def forget_tables(self) -> None:
+        self._tables.clear()
+
+    def for_prediction(
+        self, bundle: Bundle, inputs: Inputs, listed_in: str
+    ) -> dict[str, ClipFiles]:
+        """Resolve each of a model's modalities that has files among these inputs."""
+        found, problems = {}, Problems()
+        for name, modality in bundle.modalities.items():
+            urls = [sample.get(name) for sample in inputs.clips.values()]
+            if any(urls):
+                listing = Listing(listed_in, list(inputs.clips), cast(list[str | None], urls))
+                with problems.gathered():
+                    found[name] = self._clip_files(
+                        name, EXTRACTORS.parse(modality.settings), listing
+                    )
+        problems.raise_any()
+        return found
+
+    def pinned(self, settings: S) -> S:
+        """Return the settings with any pretrained model fetched, and its content in `revision`."""
+        if not isinstance(settings, PretrainedSettings):
+            return settings
+
+        def pin() -> S:
+            (own,) = self._track([settings], f"Fetch {files.file_name(settings.model)}")
+            return own.pinned(self._base_url, self.digests)
+
+        return self._once(("pinned", repr(settings)), pin)
+
+    def digests(self, urls: Iterable[str | None], remember_as: str) -> dict[str, str]:
+        """Return the digest of each of these files that exists."""
+        return fingerprints(self.store, filter(None, urls), remember_as, self._read_all)
+
+    def clip_digests(self, listing: Listing, column: str) -> dict[str, str]:
+        """Return the digest of each listed file or segment that exists."""
+
+        def find() -> dict[str, str]:
+            urls = (url and file_of(url) for url in listing.urls)
+            by_file = self.digests(urls, f"{listing.url} {column}")
+            pairs = ((url, clip_digest(url, by_file)) for url in listing.urls)
+            return {url: digest for url, digest in pairs if url and digest}
+
+        return self._once((listing.url, column, *listing.urls), find)
+
+    def _once(self, identity: object, make: Callable[[], T]) -> T:
+        if identity not in self._known:
+            try:
+                self._known[identity] = make()
+            except InputError as error:
+                self._known[identity] = error
+        if isinstance(self._known[identity], InputError):
+            raise InputError(*self._known[identity].args)
+        return self._known[identity]
+
+    def _data(self, experiment: Experiment) -> ResolvedData:
+        corpus = self.corpus(experiment)
+        if events := experiment.events:
+            identity = id(corpus), repr(events.labelling())
+            corpus = self._once(identity, partial(Recordings.of, corpus, events))
+        columns = {
+            f"modalities.{name}.column": settings.column
+            for name, settings in experiment.used.items()
+            if isinstance(settings, ClipSettings)
+        }
+        absent = corpus.manifest.absent_columns(columns)
+        problems = Problems([*absent, *corpus.problems(experiment.evaluation)])
+
+        def resolved(modalities: dict[str, ExtractorSettings]) -> dict[str, ModalityFiles]:
+            found = {}
+            for name, settings in {} if absent else modalities.items():
+                with problems.gathered():
+                    found[name] = self._modality(name, settings, corpus)
+            return found
+
+        used = resolved(experiment.used)
+        keepers = resolved(timekeepers(experiment.modalities, corpus)) if events else {}
+        problems.raise_any()
+        return ResolvedData(corpus, used, keepers)
+
+    def _modality(self, name: str, settings: ExtractorSettings, corpus: Corpus) -> ModalityFiles:
+        if isinstance(settings, TableSettings):
+            return self.table_file(settings, corpus)
+        assert isinstance(settings, ClipSettings)
+        manifest = corpus.manifest
+        if not any(urls := manifest.clips(settings.column)):
+            raise InputError(f"{manifest.url}: {settings.column} names no file. Fill it in.")
+        listing = Listing(manifest.url, manifest.ids, urls, manifest.rows.index)
+        find = partial(self._clip_files, name, settings, listing)
+        return self._once((id(manifest), repr(settings)), find)
+
+    def _clip_files(self, name: str, settings: ClipSettings, listing: Listing) -> ClipFiles:
+        found = self.clip_digests(listing, settings.column)
+        problems = Problems(
+            ClipProblem(url, listing.no_such_file(row))
+            for row, url in enumerate(listing.urls)
+            if url and url not in found
+        )
+        digests, is_required = (
+            [found.get(url or "") for url in listing.urls],
+            listing.lines is not None,
+        )
+        with _blaming_model_of(name):
+            clips = ClipFiles(
+                self.pinned(settings), listing.ids, listing.urls, digests, is_required
+            )
+            inspect = partial(self._inspect_uncached, name, clips, found)
+            n_uncached, faults = self._once(clips.assembly.key, inspect)
+        Problems([*problems, *faults]).raise_any()
+        return replace(clips, n_uncached=n_uncached)
+
+    def _inspect_uncached(
+        self, name: str, clips: ClipFiles, digests: dict[str, str]
+    ) -> tuple[int, Problems]:
+        """Count the clips that are yet to be extracted, and take a quick look at each."""
+        problems = Problems()
+        if self.store.record(clips.assembly.key):
+            return 0, problems
+        cached = shards.index(self.store, clips.extractor.key)
+        new = [url for url, digest in digests.items() if digest not in cached]
+        if near := [url for url in new if self._inspect_remote or not is_remote(url)]:
+            reader = clips.extracted.build()
+            with HeldFile() as held:
+                for url in self._track(sorted(near, key=file_of), f"Check {name}"):
+                    with problems.gathered():
+                        inspect_file(reader, url, held)
+        return len(new), problems
+
+    def _width(self, data: ResolvedData, name: str) -> int:
+        """Return a table's number of features, or else the extractor's estimate."""
+        if not isinstance(own := data.modalities[name], TableFile):
+            return own.settings.typical_width()
+        return self._once(("width", own.read.key), lambda: len(self.table(own).names))
+
+
+@contextmanager
+def _blaming_model_of(name: str) -> Iterator[None]:
+    try:
+        yield
+    except WeightsError as error:
+        raise InputError(f"modalities.{name}.model: {error}") from None

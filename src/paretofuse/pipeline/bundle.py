@@ -1,0 +1,117 @@
+"""Stages that gather the final fold into a model, and describe what went into it."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from paretofuse.engine.graph import Graph, Phase, Ref, delayed, value_of
+from paretofuse.experiment.schema import Experiment
+from paretofuse.features.catalog import ExtractorSettings, TableSettings
+from paretofuse.model.framing import long_enough
+from paretofuse.pipeline.fusion import timing_of
+from paretofuse.pipeline.layout import Layout
+from paretofuse.pipeline.teams import PlannedTeam
+from paretofuse.store import files
+from paretofuse.values import (
+    Bundle,
+    Dataset,
+    Front,
+    Grouping,
+    Ints,
+    Modality,
+    Samples,
+    Tested,
+    Timing,
+)
+
+
+def bundle(
+    samples: Samples,
+    datasets: dict[str, Dataset],
+    members: dict[str, Tested],
+    fusion: Tested,
+    selection: Front | None,
+    modalities: dict[str, dict[str, Any]],
+    inputs: dict[str, list[str]],
+    timing: dict[str, Any],
+    grouping: dict[str, Any] | None,
+) -> Bundle:
+    """A member that was not selected is left out, with any modality that only it reads."""
+    kept = list(compress(members, selection.chosen) if selection else members)
+    read = [name for name in datasets if any(name in inputs[member] for member in kept)]
+    return Bundle(
+        samples.classes,
+        {name: Modality(modalities[name], datasets[name].names) for name in read},
+        {name: inputs[name] for name in kept},
+        {name: members[name].model for name in kept},
+        fusion.model,
+        Timing(**timing),
+        fusion.detector,
+        Grouping(**grouping) if grouping else None,
+    )
+
+
+def absent_rows(datasets: dict[str, Dataset], shortest: dict[str, int]) -> dict[str, Ints]:
+    """The samples that lack each modality, or have too few steps of it for every member."""
+    return {
+        name: np.flatnonzero(~long_enough(dataset, shortest.get(name, 1)).present)
+        for name, dataset in datasets.items()
+    }
+
+
+def short_rows(datasets: list[Dataset], shortest: int) -> Ints:
+    """The samples that have one of a member's sequences, but too little of it."""
+    lost = [each.present & ~long_enough(each, shortest).present for each in datasets]
+    return np.flatnonzero(np.any(lost, axis=0))
+
+
+def plan_bundle(final: PlannedTeam) -> Ref[Bundle]:
+    experiment, layout = final.experiment, final.layout
+    uses = {"normalised": experiment.corpus.normalise, "pooled": layout.unit == "group"}
+    bundled = delayed(bundle)(
+        samples=value_of(layout.samples),
+        datasets=value_of(layout.datasets),
+        members=value_of({member.name: member.fitted for member in final.members}),
+        fusion=value_of(final.fused()),
+        selection=value_of(final.selection),
+        modalities={name: _portable(own.settings) for name, own in layout.data.modalities.items()},
+        inputs={name: member.inputs for name, member in experiment.team.items()},
+        timing=timing_of(experiment.fusion),
+        grouping={"column": experiment.corpus.group, **uses} if any(uses.values()) else None,
+    )
+    return layout.graph.add(bundled, "Bundle the model", Phase.FUSE)
+
+
+def plan_absent(
+    graph: Graph, datasets: dict[str, Ref[Dataset]], experiment: Experiment
+) -> Ref[dict[str, Ints]]:
+    shortest = {
+        name: min(member.shortest for member in experiment.team.values() if name in member.inputs)
+        for name in (() if experiment.events else experiment.used)
+    }
+    count = delayed(absent_rows)(datasets=value_of(datasets), shortest=shortest)
+    return graph.add(count, "Count modalities", Phase.SCORE)
+
+
+def plan_too_short(layout: Layout, experiment: Experiment) -> dict[str, Ref[Ints]]:
+    return {
+        name: layout.graph.add(
+            delayed(short_rows)(
+                datasets=value_of([layout.datasets[modality] for modality in member.inputs]),
+                shortest=member.shortest,
+            ),
+            "Count modalities",
+            Phase.SCORE,
+        )
+        for name, member in experiment.team.items()
+        if member.shortest > 1 and not experiment.events
+    }
+
+
+def _portable(modality: ExtractorSettings) -> dict[str, Any]:
+    """A model knows a table by its file name alone, wherever the corpus lay."""
+    table = modality.model_dump(mode="json")
+    if isinstance(modality, TableSettings):
+        table["path"] = files.file_name(modality.path.replace("\\", "/"))
+    return table

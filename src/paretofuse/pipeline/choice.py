@@ -1,0 +1,91 @@
+"""A sweep's stages: scoring a cell, and choosing among cells by their inner scores alone."""
+
+from typing import Any
+
+import numpy as np
+
+from paretofuse.engine.graph import Phase, Ref, delayed, value_of
+from paretofuse.errors import InputError
+from paretofuse.evaluation.scores import METRICS, pooled_by_unit, score
+from paretofuse.pipeline.fusion import Scheme, SchemeSettings, fuse
+from paretofuse.pipeline.layout import Layout
+from paretofuse.pipeline.member_selection import Rehearsal
+from paretofuse.pipeline.teams import PlannedTeam
+from paretofuse.values import Fold, Front, Profiles, Samples, Tested
+
+
+def score_cell(
+    samples: Samples,
+    folds: list[Fold],
+    members: list[list[Tested]],
+    out_of_fold: list[list[Profiles]],
+    selections: list[Front | None],
+    schemes: list[SchemeSettings],
+    unit: str,
+) -> dict[str, Any]:
+    """A cell's inner scores in each fold, and its outer scores pooled over them."""
+    inner: dict[str, list[float]] = {metric: [] for metric in METRICS}
+    truth: list[int] = []
+    predicted: list[int] = []
+    for fold, team, profiles, selection, scheme in zip(
+        folds, members, out_of_fold, selections, schemes, strict=True
+    ):
+        rehearsal = Rehearsal(fold, profiles, unit, Scheme(**scheme))
+        kept = selection.rehearsed if selection else None
+        votes = rehearsal.votes(np.ones(len(team), bool) if kept is None else kept)
+        for metric, scores in inner.items():
+            scores.append(float(score(rehearsal.truth, votes, metric)))
+        fused = fuse(fold, team, profiles, scheme, selection).test
+        pooled, counted = pooled_by_unit(fused, fold.units(fold.outer.test, unit))
+        truth.extend(samples.labels[fold.outer.test[counted]])
+        predicted.extend(pooled.votes[0, counted])
+    outer = {
+        m: score(np.array(truth), np.array(predicted), m) if truth else np.nan for m in METRICS
+    }
+    return {"inner": inner, "outer": outer}
+
+
+def choose(
+    cells: list[dict[str, Any]], metric: str, studies: list[int] | None, n_folds: int
+) -> dict[str, Any]:
+    """The best cell of each fold, and the `winner` for the final model. Ties go to the first.
+
+    Either every cell was tried on every outer fold, and the winner has the best mean; or each
+    was tried on the fold that `studies` gives, and the last of these is the final model's.
+    """
+    inner = np.full((len(cells), n_folds), -np.inf)
+    for place, cell in enumerate(cells):
+        inner[place, slice(None) if studies is None else [studies[place]]] = cell["inner"][metric]
+    if np.isinf(inner.max(axis=0)).any():
+        raise InputError("Every trial of one fold failed. The Prefect UI shows why.")
+    return {
+        "chosen": inner.argmax(axis=0).tolist(),
+        "winner": (inner.mean(axis=1).round(12) if studies is None else inner[:, -1]).argmax(),
+        "scores": {
+            **{f"inner_{m}": np.mean([c["inner"][m] for c in cells], 1).round(12) for m in METRICS},
+            **{m: np.array([cell["outer"][m] for cell in cells]) for m in METRICS},
+        },
+    }
+
+
+def plan_cell_score(teams: list[PlannedTeam]) -> Ref[dict[str, Any]]:
+    layout, rule = teams[0].layout, teams[0].rule
+    scored = delayed(score_cell, uses=rule)(
+        samples=value_of(layout.samples),
+        folds=value_of([team.fold.ref for team in teams]),
+        members=value_of([team.fitted() for team in teams]),
+        out_of_fold=value_of([team.out_of_fold() for team in teams]),
+        selections=value_of([team.selection for team in teams]),
+        schemes=[team.scheme() for team in teams],
+        unit=layout.unit,
+    )
+    seconds = 4 * len(teams) * rule.seconds(layout.corpus.n_rows)
+    return layout.graph.add(scored, "Score cells", Phase.SCORE, seconds=seconds)
+
+
+def plan_choice(
+    layout: Layout, cells: list[Ref[dict[str, Any]]], metric: str, studies: list[int] | None
+) -> Ref[dict[str, Any]]:
+    n_folds = len(layout.tested if studies is None else layout.folds)
+    choice = delayed(choose)(cells=value_of(cells), metric=metric, studies=studies, n_folds=n_folds)
+    return layout.graph.add(choice, "Choose a cell", Phase.SCORE)

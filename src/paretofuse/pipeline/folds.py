@@ -1,0 +1,155 @@
+"""Turning the manifest's columns into labels and folds."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, unhashed, value_of
+from paretofuse.errors import InputError
+from paretofuse.evaluation.folds import inner_splits, partition
+from paretofuse.evaluation.overlap import with_overlap
+from paretofuse.experiment.protocol import EvaluationSettings
+from paretofuse.inputs.corpus import Corpus
+from paretofuse.values import NO_LABEL, Fold, Ints, Samples, Split
+
+SEED_STRIDE = 1_000_003  # so that a repeat is not simply the next seed
+
+
+def encode_samples(
+    labels: list[str],
+    groups: list[str] | None,
+    parts: list[str] | None,
+    memberships: list[list[float]] | None = None,
+) -> Samples:
+    classes, label_codes = np.unique(labels, return_inverse=True)
+    shares = None if memberships is None else np.array(memberships)
+    if groups is None:
+        return Samples(classes.tolist(), label_codes, [], None, parts, shares)
+    names, group_codes = np.unique(groups, return_inverse=True)
+    return Samples(classes.tolist(), label_codes, names.tolist(), group_codes, parts, shares)
+
+
+def computed_fold(
+    samples: Samples, number: int, n_folds: int, inner_folds: int, repeat: int = 0
+) -> Fold:
+    tested = partition(samples.labels, samples.groups, n_folds, repeat) == number - 1
+    train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
+    return _fold(samples, str(number), train, test, inner_folds, repeat)
+
+
+def given_fold(samples: Samples, name: str, inner_folds: int, repeat: int = 0) -> Fold:
+    tested = np.array(samples.parts) == name
+    train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
+    return _fold(samples, name, train, test, inner_folds, repeat)
+
+
+def final_fold(samples: Samples, inner_folds: int) -> Fold:
+    """The fold that trains on every sample, and so gives the deployable model."""
+    rows = np.arange(len(samples.labels))
+    return _fold(samples, "final", rows, rows[:0], inner_folds)
+
+
+def official_split(samples: Samples, inner_folds: int, repeat: int = 0) -> Fold:
+    """Fit on train, choose on dev, and score test.
+
+    A rule could never predict a class that dev lacks, so then folds of train take its place.
+    """
+    parts = np.array(samples.parts)
+    train, dev, test = (np.flatnonzero(parts == part) for part in ("train", "dev", "test"))
+    is_whole = np.isin(samples.labels[train], samples.labels[dev]).all()
+    inner = [Split(train, dev)] if is_whole else inner_folds
+    return _fold(samples, "test", train, test, inner, repeat)
+
+
+def overlapping_fold(fold: Fold, overlap: float, seed: int) -> Fold:
+    """Each training set shared out, the inner ones too, so that inner scores stay held-out."""
+    outer, *inner = (
+        with_overlap(split, fold.labels, fold.groups, overlap, seed)
+        for split in (fold.outer, *fold.inner)
+    )
+    return replace(fold, outer=outer, inner=inner)
+
+
+def _fold(
+    samples: Samples, name: str, train: Ints, test: Ints, inner: int | list[Split], repeat: int = 0
+) -> Fold:
+    labels = samples.labels.copy()
+    labels[test] = NO_LABEL
+    if isinstance(inner, int):
+        inner = inner_splits(train, labels, samples.groups, inner, repeat)
+    if not inner:
+        raise InputError(
+            f"Fold {name} leaves one group to train on, and choices need two. "
+            "Add groups, or hold out fewer at a time."
+        )
+    shares = samples.memberships
+    known = None if shares is None else shares * (labels != NO_LABEL)[:, None]
+    outer, n_classes = Split(train, test), len(samples.classes)
+    return Fold(name, n_classes, labels, samples.groups, outer, inner, known, samples.times)
+
+
+class PlannedFold(NamedTuple):
+    ref: Ref[Fold]
+    name: str
+    repeat: int = 0
+
+    def seed(self, base: int) -> int:
+        """Return a seed of this repeat's own, since its outer folds may equal another's."""
+        return (base + self.repeat * SEED_STRIDE) % 2**32
+
+
+def plan_samples(graph: Graph, corpus: Corpus) -> Ref[Samples]:
+    memberships = corpus.votes.memberships(corpus.labels) if corpus.votes else None
+    columns = corpus.labels, corpus.units, corpus.parts, memberships
+    encode = delayed(encode_samples, identity=columns)(
+        labels=unhashed(corpus.labels),
+        groups=unhashed(corpus.units),
+        parts=unhashed(corpus.parts),
+        memberships=unhashed(memberships),
+    )
+    return graph.add(encode, "Read labels", Phase.EXTRACT)
+
+
+def plan_folds(
+    graph: Graph, corpus: Corpus, evaluation: EvaluationSettings, labelled: Ref[Samples]
+) -> tuple[list[PlannedFold], PlannedFold]:
+    """Return the outer folds of every repeat, and the fold that trains the deployable model."""
+    samples, inner = value_of(labelled), evaluation.inner_folds
+    n_folds = corpus.n_folds(evaluation.outer_folds)
+
+    def outer_folds(repeat: int) -> dict[str, Call[Fold]]:
+        if corpus.settings.split:
+            split = delayed(official_split)(samples=samples, inner_folds=inner, repeat=repeat)
+            return {"official split": split}
+        if corpus.parts:
+            return {
+                f"fold {part}": delayed(given_fold)(
+                    samples=samples, name=part, inner_folds=inner, repeat=repeat
+                )
+                for part in sorted(set(corpus.parts))
+            }
+        return {
+            f"fold {number}": delayed(computed_fold)(
+                samples=samples, number=number, n_folds=n_folds, inner_folds=inner, repeat=repeat
+            )
+            for number in range(1, n_folds + 1)
+        }
+
+    def planned(call: Call[Fold], name: str, repeat: int = 0) -> PlannedFold:
+        name += f", repeat {repeat + 1}" if repeat else ""
+        return PlannedFold(graph.add(call, "Split into folds", Phase.PREPARE), name, repeat)
+
+    tested = [
+        planned(call, name, repeat)
+        for repeat in range(evaluation.repeats)
+        for name, call in outer_folds(repeat).items()
+    ]
+    if corpus.settings.split:  # the model that is scored first is the one that is deployed
+        return tested, tested[0]._replace(name="final model") if tested[1:] else tested[0]
+    return tested, planned(delayed(final_fold)(samples=samples, inner_folds=inner), "final model")
+
+
+def plan_overlap(graph: Graph, fold: PlannedFold, overlap: float, seed: int) -> PlannedFold:
+    shared = delayed(overlapping_fold)(fold=value_of(fold.ref), overlap=overlap, seed=seed)
+    return fold._replace(ref=graph.add(shared, "Share out the training set", Phase.PREPARE))

@@ -1,0 +1,60 @@
+"""An experiment's data and folds in a graph, on which any members can be planned."""
+
+from dataclasses import dataclass
+
+from paretofuse.engine.graph import Graph, Phase, Ref, delayed, value_of
+from paretofuse.inputs.corpus import Corpus
+from paretofuse.inputs.recordings import Recordings
+from paretofuse.inputs.resolved import ResolvedData, ResolvedExperiment
+from paretofuse.model.groups import normalise
+from paretofuse.pipeline.datasets import plan_dataset
+from paretofuse.pipeline.folds import PlannedFold, plan_folds, plan_samples
+from paretofuse.pipeline.frames import plan_frames
+from paretofuse.store import digests
+from paretofuse.values import Dataset, Samples
+
+
+@dataclass(frozen=True)
+class Layout:
+    graph: Graph
+    data: ResolvedData
+    samples: Ref[Samples]
+    datasets: dict[str, Ref[Dataset]]
+    inputs: dict[str, Ref[Dataset]]  # what the members read: those, perhaps normalised or in frames
+    tested: list[PlannedFold]
+    final: PlannedFold
+    question: str  # equal where the samples, their labels and the outer folds are
+    unit: str  # what counts once in a score
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.data.corpus
+
+    @property
+    def folds(self) -> list[PlannedFold]:
+        return list(dict.fromkeys([*self.tested, self.final]))
+
+
+def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
+    experiment, data, corpus = resolved.experiment, resolved.data, resolved.data.corpus
+    datasets = {name: plan_dataset(graph, name, files) for name, files in data.modalities.items()}
+    lengths = [plan_dataset(graph, name, files) for name, files in data.timekeepers.items()]
+    samples, inputs = plan_samples(graph, corpus), datasets
+    if experiment.corpus.normalise:
+        inputs = {
+            name: graph.add(
+                delayed(normalise)(samples=value_of(samples), dataset=value_of(dataset)),
+                f"Normalise {name}",
+                Phase.PREPARE,
+            )
+            for name, dataset in datasets.items()
+        }
+    if isinstance(corpus, Recordings):
+        samples, inputs = plan_frames(graph, corpus, samples, lengths, datasets)
+    tested, final = plan_folds(graph, corpus, experiment.evaluation, samples)
+    # Fuzzy labels change what is learned, not what is asked.
+    labels = samples if experiment.events else corpus.labels
+    asked = [corpus.manifest.ids, labels, corpus.units, corpus.parts]
+    unit = experiment.evaluation.unit
+    question = digests.of_json([asked, [fold.name for fold in tested], unit])
+    return Layout(graph, data, samples, datasets, inputs, tested, final, question, unit)

@@ -1,0 +1,184 @@
+"""Fitting a member on a fold, and on each of that fold's inner splits."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+
+from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, value_of
+from paretofuse.learners.catalog import LEARNERS
+from paretofuse.learners.network_settings import EnsembleSettings
+from paretofuse.model.framing import as_framed, block_widths, examples
+from paretofuse.model.member import member_profiles
+from paretofuse.pipeline.folds import PlannedFold
+from paretofuse.pipeline.member_spec import MemberData, MemberSpec
+from paretofuse.pipeline.reduce import plan_reductions
+from paretofuse.pipeline.searches import plan_design, plan_distillation, plan_selection
+from paretofuse.pipeline.splits import chosen_columns, training_rows
+from paretofuse.values import (
+    Dataset,
+    Fitted,
+    Fold,
+    Framing,
+    Front,
+    Ints,
+    Member,
+    Profiles,
+    Reducer,
+    Reduction,
+    Split,
+    Tested,
+)
+
+
+def fit_member(
+    fold: Fold,
+    datasets: list[Dataset],
+    reductions: list[Reduction],
+    learner: str,
+    arguments: dict[str, Any],
+    framing: dict[str, Any] | None = None,
+    selection: Front | None = None,
+    design: Front | None = None,
+    min_score: float = 0,
+) -> Tested:
+    """Fit a member on the fold's training rows, and ask it about the test rows."""
+    trainer = _Trainer(fold, datasets, learner, arguments, framing, selection, design, min_score)
+    return trainer.fit(fold.outer, [each.outer for each in reductions])
+
+
+def out_of_fold_profiles(
+    fold: Fold,
+    datasets: list[Dataset],
+    reductions: list[Reduction],
+    learner: str,
+    arguments: dict[str, Any],
+    framing: dict[str, Any] | None = None,
+    selection: Front | None = None,
+    design: Front | None = None,
+    min_score: float = 0,
+) -> Profiles:
+    """Return what a member says about each training group when it is refitted without that group.
+
+    If the splits have `lesson` rows, what it says about those follows, split by split.
+    """
+    trainer = _Trainer(fold, datasets, learner, arguments, framing, selection, design, min_score)
+    tested = [
+        trainer.fit(split, [each.inner[number] for each in reductions], number)
+        for number, split in enumerate(fold.inner)
+    ]
+    lessons = [each.lesson for each in tested if each.lesson]
+    return Profiles.join([*(each.test for each in tested), *lessons], axis=1)
+
+
+class _Trainer:
+    def __init__(
+        self,
+        fold: Fold,
+        datasets: list[Dataset],
+        learner: str,
+        arguments: dict[str, Any],
+        framing: dict[str, Any] | None,
+        selection: Front | None,
+        design: Front | None,
+        min_score: float,
+    ) -> None:
+        self._fold, self._learner, self._arguments = fold, learner, dict(arguments)
+        self._framing = Framing(**framing) if framing else None
+        self._datasets = as_framed(datasets, self._framing)
+        self._selection = selection
+        if design:
+            bar = min(min_score, design.scores[-1])  # the best network always stays
+            self._arguments["designs"] = design.solutions[design.scores >= bar].tolist()
+
+    def fit(self, split: Split, reducers: list[Reducer], inner: int | None = None) -> Tested:
+        fold, columns, framing = self._fold, chosen_columns(self._selection, inner), self._framing
+        train, arguments = training_rows(fold, split, self._datasets), dict(self._arguments)
+        if LEARNERS[self._learner].takes_blocks:
+            arguments["blocks"] = block_widths(reducers, columns, framing)
+        if LEARNERS[self._learner].takes_layers and len(reducers) == 1:
+            whole = columns is None and not framing and not reducers[0].reduces
+            arguments["layers"] = self._datasets[0].n_layers if whole else 1
+        x, counts = examples(self._datasets, reducers, columns, framing, train)
+        rows = np.repeat(train, counts)  # a window inherits its sample's label and group
+        learner = LEARNERS.build(self._learner, arguments)
+        learner.fit(x, fold.labels[rows], **self._fuzzy_labels(rows))
+        fitted = Fitted.of(self._learner, arguments, learner)
+        member = Member(reducers, columns, fitted, len(learner.profiles(x[:1]).proba), framing)
+
+        def answers(asked: Ints) -> Profiles:
+            return member_profiles(member, self._datasets, asked, fold.n_classes)
+
+        lesson = None if split.lesson is None else answers(split.lesson)
+        return Tested(member, answers(split.test), lesson)
+
+    def _fuzzy_labels(self, rows: Ints) -> dict[str, Any]:
+        fold = self._fold
+        if not LEARNERS[self._learner].fuzzy:
+            return {}
+        samples = rows if self._framing else None  # at least a sample's windows stay together
+        given = {"groups": samples if fold.groups is None else fold.groups[rows]}
+        if fold.memberships is None:
+            return given
+        return given | {"memberships": fold.memberships[np.ix_(rows, np.unique(fold.labels[rows]))]}
+
+
+class _Arguments(TypedDict):
+    """Those of both `fit_member` and `out_of_fold_profiles`."""
+
+    fold: Fold
+    datasets: list[Dataset]
+    reductions: list[Reduction]
+    learner: str
+    arguments: dict[str, Any]
+    framing: dict[str, Any] | None
+    selection: Front | None
+    design: Front | None
+    min_score: float
+
+
+class PlannedMember(NamedTuple):
+    name: str
+    fold: str
+    modalities: list[str]
+    fitted: Ref[Tested]
+    searches: dict[str, Ref[Front]]  # "selection" and "design", if it has them
+    refits: Call[Profiles]
+    refit_seconds: float
+
+    def cross_fitted(self, graph: Graph) -> Ref[Profiles]:
+        """Return its out-of-fold profiles, which join the graph only if something needs them."""
+        step = f"Cross-fit {self.name}"
+        return graph.add(self.refits, step, Phase.FIT, self.fold, seconds=self.refit_seconds)
+
+
+def plan_member(graph: Graph, spec: MemberSpec, fold: PlannedFold) -> PlannedMember:
+    """Plan one member in one fold: reduce its inputs, run its searches, and fit it."""
+    if spec.seed is not None and fold.repeat:
+        spec = replace(spec, seed=fold.seed(spec.seed))
+    member, data = spec.member, MemberData(fold, plan_reductions(graph, spec, fold))
+    searches = {}
+    if member.select:
+        plan = plan_distillation if member.select == "distil" else plan_selection
+        searches["selection"] = plan(graph, spec, data)
+    if isinstance(member, EnsembleSettings):
+        searches["design"] = plan_design(graph, spec, data, searches.get("selection"))
+    seed = {"random_state": spec.seed} if member.seeded else {}
+    arguments = _Arguments(
+        fold=value_of(fold.ref),
+        datasets=value_of(spec.datasets),
+        reductions=value_of(data.reductions),
+        learner=member.learner,
+        arguments=member.arguments() | seed | ({"stepwise": True} if spec.stepwise else {}),
+        framing=member.framing(),
+        selection=value_of(searches.get("selection")),
+        design=value_of(searches.get("design")),
+        min_score=member.min_score if isinstance(member, EnsembleSettings) else 0,
+    )
+    fit = delayed(fit_member, uses=member)(**arguments)
+    refits = delayed(out_of_fold_profiles, uses=member)(**arguments)
+    seconds = member.seconds(spec.n_samples, spec.width)
+    fitted = graph.add(fit, f"Train {spec.name}", Phase.FIT, fold.name, seconds=seconds)
+    return PlannedMember(
+        spec.name, fold.name, member.inputs, fitted, searches, refits, seconds * spec.n_refits
+    )

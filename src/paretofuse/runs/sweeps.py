@@ -1,0 +1,67 @@
+"""A sweep's phases: scoring its cells, choosing among them, and training the winner."""
+
+from typing import Any, NamedTuple
+
+from paretofuse.engine.graph import Key
+from paretofuse.engine.scheduler import Execution
+from paretofuse.pipeline.sweep import Cell, Contest, Sweep
+from paretofuse.report.sweep_result import Standing, SweepResult
+from paretofuse.runs.requests import TrainRequest
+from paretofuse.runs.results import load_outputs, work_behind
+from paretofuse.runs.run import Run
+
+SweepRun = Run[TrainRequest, Sweep]
+
+
+class Choice(NamedTuple):
+    """The cell that each outer fold chose, among cells that can be compared."""
+
+    contest: Contest
+    outcome: dict[str, Any]
+
+
+def score_cells(run: SweepRun, execution: Execution) -> list[Cell]:
+    """Score each cell on inner folds, and return all that were tried. Some may have failed."""
+    sweep, log = run.plan, run.executor.log
+
+    def scores_of(cells: list[Cell], title: str) -> list[Any]:
+        keys = [cell.key for cell in cells]
+        run.executor.start(sweep.graph, keys, title, keep_going=True).finish()
+        return [None if key in log.failures else _load(run, key) for key in keys]
+
+    if sweep.is_adaptive:
+        cells = sweep.explore(scores_of)
+    else:
+        execution.finish()
+        cells = sweep.cells
+    if all(c.key in log.failures for c in cells) and (error := log.error(c.key for c in cells)):
+        raise error
+    return cells
+
+
+def choose_cells(run: SweepRun, cells: list[Cell]) -> list[Choice]:
+    """Choose within each outer fold, by inner scores alone."""
+    contests = run.plan.contests([c for c in cells if c.key not in run.executor.log.failures])
+    run.executor.start(run.plan.graph, [each.choice for each in contests], "Choosing").finish()
+    return [Choice(contest, _load(run, contest.choice)) for contest in contests]
+
+
+def train_winner(run: SweepRun, cells: list[Cell], choices: list[Choice], out: str) -> SweepResult:
+    """Score the choices on the outer folds, and train the winning cell on all samples."""
+    sweep, log = run.plan, run.executor.log
+    plan, scores = sweep.plan_winner(*choices[0]), [sweep.plan_score(*each) for each in choices]
+    run.executor.start(sweep.graph, [*plan.targets, *scores], "The chosen cells").finish()
+    standings = [
+        Standing(contest.cells, outcome, _load(run, score), contest.choice)
+        for (contest, outcome), score in zip(choices, scores, strict=True)
+    ]
+    failed: dict[Key, str] = {
+        cell.key: str(log.failures[cell.key][0]) for cell in cells if cell.key in log.failures
+    }
+    values = load_outputs(run, plan)
+    work = work_behind(run, [*plan.targets, *scores, *(s.key for s in standings), *failed])
+    return SweepResult(plan, values, work, out, sweep, cells, standings, failed)
+
+
+def _load(run: SweepRun, key: Key) -> Any:
+    return run.executor.read(run.plan.graph, [key], lambda: run.store.load(key))

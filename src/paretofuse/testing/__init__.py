@@ -1,0 +1,1 @@
+"""Tools for testing paretofuse and its plug-ins."""
