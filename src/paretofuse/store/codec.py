@@ -9,6 +9,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from paretofuse.store.migrations import migrate
 from paretofuse.values import STORABLE
 
 TREE, ARRAYS = "value.json", "arrays.safetensors"
@@ -51,6 +52,9 @@ def decode(encoded: Mapping[str, bytes]) -> Any:
         ((tag, content),) = tagged.items()
         if tag == "array":
             return arrays[content]
-        return dict(content) if tag == "dict" else STORABLE[tag](**dict(content))
+        if tag == "dict":
+            return dict(content)
+        class_name, fields = migrate(tag, dict(content))
+        return STORABLE[class_name](**fields)
 
     return json.loads(encoded[TREE], object_hook=build)

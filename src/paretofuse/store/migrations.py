@@ -1,0 +1,23 @@
+"""Reading the values that earlier releases stored, whose class and field names have changed.
+
+Every such change is declared here. `tests/unit/store/test_formats.py` reads what they wrote.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+Fields = dict[str, Any]
+
+RENAMED_CLASSES: dict[str, str] = {}
+# By today's name of the class, its fields' old and new names.
+RENAMED_FIELDS: dict[str, dict[str, str]] = {}
+# By today's name of the class, a function for any other change. It must leave today's fields alone.
+CONVERSIONS: dict[str, Callable[[Fields], Fields]] = {}
+
+
+def migrate(class_name: str, fields: Fields) -> tuple[str, Fields]:
+    """Return a stored object's class name and fields as they are today."""
+    class_name = RENAMED_CLASSES.get(class_name, class_name)
+    renamed = RENAMED_FIELDS.get(class_name, {})
+    fields = {renamed.get(name, name): value for name, value in fields.items()}
+    return class_name, CONVERSIONS.get(class_name, dict)(fields)
