@@ -14,9 +14,9 @@ from paretofuse.features.datasets import extract_file
 from paretofuse.features.opening import InMemory
 from paretofuse.fusion.catalog import RULES
 from paretofuse.learners.catalog import LEARNERS
-from tests.features.recordings import HEAD_AND_BODY, built, edf_file, heartbeats, moving
-from tests.fusion.members import build, noisy_members
 from tests.support import tone
+from tests.unit.features.recordings import HEAD_AND_BODY, built, edf_file, heartbeats, moving
+from tests.unit.fusion.members import build, noisy_members
 
 SECONDS, SAMPLES, FEATURES, GROUPS = 3, 500, 200, 10
 NEEDS = {

@@ -14,7 +14,7 @@ from scipy.io import wavfile
 
 from paretofuse.store import files
 from paretofuse.store.backends import for_each
-from tests.faults.proxy import through_proxy
+from tests.system.faults.proxy import through_proxy
 
 RATE, SECONDS, CLIPS_A_FOLDER, SPEAKERS, CLASSES = 16_000, 0.3, 5000, 50, 4
 SIZES, ADDED = (4000, 40_000), 100

@@ -1,0 +1,58 @@
+"""A run may go on without a few bad clips, and then says which."""
+
+import pandas as pd
+import pytest
+
+from paretofuse import sweep
+from paretofuse.errors import InputError
+from tests.support import clip_experiment, edit_table, write
+from tests.system.faults.proxy import through_proxy
+
+BASELINE = {"recipe": "baseline", "use": ["audio", "markers"]}
+
+
+@pytest.fixture
+def study(tmp_path, clips):
+    return clip_experiment(tmp_path, clips)
+
+
+def upload_bad_clips(corpus):
+    """Four samples: not there yet, no media, a fault deep in a table, and other markers."""
+    good, rows = pd.read_csv(corpus / "markers/s1-sad-1.csv"), []
+    write(corpus / "noise.mp4", "noise")
+    good.assign(x_3="lost").to_csv(corpus / "deep.csv", index=False)
+    good.iloc[:, :5].to_csv(corpus / "narrow.csv", index=False)
+    files = {"file": "video/s1-sad-1.mp4", "markers": "markers/s1-sad-1.csv"}
+    for name in "late.mp4", "noise.mp4", "deep.csv", "narrow.csv":
+        bad = {"file" if name.endswith("mp4") else "markers": name}
+        rows.append({"id": name[:-4], "speaker": "s1", "emotion": "sad"} | files | bad)
+    edit_table(corpus / "manifest.csv", lambda old: pd.concat([old, pd.DataFrame(rows)]))
+
+
+def test_bad_uploads_change_nothing_but_the_report(study, launch):
+    store = study.parent / "store"
+    before = launch(study, store, overrides=BASELINE)
+    upload_bad_clips(study.parent / "corpus")
+    after = launch(study, store, overrides=BASELINE, max_bad=0.1)
+    assert after.predictions.equals(before.predictions)
+    assert after.publication.text == ["No new version: clips/model@1 is the latest."]
+    assert sorted(after.summary["left_out"]) == ["deep", "late", "narrow", "noise"]
+    with open(f"{after.out}/report.html") as page:  # noqa: PTH123
+        assert "noise.mp4: it cannot be decoded" in page.read()
+
+    swept = launch(study, store, sweep, overrides=BASELINE | {"sweep.seed": [0, 1]}, max_bad=0.1)
+    assert swept.summary["left_out"] == after.summary["left_out"]
+    with pytest.raises(InputError, match=r"(?s)of 52 samples have a bad file, and only 5%.*noise"):
+        launch(study, store, overrides=BASELINE, max_bad=0.05)
+    with pytest.raises(InputError, match=r"late\.mp4: there is no such file"):
+        launch(study, store, overrides=BASELINE)
+
+
+def test_a_cached_rerun_downloads_no_media(study, launch, s3, bucket):
+    s3.put(str(study.parent), f"{bucket}/lab", recursive=True)
+    remote = [f"{bucket}/lab/experiment.toml", f"{bucket}/store"]
+    launch(*remote, overrides=BASELINE)
+    with through_proxy() as proxy:
+        assert launch(*remote, overrides=BASELINE, scheduler="unused://").work.stages_computed == 0
+    fetched = [path for method, path in proxy.requests if method == "GET" and "/lab/" in path]
+    assert {path.rpartition("/")[2] for path in fetched} == {"experiment.toml", "manifest.csv"}

@@ -1,0 +1,50 @@
+"""Face streams and biosignals, from their files to a saved model."""
+
+from pathlib import Path
+
+import pytest
+
+from paretofuse import load_model
+from paretofuse.api.launch import make_request
+from paretofuse.corpus.synthetic import encode_clip
+from paretofuse.features.face import REGIONS
+from paretofuse.features.face_finder import FaceFinder
+from tests.support import planned_run, tone, write
+from tests.unit.features.recordings import PORTRAIT, face_clip
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def test_twelve_face_streams_cost_one_search_for_faces(tmp_path, launch, monkeypatch):
+    rows = [f"{n}.mp4,{'right' if n % 2 else 'left'},s{n // 2}" for n in range(6)]
+    for n in range(6):
+        write(tmp_path / f"{n}.mp4", face_clip(3 + n // 2, speed=3 if n % 2 else -3))
+    write(tmp_path / "nobody.mp4", encode_clip([PORTRAIT[352:, 352:]] * 3, tone()))
+    write(tmp_path / "manifest.csv", "\n".join(["file,way,speaker", *rows, "nobody.mp4,left,s0"]))
+    streams = [
+        f'modalities.{region}-{feature} = {{ extractor = "face", region = "{region}", '
+        f'feature = "{feature}" }}'
+        for region in REGIONS
+        for feature in ("pixels", "orientation", "flow")
+    ]
+    corpus = 'corpus = { manifest = "manifest.csv", label = "way", group = "speaker" }'
+    experiment = write(tmp_path / "faces.toml", "\n".join([corpus, *streams]))
+    stages = planned_run(make_request(experiment)).plan.graph.stages.values()
+    assert [stage.step for stage in stages if stage.extractor] == ["Extract face"]
+
+    result = launch(experiment, overrides={"use": ["face-flow", "mouth-flow"]})
+    assert list(result.absent.values()) == [["nobody.mp4"]] * 2
+    searches, search = [], FaceFinder.all
+    monkeypatch.setattr(FaceFinder, "all", lambda *both: searches.append(1) or search(*both))
+    assert load_model(f"{result.out}/model").predict(tmp_path / "1.mp4").predicted[0] == "right"
+    assert len(searches) == 3  # its frames
+
+
+def test_eeg_with_ecg_on_real_recordings(corpora, launch):
+    folder = corpora / "eeg-arithmetic"
+    result = launch(
+        EXAMPLES / "eeg-ecg.toml", overrides={"corpus.manifest": folder / "manifest.csv"}
+    )
+    assert result.uar == pytest.approx(0.69, abs=0.04)
+    labelled = load_model(f"{result.out}/model").predict(folder / "Subject00_1.edf")
+    assert labelled.modalities_used.tolist() == ["ecg+eeg"]
