@@ -25,8 +25,8 @@ def experiment(tmp_path, clips, tiny_model):
     return write(tmp_path / "experiment.toml", text)
 
 
-def test_the_model_carries_the_licence_and_insists_on_its_weights(experiment, clips, launch):
-    model, clip = load_model(f"{launch(experiment).out}/model"), clips / "video/s1-sad-1.mp4"
+def test_the_model_carries_the_licence_and_insists_on_its_weights(experiment, clips, inline):
+    model, clip = load_model(f"{inline(experiment).out}/model"), clips / "video/s1-sad-1.mp4"
     (note,) = model.card["licences"]
     assert "cc-by-nc-4.0" in note
     weights = experiment.with_name("speech")

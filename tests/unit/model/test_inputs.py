@@ -47,10 +47,10 @@ def write_twins(folder, people, seed):
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory, launch):
+def study(tmp_path_factory, inline):
     """A model of three people, and three others in `new` whose samples have the same ids."""
     folder = tmp_path_factory.mktemp("twins")
-    launch(write_twins(folder, PEOPLE, 0), folder / "store", out=folder / "out")
+    inline(write_twins(folder, PEOPLE, 0), folder / "store", out=folder / "out")
     write_twins(folder / "new", ["dara", "emil", "femi"], 1)
     return folder
 
@@ -353,13 +353,13 @@ def test_a_released_model_still_refuses_its_training_rows(tmp_path):
         say("evaluate", "study@1", manifest, "--store", saved)
 
 
-def test_a_models_folder_confirms_no_guess_at_a_name(study, launch, tmp_path):
+def test_a_models_folder_confirms_no_guess_at_a_name(study, inline, tmp_path):
     def shared_files(folder):
         version = json.loads(say("artifacts", "show", "twins", "--store", folder / "store"))
         paths = [*Path(version["folder"]).rglob("*"), *(folder / "out/model").rglob("*")]
         return [(path.name, path.read_bytes()) for path in sorted(paths, key=lambda p: p.name)]
 
-    launch(
+    inline(
         write_twins(tmp_path, ["ada", "bo", "cyril"], 0), tmp_path / "store", out=tmp_path / "out"
     )
     assert shared_files(tmp_path) == shared_files(study)

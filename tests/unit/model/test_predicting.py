@@ -21,9 +21,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:No .* for")
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, clips, launch):
+def folder(tmp_path_factory, clips, inline):
     study = clip_experiment(tmp_path_factory.mktemp("study"), clips)
-    return Path(launch(study, overrides={"recipe": "baseline"}).out, "model")
+    return Path(inline(study, overrides={"recipe": "baseline"}).out, "model")
 
 
 @pytest.fixture(scope="module")
@@ -65,8 +65,8 @@ def test_processes_give_the_same_labels_and_name_every_bad_file(
         model.predict([bad[0], *good, bad[1]], n_jobs=2)
 
 
-def test_a_dataframe_is_read_by_its_column_names(tmp_path, launch):
-    model = load_model(f"{launch(table_experiment(tmp_path)).out}/model")
+def test_a_dataframe_is_read_by_its_column_names(tmp_path, inline):
+    model = load_model(f"{inline(table_experiment(tmp_path)).out}/model")
     paths = [tmp_path / "left.csv", tmp_path / "right.csv"]
     rows = pd.concat([pd.read_csv(path, index_col="id") for path in paths], axis=1)
     labelled = model.predict(rows.iloc[:, ::-1].rename(columns=str.upper))

@@ -31,5 +31,5 @@ def study(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def auto(study, launch):
-    return launch(*study, overrides={"recipe": "auto", "name": "<b>A & B</b>"})
+def auto(study, inline):
+    return inline(*study, overrides={"recipe": "auto", "name": "<b>A & B</b>"})

@@ -27,9 +27,9 @@ def test_the_columns_that_tell_the_class_are_the_most_influential(auto):
     assert "holds training rows" not in readme + card["training_data"]
 
 
-def test_a_wide_models_card_is_short_and_says_that_it_holds_training_rows(tmp_path, launch):
+def test_a_wide_models_card_is_short_and_says_that_it_holds_training_rows(tmp_path, inline):
     member = {"inputs": ["left"], "learner": "KNeighborsClassifier"}
-    result = launch(table_experiment(tmp_path, 3, 8, width=300), overrides={"members.near": member})
+    result = inline(table_experiment(tmp_path, 3, 8, width=300), overrides={"members.near": member})
     table, (card, readme) = pd.read_csv(Path(result.out, "tables/columns.csv")), card_of(result)
     assert (len(table), table.influence.count()) == (300, 20)
     assert (card["columns"]["left"]["count"], len(card["columns"]["left"]["names"])) == (300, 100)

@@ -18,8 +18,8 @@ def table(result, name):
     return pd.read_csv(path, dtype={"id": str}, keep_default_na=False)
 
 
-def test_fusion_is_compared_with_the_same_recipe_on_one_modality(auto, study, launch):
-    alone = launch(*study, overrides={"recipe": "auto", "use": ["left"]})
+def test_fusion_is_compared_with_the_same_recipe_on_one_modality(auto, study, inline):
+    alone = inline(*study, overrides={"recipe": "auto", "use": ["left"]})
     lead = table(auto, "differences").set_index("against").loc["left alone (its members, fused)"]
     assert lead["difference"] == pytest.approx(auto.uar - alone.uar)
     assert 0 < lead["low"] < lead["difference"] < lead["high"]
@@ -27,12 +27,12 @@ def test_fusion_is_compared_with_the_same_recipe_on_one_modality(auto, study, la
     assert "fusion help" not in Path(alone.out, "report.html").read_text().lower()
 
 
-def test_a_modality_of_noise_gets_no_weight_and_no_credit(tmp_path, launch, rng):
+def test_a_modality_of_noise_gets_no_weight_and_no_credit(tmp_path, inline, rng):
     experiment = table_experiment(tmp_path)
     noise = {f"right_{n}": rng.normal(size=96) for n in range(6)}
     edit_table(tmp_path / "right.csv", lambda rows: rows.assign(**noise))
     edit_table(tmp_path / "manifest.csv", lambda rows: rows.replace({"b": "a", "d": "c"}))
-    result = launch(experiment, overrides={"fusion.rule": "weighted"})
+    result = inline(experiment, overrides={"fusion.rule": "weighted"})
     assert verdicts(result)[0].startswith("These data cannot tell whether fusion helped")
     weights = table(result, "weights").set_index("member")
     assert weights.shape == (2, 5)
@@ -54,8 +54,8 @@ def test_the_wrong_labels_head_the_worst_errors(auto):
     assert set(table(auto, "worst-errors")["id"][:2]) == {"0000", "0040"}
 
 
-def test_the_informative_features_are_chosen_in_every_fold(study, launch):
-    result = launch(*study, overrides={"recipe": "compact", "search.max_share": 0.34})
+def test_the_informative_features_are_chosen_in_every_fold(study, inline):
+    result = inline(*study, overrides={"recipe": "compact", "search.max_share": 0.34})
     chosen = table(result, "chosen-selection-left")
     assert chosen.to_numpy().tolist() == [["left_0", True, 4], ["left_1", True, 4]]
     assert "is high: 1.00 by Nogueira" in Path(result.out, "report.html").read_text()
@@ -65,8 +65,8 @@ def test_the_informative_features_are_chosen_in_every_fold(study, launch):
     assert "NSGA-II with a population of 16 for 4 generations" in methods(result)
 
 
-def test_a_cached_run_shows_the_times_of_the_run_that_computed(auto, study, launch):
-    again = launch(*study, overrides={"recipe": "auto", "name": auto.name})
+def test_a_cached_run_shows_the_times_of_the_run_that_computed(auto, study, inline):
+    again = inline(*study, overrides={"recipe": "auto", "name": auto.name})
     first, second = (table(each, "times").set_index("step") for each in (auto, again))
     assert first.loc["Train left-kernel", "seconds_now"] > 0 == second["seconds_now"].sum()
     assert (second["cached"] == second["stages"]).all()

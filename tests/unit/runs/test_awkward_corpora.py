@@ -18,8 +18,8 @@ from paretofuse.model.predictor import MissingModalityWarning
 from tests.support import cli, edit_table, table_experiment, write
 
 
-def test_the_baseline_is_logistic_regression_and_the_product_rule(tmp_path, launch):
-    result = launch(table_experiment(tmp_path))
+def test_the_baseline_is_logistic_regression_and_the_product_rule(tmp_path, inline):
+    result = inline(table_experiment(tmp_path))
     manifest = pd.read_csv(tmp_path / "manifest.csv")
     model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, class_weight="balanced"))
     options = {"groups": manifest.speaker, "cv": LeaveOneGroupOut(), "method": "predict_proba"}
@@ -37,8 +37,8 @@ def test_the_baseline_is_logistic_regression_and_the_product_rule(tmp_path, laun
     assert tables.id[7] == "0007"
 
 
-def test_predict_labels_every_row_of_several_tables_and_writes_over_none(tmp_path, launch):
-    folder = f"{launch(table_experiment(tmp_path)).out}/model"
+def test_predict_labels_every_row_of_several_tables_and_writes_over_none(tmp_path, inline):
+    folder = f"{inline(table_experiment(tmp_path)).out}/model"
     left, right = (pd.read_csv(tmp_path / f"{side}.csv", dtype=str) for side in ("left", "right"))
     parts = {"monday": left[:3], "tuesday": left[3:5], "other": right[1:7]}
     paths = [write(tmp_path / f"{n}.csv", rows.to_csv(index=False)) for n, rows in parts.items()]
@@ -56,11 +56,11 @@ def test_predict_labels_every_row_of_several_tables_and_writes_over_none(tmp_pat
 
 
 @pytest.mark.parametrize("rule", ["product", "svm"])
-def test_a_missing_modality_is_left_to_the_other_members_and_reported(tmp_path, launch, rule):
+def test_a_missing_modality_is_left_to_the_other_members_and_reported(tmp_path, inline, rule):
     experiment = table_experiment(tmp_path)
     edit_table(tmp_path / "left.csv", lambda rows: rows.drop(index=[1, 30, 31]))
     edit_table(tmp_path / "right.csv", lambda rows: rows.drop(index=[31]))
-    result = launch(experiment, overrides={"fusion.rule": rule})
+    result = inline(experiment, overrides={"fusion.rule": rule})
     table = result.predictions.set_index("id")
     assert len(table) == 96
     assert table.predicted["0001"] in ("b", "d")  # the right table still tells its bit
@@ -70,20 +70,20 @@ def test_a_missing_modality_is_left_to_the_other_members_and_reported(tmp_path, 
     assert "No left for 0001, 0030, 0031" in Path(result.out, "report.html").read_text()
 
 
-def test_a_class_missing_from_training_keeps_its_column(tmp_path, launch):
+def test_a_class_missing_from_training_keeps_its_column(tmp_path, inline):
     experiment = table_experiment(tmp_path)
     edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=["aa", "aa", *t.label[2:]]))
-    result = launch(experiment, overrides={"recipe": "paper"})
+    result = inline(experiment, overrides={"recipe": "paper"})
     assert not result.predictions.query("group == 's0'").p_aa.any()
     assert result.accuracy > 0.7
     assert "Only one group has aa" in " ".join(result.notices)
 
 
-def test_users_text_stays_text_in_the_page_and_the_spreadsheet(tmp_path, launch):
+def test_users_text_stays_text_in_the_page_and_the_spreadsheet(tmp_path, inline):
     experiment = table_experiment(tmp_path)
     labels = {"a": "<script>alert(1)</script>", "b": "=1+1", "c": "-1", "d": "[red]$x^$"}
     edit_table(tmp_path / "manifest.csv", lambda t: t.replace(labels))
-    result = launch(experiment, overrides={"name": "{a} <b>"})
+    result = inline(experiment, overrides={"name": "{a} <b>"})
     page = Path(result.out, "report.html").read_text()
     assert html.escape(labels["a"]) in page
     assert "<script>" not in page
@@ -93,20 +93,20 @@ def test_users_text_stays_text_in_the_page_and_the_spreadsheet(tmp_path, launch)
     assert labels["d"] in cli("check", experiment).stdout
 
 
-def test_unasked_a_run_never_writes_over_other_files(tmp_path, launch, monkeypatch):
+def test_unasked_a_run_never_writes_over_other_files(tmp_path, inline, monkeypatch):
     experiment, store = table_experiment(tmp_path / "data"), tmp_path / "store"
     monkeypatch.chdir(tmp_path)
-    outs = [launch(experiment, store, out=None, overrides={"name": n}).out for n in "aba"]
+    outs = [inline(experiment, store, out=None, overrides={"name": n}).out for n in "aba"]
     assert [Path(out).name for out in outs] == ["out", "out-b", "out"]
     mine = write(tmp_path / "out-c/summary.json", "mine")
-    assert Path(launch(experiment, store, out=None, overrides={"name": "c"}).out).name == "out-c-2"
+    assert Path(inline(experiment, store, out=None, overrides={"name": "c"}).out).name == "out-c-2"
     assert mine.read_text() == "mine"
 
 
-def test_a_scheduler_that_does_not_answer_is_named(tmp_path, launch, monkeypatch):
+def test_a_scheduler_that_does_not_answer_is_named(tmp_path, inline, monkeypatch):
     monkeypatch.setattr("paretofuse.engine.dask.pool.CONNECT_LIMIT", 0.5)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(ServiceError, match=f"No Dask scheduler answers at {address}"):
-            launch(table_experiment(tmp_path), scheduler=address)
+            inline(table_experiment(tmp_path), scheduler=address)

@@ -29,30 +29,30 @@ def upload_bad_clips(corpus):
     edit_table(corpus / "manifest.csv", lambda old: pd.concat([old, pd.DataFrame(rows)]))
 
 
-def test_bad_uploads_change_nothing_but_the_report(study, launch):
+def test_bad_uploads_change_nothing_but_the_report(study, inline):
     store = study.parent / "store"
-    before = launch(study, store, overrides=BASELINE)
+    before = inline(study, store, overrides=BASELINE)
     upload_bad_clips(study.parent / "corpus")
-    after = launch(study, store, overrides=BASELINE, max_bad=0.1)
+    after = inline(study, store, overrides=BASELINE, max_bad=0.1)
     assert after.predictions.equals(before.predictions)
     assert after.publication.text == ["No new version: clips/model@1 is the latest."]
     assert sorted(after.summary["left_out"]) == ["deep", "late", "narrow", "noise"]
     with open(f"{after.out}/report.html") as page:  # noqa: PTH123
         assert "noise.mp4: it cannot be decoded" in page.read()
 
-    swept = launch(study, store, sweep, overrides=BASELINE | {"sweep.seed": [0, 1]}, max_bad=0.1)
+    swept = inline(study, store, sweep, overrides=BASELINE | {"sweep.seed": [0, 1]}, max_bad=0.1)
     assert swept.summary["left_out"] == after.summary["left_out"]
     with pytest.raises(InputError, match=r"(?s)of 52 samples have a bad file, and only 5%.*noise"):
-        launch(study, store, overrides=BASELINE, max_bad=0.05)
+        inline(study, store, overrides=BASELINE, max_bad=0.05)
     with pytest.raises(InputError, match=r"late\.mp4: there is no such file"):
-        launch(study, store, overrides=BASELINE)
+        inline(study, store, overrides=BASELINE)
 
 
-def test_a_cached_rerun_downloads_no_media(study, launch, s3, bucket):
+def test_a_cached_rerun_downloads_no_media(study, inline, s3, bucket):
     s3.put(str(study.parent), f"{bucket}/lab", recursive=True)
     remote = [f"{bucket}/lab/experiment.toml", f"{bucket}/store"]
-    launch(*remote, overrides=BASELINE)
+    inline(*remote, overrides=BASELINE)
     with through_proxy() as proxy:
-        assert launch(*remote, overrides=BASELINE, scheduler="unused://").work.stages_computed == 0
+        assert inline(*remote, overrides=BASELINE, scheduler="unused://").work.stages_computed == 0
     fetched = [path for method, path in proxy.requests if method == "GET" and "/lab/" in path]
     assert {path.rpartition("/")[2] for path in fetched} == {"experiment.toml", "manifest.csv"}

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from paretofuse import load_model, sweep
+from paretofuse import load_model
 from paretofuse.model.predictor import MissingModalityWarning
 from paretofuse.store import codec
+from paretofuse.testing.inline import sweep_inline
 from tests.support import edit_table, table_experiment, write
 
 SERIES_EXPERIMENT = """
@@ -50,12 +51,12 @@ def assert_the_saved_model_agrees(result, folder):
     assert deployed.set_index("id").modalities_used[SHORT] == "slow"
 
 
-def test_sequence_learners_read_the_order_and_a_short_sequence_is_missing(tmp_path, launch):
+def test_sequence_learners_read_the_order_and_a_short_sequence_is_missing(tmp_path, inline):
     members = {
         "markov": {"inputs": ["fast"], "learner": "hmm", "states": 3, "per_step": True},
         "echo": {"inputs": ["slow"], "learner": "esn", "units": 20},
     }
-    result = launch(series_experiment(tmp_path), overrides={"members": members})
+    result = inline(series_experiment(tmp_path), overrides={"members": members})
     assert result.uar > 0.9 > 0.6 > result.systems["Baseline recipe"].scores["uar"]
     assert result.summary["absent"] == {"fast": [SHORT]}
     assert result.summary["too_short"] == {"markov": [SHORT]}
@@ -63,24 +64,24 @@ def test_sequence_learners_read_the_order_and_a_short_sequence_is_missing(tmp_pa
     assert_the_saved_model_agrees(result, tmp_path)
 
 
-def test_every_architecture_is_swept_and_cdt_is_deployed_blind_to_the_test_set(tmp_path, launch):
+def test_every_architecture_is_swept_and_cdt_is_deployed_blind_to_the_test_set(tmp_path, inline):
     experiment, store = series_experiment(tmp_path), tmp_path / "store"
     grid = {"fusion.architecture": ["fct", "cdt", "ctd"], "fusion.rule": ["product", "svm"]}
-    cells = launch(experiment, store, by=sweep, overrides=WINDOWED | {"sweep": grid}).cells
+    cells = inline(experiment, store, by=sweep_inline, overrides=WINDOWED | {"sweep": grid}).cells
     assert cells.uar.min() > 0.9
 
     fusion = {"architecture": "cdt", "rule": "cluster-templates", "overlap": 0.5}
-    before = launch(experiment, store, overrides=WINDOWED | {"fusion": fusion})
+    before = inline(experiment, store, overrides=WINDOWED | {"fusion": fusion})
     assert before.uar > 0.9
     assert before.summary["overlap"] == 0.5
     assert_the_saved_model_agrees(before, tmp_path)
     edit_table(tmp_path / "slow.csv", lambda t: t.assign(slow_0=t.slow_0.where(t.id < "072", "9")))
     edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=[*t.label[:72], *["a"] * 24]))
-    after = launch(experiment, store, overrides=WINDOWED | {"fusion": fusion})
+    after = inline(experiment, store, overrides=WINDOWED | {"fusion": fusion})
     assert codec.encode(after.bundle) == codec.encode(before.bundle)
 
 
-def test_on_noise_no_overlap_or_selection_gains_an_inner_score(tmp_path, launch, rng):
+def test_on_noise_no_overlap_or_selection_gains_an_inner_score(tmp_path, inline, rng):
     experiment = table_experiment(tmp_path, per_speaker=60, width=10)
     edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=rng.permutation(t.label)))
     memory = {"learner": "KNeighborsClassifier", "params": {"n_neighbors": 1}}
@@ -89,11 +90,11 @@ def test_on_noise_no_overlap_or_selection_gains_an_inner_score(tmp_path, launch,
         "fusion.rule": "decision-templates",
         "sweep": {"fusion.overlap": [0.0, 1.0], "fusion.select": [False, True]},
     }
-    cells = launch(experiment, by=sweep, overrides=overrides).cells
+    cells = inline(experiment, by=sweep_inline, overrides=overrides).cells
     assert cells[["inner_uar", "uar"]].to_numpy().max() < 0.33
 
 
-def test_selection_leaves_a_useless_modality_out(tmp_path, launch):
+def test_selection_leaves_a_useless_modality_out(tmp_path, inline):
     experiment = table_experiment(tmp_path)
     pd.DataFrame(np.ones((96, 3))).add_prefix("n").assign(
         id=[f"{n:04d}" for n in range(96)]
@@ -105,7 +106,7 @@ def test_selection_leaves_a_useless_modality_out(tmp_path, launch):
         "learners.mid-level": {"components": 3, "reducer": "oja"},
         "fusion": {"select": True, "rule": "bks", "select_by": "product"},
     }
-    result = launch(experiment, overrides=overrides)
+    result = inline(experiment, overrides=overrides)
     assert result.uar > 0.85
     assert result.systems["Member mid alone"].scores["uar"] > 0.7
     assert result.members_kept[-1] == list(result.bundle.members)
@@ -117,7 +118,7 @@ def test_selection_leaves_a_useless_modality_out(tmp_path, launch):
     assert set(predicted.modalities_used) == {"left+right"}
 
 
-def test_raters_train_fuzzy_learners_and_a_named_classifier_is_searched_for(tmp_path, launch):
+def test_raters_train_fuzzy_learners_and_a_named_classifier_is_searched_for(tmp_path, inline):
     experiment = table_experiment(tmp_path)
     doubt = {"a": "b", "b": "a", "c": "d", "d": "c"}
     edit_table(
@@ -133,7 +134,7 @@ def test_raters_train_fuzzy_learners_and_a_named_classifier_is_searched_for(tmp_
         "search": {"learner": "GaussianNB", "population": 12, "generations": 3},
         "evaluation.outer_folds": 2,
     }
-    result = launch(experiment, overrides=overrides)
+    result = inline(experiment, overrides=overrides)
     assert result.uar > 0.75
     assert "The raters are tied on 1 samples (0000)" in " ".join(result.notices)
     fuzzy = result.systems["Member fuzzy alone"].proba
@@ -143,7 +144,7 @@ def test_raters_train_fuzzy_learners_and_a_named_classifier_is_searched_for(tmp_
     assert (deployed.predicted == result.predictions.truth).mean() > 0.9
 
 
-def test_repeats_average_and_a_patient_counts_once(tmp_path, launch):
+def test_repeats_average_and_a_patient_counts_once(tmp_path, inline):
     experiment = table_experiment(tmp_path, speakers=6)
     edit_table(
         tmp_path / "manifest.csv",
@@ -152,7 +153,7 @@ def test_repeats_average_and_a_patient_counts_once(tmp_path, launch):
         ),
     )
     evaluation = {"unit": "group", "repeats": 3, "outer_folds": 3}
-    result = launch(experiment, overrides={"evaluation": evaluation, "use": ["left"]})
+    result = inline(experiment, overrides={"evaluation": evaluation, "use": ["left"]})
     repeats = [repeat["uar"] for repeat in result.summary["repeats"]]
     assert len(set(repeats)) > 1
     assert result.uar == pytest.approx(np.mean(repeats))

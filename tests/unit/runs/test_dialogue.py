@@ -31,11 +31,11 @@ def dialogue(folder, rng):
     return pd.DataFrame(rows | {"speaker": turn % 3, "label": np.where(is_loud, "loud", "soft")})
 
 
-def test_the_turns_of_one_recording_are_trained_on_cached_and_predicted(tmp_path, launch, rng):
+def test_the_turns_of_one_recording_are_trained_on_cached_and_predicted(tmp_path, inline, rng):
     turns = dialogue(tmp_path, rng)
     experiment, store = write(tmp_path / "talk.toml", EXPERIMENT), tmp_path / "store"
     turns[:18].to_parquet(tmp_path / "manifest.parquet")
-    result = launch(experiment, store)
+    result = inline(experiment, store)
     assert (result.summary["uar"], result.summary["clips_extracted"]) == (1, 18)
 
     model, rest = load_model(f"{result.out}/model"), tmp_path / "rest.csv"
@@ -51,4 +51,4 @@ def test_the_turns_of_one_recording_are_trained_on_cached_and_predicted(tmp_path
         evaluate(model, str(rest), [])
 
     turns.to_parquet(tmp_path / "manifest.parquet")
-    assert launch(experiment, store).summary["clips_extracted"] == 6
+    assert inline(experiment, store).summary["clips_extracted"] == 6

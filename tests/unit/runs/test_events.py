@@ -9,11 +9,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from paretofuse import load_model, sweep
+from paretofuse import load_model
 from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError, ParetofuseError
 from paretofuse.model.predictor import MissingModalityWarning
 from paretofuse.store import codec
+from paretofuse.testing.inline import sweep_inline
 from tests.support import edit_table, planned_run, sound_file, write
 from tests.unit.features.recordings import clock, edf_file
 
@@ -64,9 +65,9 @@ def planned(experiment, store=None, **overrides):
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory, launch):
+def trained(tmp_path_factory, inline):
     folder = tmp_path_factory.mktemp("laughs")
-    return folder / "experiment.toml", folder / "store", launch(corpus(folder), folder / "store")
+    return folder / "experiment.toml", folder / "store", inline(corpus(folder), folder / "store")
 
 
 def test_fusion_finds_the_events_that_each_stream_misses(trained):
@@ -120,7 +121,7 @@ def test_memory_does_not_grow_with_the_sound(trained, tmp_path, rng):
     assert peak < 360 * 16_000 * 4  # less than the decoded sound alone
 
 
-def test_another_test_speaker_changes_no_network_weight_or_threshold(trained, tmp_path, launch):
+def test_another_test_speaker_changes_no_network_weight_or_threshold(trained, tmp_path, inline):
     def fitted(experiment, fold):
         job = planned(experiment, trained[1])
         steps = ("Train audio", "Train sensor", "Detect events")
@@ -130,12 +131,12 @@ def test_another_test_speaker_changes_no_network_weight_or_threshold(trained, tm
         values = [job.store.load(stage.key) for stage in stages]
         return [codec.encode([value.model, value.detector]) for value in values]
 
-    launch(other := corpus(tmp_path, first_seed=7), trained[1])
+    inline(other := corpus(tmp_path, first_seed=7), trained[1])
     assert fitted(other, "fold 1") == fitted(trained[0], "fold 1") != []
     assert fitted(other, "fold 2") != fitted(trained[0], "fold 2")
 
 
-def test_a_sweep_compares_streams_learners_and_rules_on_the_same_frames(trained, launch):
+def test_a_sweep_compares_streams_learners_and_rules_on_the_same_frames(trained, inline):
     axes = {
         "use": [["audio"], ["audio", "sensor"]],
         "members.both": [
@@ -144,7 +145,7 @@ def test_a_sweep_compares_streams_learners_and_rules_on_the_same_frames(trained,
         ],
         "fusion.rule": ["product", "decision-templates"],
     }
-    result = launch(*trained[:2], by=sweep, overrides={"sweep": axes})
+    result = inline(*trained[:2], by=sweep_inline, overrides={"sweep": axes})
     assert (len(result.cells), len(result.standings), result.work.clips_extracted) == (8, 1, 0)
     assert result.winner["use"] == ["audio", "sensor"]
     assert result.cells.uar[4:].min() > 0.85 > result.cells.uar[:4].max()
@@ -163,7 +164,7 @@ def test_post_processing_and_one_table_of_annotations_retrain_nothing(trained, t
     assert steps == {"Detect events", "Rank the columns", *results}
 
 
-def test_several_classes_with_an_official_split_and_no_groups(tmp_path, launch):
+def test_several_classes_with_an_official_split_and_no_groups(tmp_path, inline):
     experiment = corpus(tmp_path)
     edit_table(tmp_path / "manifest.csv", lambda table: table.assign(part=["train", "dev", "test"]))
     for path in tmp_path.glob("?.txt"):
@@ -174,7 +175,7 @@ def test_several_classes_with_an_official_split_and_no_groups(tmp_path, launch):
         "corpus.split": "part",
         "corpus.group": "none",
     }
-    result = launch(experiment, overrides=overrides)
+    result = inline(experiment, overrides=overrides)
     assert [each["f1"] for each in result.summary["events"]["by_class"]] == [1, 1]
     assert result.summary["speaker_dependent"]
 
@@ -225,7 +226,7 @@ def test_a_stream_that_holds_the_annotations_is_refused(tmp_path):
         planned(experiment)
 
 
-def test_biosignal_windows_with_selected_members_and_repeats(tmp_path, launch, rng):
+def test_biosignal_windows_with_selected_members_and_repeats(tmp_path, inline, rng):
     experiment, time = corpus(tmp_path), clock(SECONDS)
     for name in "abc":
         spans = np.loadtxt(tmp_path / f"{name}.txt", usecols=(0, 1))[:4]
@@ -240,7 +241,7 @@ def test_biosignal_windows_with_selected_members_and_repeats(tmp_path, launch, r
         "fusion.select": True,
         "evaluation.repeats": 2,
     }
-    result = launch(experiment, overrides=overrides)
+    result = inline(experiment, overrides=overrides)
     assert "emg" in result.bundle.members
     assert [result.summary["events"][key] for key in ("true", "matched")] == [24, 24]
     assert result.uar > 0.9

@@ -30,9 +30,9 @@ def fitted_for(fold, experiment, store, **overrides):
     return learned
 
 
-def test_another_test_speaker_changes_nothing_fitted_for_that_fold(tmp_path, clips, launch):
+def test_another_test_speaker_changes_nothing_fitted_for_that_fold(tmp_path, clips, inline):
     experiment, store = clip_experiment(tmp_path, clips), tmp_path / "store"
-    before = launch(experiment, store)
+    before = inline(experiment, store)
     own_fold, other_fold = (fitted_for(f"fold {n}", experiment, store) for n in (1, 2))
 
     write_corpus(str(tmp_path / "stranger"), speakers=1, takes=3, seed=5)
@@ -44,7 +44,7 @@ def test_another_test_speaker_changes_nothing_fitted_for_that_fold(tmp_path, cli
         tmp_path / "corpus/manifest.csv",
         lambda rows: rows.assign(emotion=[*rows.emotion[11::-1], *rows.emotion[12:]]),
     )
-    after = launch(experiment, store)
+    after = inline(experiment, store)
 
     assert set(after.predictions.query("fold == '1'").group) == {"s1"}
     assert not np.allclose(before.predictions.p_sad[:12], after.predictions.p_sad[:12])
@@ -55,11 +55,11 @@ def test_another_test_speaker_changes_nothing_fitted_for_that_fold(tmp_path, cli
 
 
 def test_shuffled_labels_score_at_chance_though_the_search_believes_otherwise(
-    tmp_path, launch, rng
+    tmp_path, inline, rng
 ):
     experiment = table_experiment(tmp_path, speakers=6, per_speaker=60, width=40)
     edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=rng.permutation(t.label)))
-    result = launch(
+    result = inline(
         experiment, overrides=PAPER | {"search.population": 40, "search.generations": 10}
     )
     two_and_a_half_deviations = 2.5 * np.sqrt(0.25 * 0.75 / 360)
@@ -70,11 +70,11 @@ def test_shuffled_labels_score_at_chance_though_the_search_believes_otherwise(
     assert np.mean(inner) > 0.25 + two_and_a_half_deviations
 
 
-def test_a_fuser_trains_on_profiles_of_speakers_that_the_member_has_not_seen(tmp_path, launch, rng):
+def test_a_fuser_trains_on_profiles_of_speakers_that_the_member_has_not_seen(tmp_path, inline, rng):
     experiment, store = table_experiment(tmp_path, width=60), tmp_path / "store"
     edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=rng.permutation(t.label)))
     overrides = {"members.m": {"inputs": ["left"], "learner": "mlp"}, "fusion.rule": "svm"}
-    result = launch(experiment, store, overrides=overrides)
+    result = inline(experiment, store, overrides=overrides)
 
     job = planned_run(make_request(experiment, store=store, overrides=overrides))
     fusion = job.plan.graph.stages[
@@ -91,11 +91,11 @@ def test_a_fuser_trains_on_profiles_of_speakers_that_the_member_has_not_seen(tmp
 
 
 @pytest.mark.parametrize("third", ["Devel", "train"])
-def test_an_official_split_scores_only_test_and_keeps_it_out_of_the_model(tmp_path, launch, third):
+def test_an_official_split_scores_only_test_and_keeps_it_out_of_the_model(tmp_path, inline, third):
     experiment = table_experiment(tmp_path)
     parts = {"s0": "train", "s1": "Train", "s2": third, "s3": "test"}
     edit_table(tmp_path / "manifest.csv", lambda t: t.assign(part=t.speaker.map(parts)))
-    before = launch(experiment, overrides=PAPER | {"corpus.split": "part"})
+    before = inline(experiment, overrides=PAPER | {"corpus.split": "part"})
     assert before.predictions.groupby(["group", "fold"]).size().to_dict() == {("s3", "test"): 24}
     assert before.uar > 0.7
     deployed = load_model(f"{before.out}/model").predict(tmp_path / "manifest.csv")[72:]
@@ -103,20 +103,20 @@ def test_an_official_split_scores_only_test_and_keeps_it_out_of_the_model(tmp_pa
 
     edit_table(tmp_path / "left.csv", lambda t: t.assign(left_0=[*t.left_0[:72], *["9"] * 24]))
     edit_table(tmp_path / "manifest.csv", lambda t: t.assign(label=[*t.label[:72], *["a"] * 24]))
-    after = launch(experiment, overrides=PAPER | {"corpus.split": "part"})
+    after = inline(experiment, overrides=PAPER | {"corpus.split": "part"})
     assert codec.encode(after.bundle) == codec.encode(before.bundle)
 
 
-def test_given_folds_are_each_held_out_in_turn(tmp_path, launch):
+def test_given_folds_are_each_held_out_in_turn(tmp_path, inline):
     experiment = table_experiment(tmp_path)
     edit_table(tmp_path / "manifest.csv", lambda t: t.assign(part=np.tile([*"xyz"], 32)))
-    result = launch(experiment, overrides={"corpus.fold": "part", "corpus.group": "none"})
+    result = inline(experiment, overrides={"corpus.fold": "part", "corpus.group": "none"})
     assert result.predictions.fold.tolist() == pd.read_csv(tmp_path / "manifest.csv").part.tolist()
     assert result.summary["speaker_dependent"]
     assert "speaker-dependent" in result.protocol
 
 
-def test_above_ten_speakers_there_are_ten_folds_of_whole_speakers(tmp_path, launch):
-    table = launch(table_experiment(tmp_path, speakers=13, per_speaker=8)).predictions
+def test_above_ten_speakers_there_are_ten_folds_of_whole_speakers(tmp_path, inline):
+    table = inline(table_experiment(tmp_path, speakers=13, per_speaker=8)).predictions
     assert table.fold.nunique() == 10
     assert set(table.groupby("group").fold.nunique()) == {1}

@@ -15,7 +15,7 @@ from tests.unit.features.recordings import PORTRAIT, face_clip
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
-def test_twelve_face_streams_cost_one_search_for_faces(tmp_path, launch, monkeypatch):
+def test_twelve_face_streams_cost_one_search_for_faces(tmp_path, inline, monkeypatch):
     rows = [f"{n}.mp4,{'right' if n % 2 else 'left'},s{n // 2}" for n in range(6)]
     for n in range(6):
         write(tmp_path / f"{n}.mp4", face_clip(3 + n // 2, speed=3 if n % 2 else -3))
@@ -32,7 +32,7 @@ def test_twelve_face_streams_cost_one_search_for_faces(tmp_path, launch, monkeyp
     stages = planned_run(make_request(experiment)).plan.graph.stages.values()
     assert [stage.step for stage in stages if stage.extractor] == ["Extract face"]
 
-    result = launch(experiment, overrides={"use": ["face-flow", "mouth-flow"]})
+    result = inline(experiment, overrides={"use": ["face-flow", "mouth-flow"]})
     assert list(result.absent.values()) == [["nobody.mp4"]] * 2
     searches, search = [], FaceFinder.all
     monkeypatch.setattr(FaceFinder, "all", lambda *both: searches.append(1) or search(*both))
@@ -40,9 +40,9 @@ def test_twelve_face_streams_cost_one_search_for_faces(tmp_path, launch, monkeyp
     assert len(searches) == 3  # its frames
 
 
-def test_eeg_with_ecg_on_real_recordings(corpora, launch):
+def test_eeg_with_ecg_on_real_recordings(corpora, inline):
     folder = corpora / "eeg-arithmetic"
-    result = launch(
+    result = inline(
         EXAMPLES / "eeg-ecg.toml", overrides={"corpus.manifest": folder / "manifest.csv"}
     )
     assert result.uar == pytest.approx(0.69, abs=0.04)

@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from paretofuse import load_model, sweep
+from paretofuse import load_model
 from paretofuse.errors import InputError
+from paretofuse.testing.inline import sweep_inline
 from tests.support import cli, edit_table, table_experiment
 
 GRID = {"use": [["left"], ["left", "right"]], "fusion.rule": ["vote", "product", "svm"]}
@@ -21,13 +22,13 @@ NETWORK = {"members.m": {"inputs": ["left", "right"], "learner": "mlp", "epochs"
 
 
 @pytest.fixture
-def run_sweep(launch, tmp_path):
+def run_sweep(inline, tmp_path):
     """Sweeps of one experiment, on one store."""
     experiment = table_experiment(tmp_path, width=20)
 
     def run_sweep(table, **overrides):
         changes = overrides | {"sweep": table}
-        return launch(experiment, tmp_path / "store", by=sweep, overrides=changes)
+        return inline(experiment, tmp_path / "store", by=sweep_inline, overrides=changes)
 
     return run_sweep
 
@@ -41,7 +42,7 @@ def shuffle_labels(folder, rows=slice(None)):
     edit_table(folder / "manifest.csv", shuffle)
 
 
-def test_a_grid_writes_a_row_a_cell_and_the_winners_model(run_sweep, launch, tmp_path):
+def test_a_grid_writes_a_row_a_cell_and_the_winners_model(run_sweep, inline, tmp_path):
     result = run_sweep(GRID)
     table = pd.read_csv(Path(result.out, "sweep.csv"))
     assert list(table.columns[:5]) == ["use", "fusion.rule", "inner_uar", "uar", "accuracy"]
@@ -53,7 +54,7 @@ def test_a_grid_writes_a_row_a_cell_and_the_winners_model(run_sweep, launch, tmp
     assert all(title in page for title in ("Leaderboard", "key&#39;s effect", "with hindsight"))
     assert all(text in result._repr_html_() for text in ("had never seen", "Inner UAR %"))
 
-    alone = launch(tmp_path / "experiment.toml", overrides=result.winner)
+    alone = inline(tmp_path / "experiment.toml", overrides=result.winner)
     assert alone.uar == pytest.approx(best["uar"])
     models = [load_model(f"{each.out}/model") for each in (result, alone)]
     assert models[0].card["files"] == models[1].card["files"]
@@ -71,7 +72,7 @@ def test_a_rerun_computes_nothing_and_a_new_value_only_its_own_cells(run_sweep):
 
 
 def test_the_headline_is_each_folds_own_choice_and_not_the_best_outer_cell(
-    run_sweep, launch, tmp_path
+    run_sweep, inline, tmp_path
 ):
     shuffle_labels(tmp_path)
     result = run_sweep({"seed": {"low": 0, "high": 29}}, **NETWORK)
@@ -79,7 +80,7 @@ def test_the_headline_is_each_folds_own_choice_and_not_the_best_outer_cell(
     assert abs(result.uar - 0.25) < 2.5 * np.sqrt(0.25 * 0.75 / 96)
     assert len({choice["seed"] for choice in result.choices.values()}) > 1
     overrides = NETWORK | result.choices["fold 2"]
-    plain = launch(tmp_path / "experiment.toml", tmp_path / "store", overrides=overrides)
+    plain = inline(tmp_path / "experiment.toml", tmp_path / "store", overrides=overrides)
     own_rows = [each.predictions.query("fold == '2'") for each in (result, plain)]
     pd.testing.assert_frame_equal(*own_rows)
 

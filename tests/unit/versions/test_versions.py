@@ -16,7 +16,7 @@ NAME = "Ärger [bold]@lab/1"
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory, launch):
+def lab(tmp_path_factory, inline):
     """Two versions trained on four speakers, the second of them poor; and two frozen speakers."""
     folder = tmp_path_factory.mktemp("lab")
     experiment = table_experiment(folder, speakers=6)
@@ -25,7 +25,7 @@ def lab(tmp_path_factory, launch):
         edit_table(folder / table, lambda rows: rows[:96])
         edit_table(folder / "frozen" / table, lambda rows: rows[96:])
     for overrides in {}, {"modalities.left.columns": ["left_5"]}:
-        launch(experiment, folder / "store", overrides=overrides | {"name": NAME})
+        inline(experiment, folder / "store", overrides=overrides | {"name": NAME})
     return folder
 
 
@@ -37,10 +37,10 @@ def store(lab, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def rerun(lab, store, launch):
+def rerun(lab, store, inline):
     def rerun(promote_on=lab / "frozen/manifest.csv", **overrides):
         overrides["name"] = NAME
-        return launch(lab / "experiment.toml", store, overrides=overrides, promote_on=promote_on)
+        return inline(lab / "experiment.toml", store, overrides=overrides, promote_on=promote_on)
 
     return rerun
 
@@ -91,7 +91,7 @@ def test_a_run_promotes_its_model_only_if_it_is_no_worse(store, rerun):
 
 
 def test_a_frozen_set_that_either_model_trained_on_decides_nothing(
-    lab, store, rerun, launch, tmp_path
+    lab, store, rerun, inline, tmp_path
 ):
     frozen = shutil.copytree(lab / "frozen", tmp_path / "frozen") / "manifest.csv"
     edit_table(frozen, lambda rows: rows.replace({"s5": "S3"}))
@@ -99,7 +99,7 @@ def test_a_frozen_set_that_either_model_trained_on_decides_nothing(
         rerun(promote_on=frozen)
 
     everyone = table_experiment(tmp_path / "all", speakers=6)
-    launch(everyone, store, overrides={"name": NAME})
+    inline(everyone, store, overrides={"name": NAME})
     say("models", "promote", f"{NAME}@3")
     assert f"not promoted. {NAME}/model@3 trains on s4, s5" in rerun().publication.text[-1]
 
