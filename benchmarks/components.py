@@ -10,8 +10,7 @@ from benchmarks.bench import seven_classes, timed
 from paretofuse.corpus.crickets import write_crickets
 from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings
-from paretofuse.features.datasets import extract_file
-from paretofuse.features.opening import InMemory
+from paretofuse.features.extraction import InMemory, extract_file
 from paretofuse.fusion.catalog import RULES
 from paretofuse.learners.catalog import LEARNERS
 from tests.support import tone

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.datasets import extract_file
+from paretofuse.features.extraction import extract_file
 from paretofuse.learners.reducer import fit_reducer
 
 EMOBASE = {"extractor": "opensmile", "feature_set": "emobase"}

@@ -82,19 +82,22 @@ C = TypeVar("C", bound=Component)
 
 
 class Catalog(Generic[C]):
-    """One kind of component by name: ours, and those in the entry points `paretofuse.KIND`."""
+    """One kind of component by name: ours, and those in the entry points `paretofuse.KIND`.
+
+    One of ours is its settings class or, like an entry point, that class's "module:Name" address.
+    """
 
     def __init__(
         self,
         kind: str,
         key: str,
-        built_in: dict[str, type[C]],
+        built_in: Mapping[str, type[C] | str],
         borrowed: dict[str, type[C]] | None = None,
     ) -> None:
         self._borrowed = borrowed or {}  # another library's names, too many to list as ours
         self.key = key  # the key of a table that names its component
         self._group = f"paretofuse.{kind}"
-        self._known = built_in
+        self._known = dict(built_in)
 
     def names(self) -> list[str]:
         return sorted({*self._known, *entry_points(group=self._group).names})
@@ -108,7 +111,8 @@ class Catalog(Generic[C]):
         if name not in self._known:
             near = suggest(name, [*self.names(), *self._borrowed])
             raise InputError(f"no {self.key} is called {name!r}. {near}")
-        return self._known[name]
+        found = self._known[name]
+        return resolve_name(found) if isinstance(found, str) else found
 
     def build(self, name: str, arguments: Mapping[str, Any]) -> Any:
         return resolve_name(self[name].implementation)(**arguments)

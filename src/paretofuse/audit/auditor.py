@@ -17,8 +17,8 @@ from paretofuse.audit.training_sets import TrainingSets
 from paretofuse.engine.graph import Key
 from paretofuse.errors import Problem, Problems
 from paretofuse.experiment.schema import Experiment
-from paretofuse.features.catalog import ClipSettings, TableSettings
-from paretofuse.features.table_settings import ClipSequenceSettings
+from paretofuse.features.catalog import ClipSettings
+from paretofuse.features.tables.settings import ClipSequenceSettings, TableSettings
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.inputs.recordings import Recordings
 from paretofuse.inputs.resolved import ResolvedData, TableFile

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from paretofuse.audit.findings import Findings
 from paretofuse.engine.code import identify
 from paretofuse.errors import StageError
-from paretofuse.features.settings import ClipSettings
+from paretofuse.features.catalog import ClipSettings
 from paretofuse.store import digests, documents
 from paretofuse.store.artifacts import Store
 from paretofuse.tracking import Tracker

@@ -7,8 +7,9 @@ from paretofuse.audit.leaks import leaking_columns
 from paretofuse.audit.tables import UserTable, audit_rows, refuse_columns
 from paretofuse.errors import Problems
 from paretofuse.features.base import Features
-from paretofuse.features.datasets import extract_file, unstack
-from paretofuse.features.settings import ClipSettings
+from paretofuse.features.catalog import ClipSettings
+from paretofuse.features.datasets import unstack
+from paretofuse.features.extraction import extract_file
 from paretofuse.inputs.recordings import Recordings
 from paretofuse.pipeline.frames import label_frames
 from paretofuse.values import Dataset, Samples

@@ -14,12 +14,13 @@ from paretofuse.audit.findings import UNKNOWN, Findings
 from paretofuse.audit.leaks import has_only_codes
 from paretofuse.audit.probes import Look, part_read_by, unpacked
 from paretofuse.audit.tables import UserTable, audit_columns, audit_rows
+from paretofuse.corpus.channels import unit_problems
 from paretofuse.corpus.segments import split_digest
-from paretofuse.corpus.units import unit_problems
 from paretofuse.errors import ClipProblem, Problem, some
-from paretofuse.features.datasets import extract_file, mismatched_columns, no_file_has_it
-from paretofuse.features.settings import ClipSettings
-from paretofuse.features.table_settings import ClipSequenceSettings, ClipTableSettings
+from paretofuse.features.catalog import ClipSettings
+from paretofuse.features.datasets import mismatched_columns, no_file_has_it
+from paretofuse.features.extraction import extract_file
+from paretofuse.features.tables.settings import ClipSequenceSettings, ClipTableSettings
 from paretofuse.inputs.corpus import Corpus
 
 MOST_SECONDS_APART = 1.0  # between two copies, one of which may have been trimmed or padded

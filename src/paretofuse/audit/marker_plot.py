@@ -5,8 +5,8 @@ import re
 import warnings
 from collections.abc import Iterable
 
-from paretofuse.features.catalog import MarkerSettings
-from paretofuse.features.datasets import extract_file
+from paretofuse.features.extraction import extract_file
+from paretofuse.features.tables.settings import MarkerSettings
 from paretofuse.home import home, private_folder
 from paretofuse.store import digests, files
 

@@ -14,15 +14,10 @@ from paretofuse.audit.sound import hear
 from paretofuse.corpus.segments import whole_of
 from paretofuse.errors import InputError, NoTrackError
 from paretofuse.features.base import ClipExtractor, Features
-from paretofuse.features.catalog import (
-    AUDIO_SUFFIXES,
-    TABLE_SUFFIXES,
-    VIDEO_SUFFIXES,
-    BiosignalSettings,
-    ClipSettings,
-)
-from paretofuse.features.datasets import mean_step, own_extractor
-from paretofuse.features.opening import HeldFile, opened
+from paretofuse.features.catalog import AUDIO_SUFFIXES, TABLE_SUFFIXES, VIDEO_SUFFIXES, ClipSettings
+from paretofuse.features.datasets import mean_step
+from paretofuse.features.extraction import HeldFile, opened, own_extractor
+from paretofuse.features.signals.settings import BiosignalSettings
 from paretofuse.store import digests
 
 SOUND, VIDEO = "sound", "video"

@@ -14,7 +14,8 @@ from paretofuse.audit.marker_plot import write_marker_plot
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import some
 from paretofuse.experiment.schema import Experiment
-from paretofuse.features.catalog import ClipSettings, MarkerSettings
+from paretofuse.features.catalog import ClipSettings
+from paretofuse.features.tables.settings import MarkerSettings
 from paretofuse.inputs.corpus import FEWEST_GROUPS, Corpus
 
 MOST_CLIPPED = 0.005  # of a clip's samples. Normalising puts a few at full scale.

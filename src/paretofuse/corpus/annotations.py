@@ -1,7 +1,8 @@
 """Reading marked stretches of a recording from a table, Audacity's labels or an ELAN file."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from math import isnan
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -11,10 +12,11 @@ import pandas as pd
 
 from paretofuse.corpus.cells import UNKNOWN_NUMBER, seconds
 from paretofuse.corpus.formats import decode, is_binary
-from paretofuse.corpus.segments import DECIMALS
+from paretofuse.corpus.manifest import Manifest
+from paretofuse.corpus.paths import as_id
+from paretofuse.corpus.segments import DECIMALS, read_times, time_columns
 from paretofuse.corpus.spelling import spelling
 from paretofuse.corpus.tables import column_key, find_header, read_rows
-from paretofuse.corpus.times import read_times, time_columns
 from paretofuse.errors import ContentError, suggest
 from paretofuse.values import Floats
 
@@ -29,6 +31,8 @@ FILE_COLUMNS = "(?:audio|video|sound|wav|in|input)?_?(?:file_?(?:name|path)?|pat
 RAVEN_FILES = "begin_file", "begin_path"
 RAVEN_OFFSET = "file_offset_(s)"
 _NO_EVENT = {*UNKNOWN_NUMBER, "-", "no event", "no events", "nocall", "no call", "background"}
+
+_EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,6}$", re.IGNORECASE)
 
 
 class Annotation(NamedTuple):
@@ -180,3 +184,48 @@ def _slots(
     if parent := annotation.get("ANNOTATION_REF"):
         return _slots(by_id[parent], by_id)
     return annotation.attrib["TIME_SLOT_REF1"], annotation.attrib["TIME_SLOT_REF2"]
+
+
+class RecordingNames:
+    """A manifest's rows by id and by file. A name may have more or fewer folders than the
+    manifest gives, and another extension or none."""
+
+    def __init__(self, manifest: Manifest, file_columns: Sequence[str]) -> None:
+        self._ids = manifest.ids
+        self._by_id: dict[str, list[int]] = defaultdict(list)
+        self._by_stem: dict[str, list[tuple[int, list[str]]]] = defaultdict(list)
+        for row, name in enumerate(manifest.ids if manifest.has("id") else ()):
+            self._by_id[spelling(as_id(name))].append(row)
+        for column in filter(manifest.has, file_columns):
+            for row, spellings in enumerate(
+                zip(manifest.column(column), manifest.urls(column), strict=True)
+            ):
+                for parts in filter(None, (_parts(path or "") for path in spellings)):
+                    self._by_stem[_stem(parts[-1])].append((row, parts))
+
+    def rows_named(self, name: str, is_file: bool, likely: Collection[int]) -> list[int]:
+        """The rows that fit a name best. Of equally good ones, those in `likely` are preferred.
+
+        `is_file` says that the name is from a column of files, so that it is no id if it can be
+        a file.
+        """
+        fits = [
+            ((not is_file, 0, self._ids[row] == name, row in likely), row)
+            for row in self._by_id.get(spelling(as_id(name)), ())
+        ]
+        *folders, own = _parts(name) or [""]
+        for stem in {own, _stem(own)}:
+            for row, (*listed, file) in self._by_stem.get(stem, ()):
+                pairs = list(zip(reversed(folders), reversed(listed), strict=False))
+                if all(ours == theirs for ours, theirs in pairs):
+                    fits.append(((is_file, len(pairs), file == own, row in likely), row))
+        best = max((fit for fit, _ in fits), default=None)
+        return sorted({row for fit, row in fits if fit == best})
+
+
+def _parts(path: str) -> list[str]:
+    return [spelling(part) for part in as_id(path).split("/") if part.strip(".")]
+
+
+def _stem(name: str) -> str:
+    return spelling(_EXTENSION.sub("", name))

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from paretofuse.corpus.times import time_columns
+from paretofuse.corpus.segments import time_columns
 from paretofuse.values import Bools, Floats
 
 OPENSMILE_TIME = "frametime"

@@ -1,12 +1,15 @@
 """Every format of table becomes delimited text, so that one reader gives all the same result."""
 
+import csv
+import io
 import json
 import os
 import re
-from typing import IO, NamedTuple
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
 
-from paretofuse.corpus.json_tables import JSON_START, read_json
-from paretofuse.corpus.limits import TABLE_MEGABYTES, Limit
+from paretofuse.corpus.limits import TABLE_CELLS, TABLE_COLUMNS, TABLE_MEGABYTES, Limit
 from paretofuse.corpus.quotes import quoted
 from paretofuse.corpus.workbook import read_workbook
 from paretofuse.errors import ContentError, InputError
@@ -16,6 +19,10 @@ WORKBOOK_MARKS, PARQUET_MARK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1\x15"
 _ARFF_START = re.compile(r"(?:\s|%.*\n)*+@relation\s", re.IGNORECASE)
 _ARFF_NAME = re.compile(r"""(?im)^[ \t]*@attribute\s+(?:'(.*?)'|"(.*?)"|(\S+))""")
 _ARFF_QUIRKS = re.compile(r"""(?m)'((?:[^'\\\n]|\\.)*)'|("[^"\n]*")|^%.*|(?<![^,\s])\?(?![^,\s])""")
+
+JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
+_BETWEEN_OBJECTS = re.compile(r"[\s,]*")
+FORMATS_OF_GUESSED_LENGTH = ("mp3", "aac", "ac3")  # from the bit rate of their first frames
 
 
 class Sheet(NamedTuple):
@@ -90,3 +97,66 @@ def _from_arff(text: str) -> Sheet:
 def _as_csv(quirk: re.Match[str]) -> str:
     """Single quotes become double ones; a comment, or the ? of an unknown value, nothing."""
     return quoted(re.sub(r"\\(['\"\\])", r"\1", quirk[1])) if quirk[1] else quirk[2] or ""
+
+
+def read_json(text: str, row_limit: Limit) -> str:
+    """The header is line 0, so that each row keeps the line on which its object starts."""
+    try:
+        objects = list(_objects(text))
+        if len(objects) == 1 and all(isinstance(each, dict) for each in objects[0][1].values()):
+            objects = [(1, {"id": name} | each) for name, each in objects[0][1].items()]
+        row_limit.check(len(objects))
+        rows = [(line, dict(_cells(each, ""))) for line, each in objects]
+    except json.JSONDecodeError as error:
+        raise ContentError(
+            f"line {error.lineno} is not valid JSON ({error.msg}). Correct it, or copy the file "
+            "again if it is cut short."
+        ) from None
+    except RecursionError:
+        raise ContentError("its JSON is nested too deeply. Give it a value a key.") from None
+    names = list(dict.fromkeys(name for _, row in rows for name in row))
+    TABLE_COLUMNS.check(len(names))
+    TABLE_CELLS.check(len(names) * len(rows))
+    writer = csv.DictWriter(table := io.StringIO(), names, lineterminator="\n")
+    writer.writeheader()
+    last = 0
+    for line, row in rows:
+        table.write("\n" * (line - last - 1))
+        writer.writerow(row)
+        last = max(line, last + 1)
+    return table.getvalue().encode(errors="backslashreplace").decode()  # JSON allows half a pair
+
+
+def _objects(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object with its line. Numbers stay as typed, since an id may look like one."""
+    decoder = json.JSONDecoder(
+        parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_without_repeats
+    )
+    text, place = text.rstrip(), 0
+    if text.lstrip().startswith("["):
+        if not text.endswith("]"):
+            raise json.JSONDecodeError("its list is never closed", text, len(text))
+        text, place = text[:-1], text.index("[") + 1
+    line, counted = 1, 0
+    while (gap := _BETWEEN_OBJECTS.match(text, place)) and gap.end() < len(text):
+        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
+        found, place = decoder.raw_decode(text, gap.end())
+        if not isinstance(found, dict):
+            raise json.JSONDecodeError("a row must be an object", text, gap.end())
+        yield line, found
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        twice, _ = Counter(name for name, _ in pairs).most_common(1)[0]
+        raise ContentError(f"one of its objects has the key {twice!r} twice. Keep one.")
+    return found
+
+
+def _cells(value: Any, name: str) -> Iterator[tuple[str, str]]:
+    """Nested values become the columns audio.path or embedding.0."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _cells(item, f"{name}.{key}" if name else str(key))
+    else:
+        yield name, "" if value in (None, "NaN") else " ".join(str(value).splitlines())

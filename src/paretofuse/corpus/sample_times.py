@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from paretofuse.corpus.cells import seconds
-from paretofuse.corpus.channels import MOST_GAPS
-from paretofuse.corpus.units import in_seconds
+from paretofuse.corpus.channels import MOST_GAPS, in_seconds
 from paretofuse.errors import ContentError
 from paretofuse.values import Floats, Ints
 

@@ -8,9 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from paretofuse.corpus import sample_times, units
+from paretofuse.corpus import sample_times
 from paretofuse.corpus.cells import NUMBER_LIKE, UNKNOWN_NUMBER, number_columns, numbers
-from paretofuse.corpus.channels import UNNAMED, Channel
+from paretofuse.corpus.channels import (
+    MICROSIEMENS,
+    MICROVOLTS,
+    UNNAMED,
+    Channel,
+    conversion,
+    is_unit,
+    plain_unit,
+)
 from paretofuse.corpus.formats import Sheet
 from paretofuse.corpus.sample_times import SECONDS, UNIX_TIMES, Timing, is_time
 from paretofuse.corpus.tables import Header, find_header, first_rows, read_rows
@@ -59,10 +67,10 @@ def _channel(values: Floats, rate: float, spelled: str) -> Channel:
     (known,) = np.nonzero(~np.isnan(values))
     if len(known) > 2 and (every := int(np.gcd.reduce(np.diff(known)))) > 1:
         values, rate = values[known[0] % every :: every], rate / every
-    factor, unit = units.conversion(spelled) or (1, units.plain_unit(spelled))
-    if unit == units.MICROSIEMENS:  # skin responses are found by their height in this unit
+    factor, unit = conversion(spelled) or (1, plain_unit(spelled))
+    if unit == MICROSIEMENS:  # skin responses are found by their height in this unit
         return Channel(values * factor, rate, unit)
-    if unit == units.MICROVOLTS:  # voltages stay as written, as in a table that states no units
+    if unit == MICROVOLTS:  # voltages stay as written, as in a table that states no units
         unit = {1e6: "V", 1e3: "mV", 1e-3: "nV", 1e-6: "pV"}.get(factor, unit)
     return Channel(values, rate, unit or None)
 
@@ -161,7 +169,7 @@ def _notes(below: list[Header]) -> list[Header]:
     Any other row of words is left among the samples, to be refused.
     """
     notes = list(takewhile(_is_note, below))
-    while notes and not (any(map(units.is_unit, _filled(notes[-1]))) or _is_comment(notes[-1])):
+    while notes and not (any(map(is_unit, _filled(notes[-1]))) or _is_comment(notes[-1])):
         notes.pop()
     return notes
 
@@ -228,7 +236,7 @@ def _is_note(row: Header) -> bool:
 
 def _is_units(row: Header) -> bool:
     cells = _filled(row)
-    return _is_note(row) and 2 * sum(map(units.is_unit, cells)) > len(cells)
+    return _is_note(row) and 2 * sum(map(is_unit, cells)) > len(cells)
 
 
 def _names_times(row: Header) -> bool:

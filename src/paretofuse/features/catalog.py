@@ -1,130 +1,97 @@
-"""The extractors and their settings."""
+"""The extractors by name, and the settings that all of them share.
 
-from typing import Annotated, Any, Literal
+Each extractor's own settings lie beside it, in a module that imports nothing heavy.
+"""
 
-from pydantic import AfterValidator, Field
+from typing import Any, ClassVar, Literal
 
-from paretofuse.components import Catalog
-from paretofuse.features.media_settings import (
-    AcousticSettings,
-    DescriptorSettings,
-    FaceSettings,
-    FrameSettings,
-    ModulationSettings,
-    MotionSettings,
-    OpenSmileSettings,
-    PulseSettings,
-)
-from paretofuse.features.pretrained import (
-    AudioEmbeddingSettings,
-    FaceEmbeddingSettings,
-    LandmarkSettings,
-)
-from paretofuse.features.settings import (
-    AUDIO_SUFFIXES,
-    TABLE_SUFFIXES,
-    VIDEO_SUFFIXES,
-    ClipSettings,
-    DurationSettings,
-    ExtractorSettings,
-    Kind,
-)
-from paretofuse.features.table_settings import (
-    ActionUnitSettings,
-    ClipSequenceSettings,
-    ClipTableSettings,
-    MarkerSettings,
-    SequenceTableSettings,
-    TableSettings,
+from pydantic import Field
+
+from paretofuse.components import Catalog, Component
+
+Kind = Literal["vectors", "images", "sequences"]
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".flv")
+AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".wma")
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".arff"),
+    *(".jsonl", ".ndjson", ".json"),
 )
 
-__all__ = [
-    "AUDIO_SUFFIXES",
-    "EXTRACTORS",
-    "TABLE_SUFFIXES",
-    "VIDEO_SUFFIXES",
-    "ClipSettings",
-    "ExtractorSettings",
-    "Kind",
-    "MarkerSettings",
-    "SequenceTableSettings",
-    "TableSettings",
-]
+
+class ExtractorSettings(Component):
+    """A `[modalities.NAME]` table."""
+
+    shared_keys = frozenset({"extractor", "column", "path"})
+    kind: ClassVar[Kind] = "vectors"
+    suffixes: ClassVar[tuple[str, ...]] = ()  # which loose files `predict` hands to it
+    licence: ClassVar[str | None] = None  # a note that follows the features into every model
+    seconds_per_clip: ClassVar[float] = 0.05
+
+    extractor: str = Field(description="What turns the files into features.")
+
+    def typical_width(self) -> int:
+        """Features a sample or a step, for estimates of time only."""
+        return 200
+
+    def licence_note(self) -> str | None:
+        return self.licence
+
+    def locations(self) -> dict[str, str]:
+        """The arguments that only say where something lies, and so are no part of a key."""
+        return {}
 
 
-def _rising(band: tuple[float, float]) -> tuple[float, float]:
-    if not 0 <= band[0] < band[1]:
-        raise ValueError("write a band as [lowest, highest] in Hz.")
-    return band
+class ClipSettings(ExtractorSettings):
+    """An extractor that reads one file a sample."""
+
+    column: str = Field("file", description="The manifest column that names each sample's file.")
+
+    def source(self) -> "ClipSettings | None":
+        """A costly extraction that several modalities share, from which this one is derived."""
+        return None
+
+    def duration(self) -> "ClipSettings":
+        """The extraction that tells how long its files last."""
+        return DurationSettings(extractor="duration", column=self.column, sample_rate=None)
 
 
-Band = Annotated[tuple[float, float], AfterValidator(_rising)]
-Channels = Annotated[list[str], Field(min_length=1)]
+class DurationSettings(ClipSettings):
+    implementation = "paretofuse.features.duration:Duration"
+    suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
+    seconds_per_clip = 0.01
 
-
-class BiosignalSettings(ClipSettings):
-    implementation = "paretofuse.features.biosignal:Biosignal"
-    libraries = ("edfio",)
-    suffixes = (".edf", ".bdf", *TABLE_SUFFIXES)
-
-    signal: Literal["eeg", "emg", "ecg", "bvp", "eda", "respiration"] = Field(
-        description="What was recorded: eeg, emg, ecg, bvp, eda or respiration."
-    )
-    channels: Channels | dict[str, Channels] | None = Field(
-        None,
-        min_length=1,
-        description="A list, or a table of groups that each give their channels' mean; by "
-        "default those named as the signal. `*` stands for any text.",
-    )
-    bands: dict[str, Band] | None = Field(
-        None,
-        min_length=1,
-        description="Bands in Hz, as in `{ mu = [8, 12] }`; by default the signal's usual ones.",
+    of: Literal["media", "biosignal"] = Field(
+        default="media", description="The kind of file to measure."
     )
     sample_rate: float | None = Field(
-        None, gt=0, description="Samples a second, for a table; by default from its time column."
+        None, gt=0, description="Samples a second, for a table of signals with no time column."
     )
-
-    def duration(self) -> ClipSettings:
-        return (
-            super()
-            .duration()
-            .model_copy(update={"of": "biosignal", "sample_rate": self.sample_rate})
-        )
-
-
-class BiosignalWindowSettings(BiosignalSettings):
-    implementation = "paretofuse.features.biosignal:BiosignalWindows"
-    kind = "sequences"
-    seconds_per_clip = 0.3
-
-    window: float = Field(4, ge=0.05, description="The seconds that a window lasts.")
-    hop: float = Field(1, ge=0.001, description="The seconds from one window to the next.")
 
 
 EXTRACTORS: Catalog[Any] = Catalog(
     "extractors",
     "extractor",
     {
-        "opensmile": OpenSmileSettings,
-        "opensmile-descriptors": DescriptorSettings,
-        "acoustic": AcousticSettings,
-        "audio-embedding": AudioEmbeddingSettings,
-        "modulation": ModulationSettings,
-        "pulses": PulseSettings,
-        "markers": MarkerSettings,
-        "action-units": ActionUnitSettings,
-        "landmarks": LandmarkSettings,
-        "face-embedding": FaceEmbeddingSettings,
-        "frames": FrameSettings,
-        "face": FaceSettings,
-        "motion": MotionSettings,
-        "biosignal": BiosignalSettings,
-        "biosignal-windows": BiosignalWindowSettings,
+        "opensmile": "paretofuse.features.audio.settings:OpenSmileSettings",
+        "opensmile-descriptors": "paretofuse.features.audio.settings:DescriptorSettings",
+        "acoustic": "paretofuse.features.audio.settings:AcousticSettings",
+        "audio-embedding": "paretofuse.features.embeddings.settings:AudioEmbeddingSettings",
+        "modulation": "paretofuse.features.audio.settings:ModulationSettings",
+        "pulses": "paretofuse.features.audio.settings:PulseSettings",
+        "markers": "paretofuse.features.tables.settings:MarkerSettings",
+        "action-units": "paretofuse.features.tables.settings:ActionUnitSettings",
+        "landmarks": "paretofuse.features.video.settings:LandmarkSettings",
+        "face-embedding": "paretofuse.features.embeddings.settings:FaceEmbeddingSettings",
+        "frames": "paretofuse.features.video.settings:FrameSettings",
+        "face": "paretofuse.features.video.settings:FaceSettings",
+        "motion": "paretofuse.features.video.settings:MotionSettings",
+        "biosignal": "paretofuse.features.signals.settings:BiosignalSettings",
+        "biosignal-windows": "paretofuse.features.signals.settings:BiosignalWindowSettings",
         "duration": DurationSettings,
-        "clip-table": ClipTableSettings,
-        "clip-sequence": ClipSequenceSettings,
-        "table": TableSettings,
-        "sequence-table": SequenceTableSettings,
+        "clip-table": "paretofuse.features.tables.settings:ClipTableSettings",
+        "clip-sequence": "paretofuse.features.tables.settings:ClipSequenceSettings",
+        "table": "paretofuse.features.tables.settings:TableSettings",
+        "sequence-table": "paretofuse.features.tables.settings:SequenceTableSettings",
     },
 )

@@ -10,7 +10,7 @@ from typing import IO, Any, Literal
 
 import av
 
-from paretofuse.corpus.clip_times import FORMATS_OF_GUESSED_LENGTH
+from paretofuse.corpus.formats import FORMATS_OF_GUESSED_LENGTH
 from paretofuse.corpus.limits import CLIP_HOURS, FRAME_SIDE
 from paretofuse.corpus.segments import WHOLE, span_of, whole_of
 from paretofuse.errors import ContentError, NoTrackError

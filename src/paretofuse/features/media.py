@@ -22,8 +22,6 @@ from paretofuse.features.decoding import (
     stated_length,
     stream_of,
 )
-from paretofuse.features.mixing import Mixer
-from paretofuse.features.mixing import Sound as Sound
 
 Image = NDArray[np.uint8]
 Pixels = Literal["gray", "rgb24"]
@@ -32,6 +30,11 @@ TIMESTAMP_JITTER, LONGEST_DROPOUT = 0.1, 600  # seconds
 TIMESTAMP_ROUNDING = 1e-3  # seconds, in Matroska
 NEARLY_SQUARE = 0.01  # scaling to an even size leaves pixels off by this much
 NO_FRAMES = "its video has no frames. Replace the file."
+
+Sound = NDArray[np.float32]
+
+SECONDS_AHEAD = 10  # of sound that are heard before they are mixed
+OPPOSITE = -0.8  # a channel whose correlation with the loudest is lower has inverted polarity
 
 
 def expect_track(file: IO[bytes], kind: Track) -> None:
@@ -158,6 +161,47 @@ def _display_matrix(frame: av.VideoFrame) -> list[int]:
     if stated is None:
         return [1, 0, 0, 1]
     return list(np.frombuffer(bytes(stated), np.int32)[[0, 1, 3, 4]].tolist())
+
+
+class Mixer:
+    """Takes the mean of the channels, once those of opposite polarity are inverted.
+
+    A miswired cable gives such a channel, and it would cancel the others. Polarity is judged at
+    the file's own rate, since two microphones can be opposed in a narrow band by chance.
+    """
+
+    def __init__(self) -> None:
+        self._to_floats = av.AudioResampler("flt")
+        self._products: NDArray[np.float64] | None = None  # of each channel with each
+
+    def hear(self, frame: av.AudioFrame) -> None:
+        """Take note of a frame as it was decoded."""
+        if frame.layout.nb_channels > 1:
+            for part in self._to_floats.resample(frame):
+                samples = part.to_ndarray().reshape(part.samples, -1).astype(float)
+                centred = samples - samples.mean(axis=0)
+                before = 0 if self._products is None else self._products
+                self._products = before + centred.T @ centred
+
+    def mixed(self, chunks: Iterator[Sound], rate: int) -> Iterator[Sound]:
+        """Mix chunks of (samples, channels), whose frames are heard while they are made."""
+        held, n_held = [], 0
+        for chunk in chunks:
+            held.append(chunk)
+            n_held += len(chunk)
+            if n_held >= SECONDS_AHEAD * rate or self._products is None:
+                yield self._mean(np.concatenate(held))
+                held, n_held = [], 0
+        if held:
+            yield self._mean(np.concatenate(held))
+
+    def _mean(self, block: Sound) -> Sound:
+        if self._products is not None:
+            power = self._products.diagonal()
+            opposite = self._products[power.argmax()] < OPPOSITE * np.sqrt(power * power.max())
+            # The first channel keeps its sign, whichever is the loudest for now.
+            block = np.where(opposite != opposite[0], -block, block)
+        return np.asarray(block.mean(axis=1))
 
 
 def _sound_chunks(file: IO[bytes], rate: int) -> Iterator[Sound]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from paretofuse.errors import InputError, Problems
 from paretofuse.features.base import Features
-from paretofuse.features.datasets import Layouts, extract_file, no_file_has_it, own_extractor, stack
-from paretofuse.features.opening import HeldFile
+from paretofuse.features.datasets import Layouts, no_file_has_it, stack
+from paretofuse.features.extraction import HeldFile, extract_file, own_extractor
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Record, Store
 from paretofuse.values import Dataset

@@ -1,13 +1,21 @@
-"""Where a pretrained model lies, and the revision that stands for its content."""
+"""Finding a pretrained model on disk or on the Hugging Face hub, and pinning its content.
 
+Nothing here imports transformers, so an experiment is checked without loading it.
+"""
+
+import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
+
+from pydantic import Field
+from safetensors import SafetensorError, safe_open
 
 from paretofuse.errors import WeightsError
-from paretofuse.features import hub, model_folder
-from paretofuse.features.model_folder import SETTINGS, SPEECH, TENSORS, VISION
+from paretofuse.features.catalog import ClipSettings
 from paretofuse.home import home
 from paretofuse.store import digests, files
 from paretofuse.store.fingerprints import read_digests
@@ -19,6 +27,21 @@ HUB_NAME = re.compile(
 DIGEST = "sha256:"
 
 Digests = Callable[[Iterable[str], str], Mapping[str, str]]  # of files, remembered under a name
+
+CARD = "README.md"
+
+SPEECH = (
+    *("whisper", "wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio"),
+    *("unispeech", "unispeech-sat"),
+)
+VISION = ("vit", "dinov2", "dinov2_with_registers", "deit", "beit", "swin", "clip", "siglip")
+
+WHOLE, INDEX = "model.safetensors", "model.safetensors.index.json"
+PREPROCESSORS = ("preprocessor_config.json", "processor_config.json")
+SETTINGS = ("config.json", *PREPROCESSORS)
+TENSORS = (WHOLE, INDEX, "model-*-of-*.safetensors")
+# With these keys a configuration makes transformers fetch kernels or open other files.
+LOADING_KEYS = ("quantization_config", "transformers_weights", "configuration_files")
 
 
 class Weights(NamedTuple):
@@ -33,7 +56,7 @@ class Weights(NamedTuple):
         place = Path(files.locate(model, beside))
         on_hub = not revision.startswith(DIGEST) if revision else not place.exists()
         if on_hub and HUB_NAME.fullmatch(model):
-            return cls(model, _snapshot(model, revision).name)
+            return cls(model, _hub_folder(model, revision).name)
         if not place.is_absolute():
             raise WeightsError(f"{model} is not on a disk. Copy it to one, and give its full path.")
         path = cls(str(place), revision or "").location()
@@ -49,7 +72,7 @@ class Weights(NamedTuple):
     def location(self) -> Path:
         """The model's folder or file on this machine."""
         if not self.is_local:
-            return _snapshot(self.model, self.revision) / _hub_parts(self.model)[1]
+            return _hub_folder(self.model, self.revision) / _hub_parts(self.model)[1]
         named = Path(self.model)
         spare = home() / "pretrained" / named.name
         for path in named, spare:
@@ -67,9 +90,9 @@ class Weights(NamedTuple):
 
     def licence_note(self) -> str:
         name = Path(self.model).name if self.is_local else self.model
-        folder = self.location() if self.is_local else _snapshot(self.model, self.revision)
-        card = folder / hub.CARD
-        if card.is_file() and (licence := hub.stated_licence(card)):
+        folder = self.location() if self.is_local else _hub_folder(self.model, self.revision)
+        card = folder / CARD
+        if card.is_file() and (licence := stated_licence(card)):
             return (
                 f"Features from {name}: its model card gives the licence {licence}, "
                 "whose terms may extend to models trained on them."
@@ -90,17 +113,17 @@ def _hub_parts(model: str) -> tuple[str, str]:
     return (match["repository"], match["file"] or "") if match else (model, "")
 
 
-def _snapshot(model: str, revision: str | None) -> Path:
+def _hub_folder(model: str, revision: str | None) -> Path:
     repository, file = _hub_parts(model)
     if file:
-        folder = hub.snapshot(repository, revision, [file], lambda at: (at / file).is_file())
+        folder = snapshot(repository, revision, [file], lambda at: (at / file).is_file())
         if not (folder / file).is_file():
             raise WeightsError(f"{repository} has no file {file}. Check the name.")
         return folder
     # Its settings come first, so that a wrong model is refused before gigabytes of it are fetched.
-    folder = hub.snapshot(repository, revision, SETTINGS, lambda at: (at / SETTINGS[0]).is_file())
-    model_folder.configured_type(folder, SPEECH + VISION, model)
-    return hub.snapshot(
+    folder = snapshot(repository, revision, SETTINGS, lambda at: (at / SETTINGS[0]).is_file())
+    configured_type(folder, SPEECH + VISION, model)
+    return snapshot(
         repository, folder.name, SETTINGS + TENSORS, lambda at: any(at.glob("*.safetensors"))
     )
 
@@ -111,3 +134,161 @@ def _content(path: Path, digests_of: Callable[[list[str]], Mapping[str, str]]) -
         return DIGEST + digests_of([str(path)])[str(path)]
     found = digests_of([str(file) for each in SETTINGS + TENSORS for file in path.glob(each)])
     return DIGEST + digests.of_json({Path(url).name: found[url] for url in found})
+
+
+class PretrainedSettings(ClipSettings):
+    """The implementation is given these settings once they are `pinned`."""
+
+    model: str = Field(min_length=1, description="A name on the Hugging Face hub, or a path.")
+    revision: str | None = Field(
+        None,
+        pattern=r"^\w[\w:./-]*$",
+        description="A commit, tag or branch on the hub; by default the cached one, else the "
+        "newest. For a path, the `sha256:` digest that its content must have.",
+    )
+
+    def pinned(self, beside: str, digests: Digests) -> Self:
+        weights = Weights.pin(self.model, self.revision, beside, digests)
+        return self.model_copy(update=weights._asdict())
+
+    def licence_note(self) -> str:
+        return self.weights.licence_note()
+
+    def locations(self) -> dict[str, str]:
+        return {"model": self.model} if self.weights.is_local else {}
+
+    @property
+    def weights(self) -> Weights:
+        return Weights(self.model, self.revision or "")
+
+
+def no_extra(library: str) -> WeightsError:
+    return WeightsError(
+        f"it needs {library}, which is not installed. "
+        'Run `pip install ".[pretrained]"` in the clone of paretofuse.'
+    )
+
+
+def snapshot(
+    repository: str, revision: str | None, files: Sequence[str], is_whole: Callable[[Path], bool]
+) -> Path:
+    """The folder of one commit, named after it. The hub is asked only if the cache falls short."""
+    if not find_spec("huggingface_hub"):
+        raise no_extra("huggingface_hub")
+    from huggingface_hub import constants, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+
+    def fetch(offline: bool) -> Path:
+        wanted = [CARD, *files]
+        with disable_progress_bars():
+            found = snapshot_download(
+                repository, revision=revision, allow_patterns=wanted, local_files_only=offline
+            )
+        return Path(found)
+
+    with suppress(OSError, ValueError):
+        if is_whole(cached := fetch(offline=True)):
+            return cached
+    try:
+        return fetch(offline=False)
+    # Its errors share no base class, and can quote signed addresses, so their text is not kept.
+    except Exception as error:
+        raise WeightsError(_explain(error, repository, revision, constants.HF_HUB_CACHE)) from None
+
+
+def stated_licence(card: Path) -> str | None:
+    from huggingface_hub import metadata_load
+    from yaml import YAMLError
+
+    with suppress(OSError, ValueError, YAMLError):
+        stated = metadata_load(card) or {}
+        licence = stated.get("license_name") or stated.get("license")
+        return ", ".join(map(str, licence)) if isinstance(licence, list) else licence
+    return None
+
+
+def _explain(error: Exception, repository: str, revision: str | None, cache: str) -> str:
+    from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
+
+    if isinstance(error, HFValidationError):
+        return f"{repository} is neither a folder nor a name on the hub. Check the path."
+    if isinstance(error, RevisionNotFoundError):
+        return f"{repository} has no revision {revision}. Correct `revision`, or leave it out."
+    cause = error.__cause__ or error
+    responses = (getattr(each, "response", None) for each in (error, cause))
+    if any(getattr(response, "status_code", 0) in (401, 403, 404) for response in responses):
+        asked = f"{repository} at the revision {revision}" if revision else repository
+        return (
+            f"{asked} is no folder, and the hub does not give it out. Check the name. "
+            "If the model is private or gated, get access and run `hf auth login`."
+        )
+    pin = f" --revision {revision}" if revision else ""
+    return (
+        f"{repository} is not in the cache {cache}, and fetching it failed "
+        f"({type(cause).__name__}). On a machine that has internet and shares that folder, run "
+        f"`hf download {repository}{pin}`."
+    )
+
+
+def architecture(folder: Path, among: tuple[str, ...] = SPEECH + VISION, name: str = "") -> str:
+    """The model's type, once it is sure that loading will need no pickle and no foreign code."""
+    name = name or str(folder)
+    kind = configured_type(folder, among, name)
+    if not any((folder / file).is_file() for file in PREPROCESSORS):
+        raise WeightsError(
+            f"{name} has no {PREPROCESSORS[0]}. Save its processor there with `save_pretrained`."
+        )
+    for file in _tensor_files(folder, name):
+        try:
+            with safe_open(file, "numpy"):
+                pass
+        except (OSError, SafetensorError):
+            raise WeightsError(f"{file} is missing or damaged. Download it again.") from None
+    return kind
+
+
+def configured_type(folder: Path, among: tuple[str, ...], name: str) -> str:
+    config = _table(folder / "config.json", name)
+    if (kind := config.get("model_type")) not in among:
+        raise WeightsError(
+            f"{name} is of the type {kind!r}. Choose a model of one of these types, which need no "
+            f"code of their own: {', '.join(among)}."
+        )
+    for key, value in _items(config):
+        if value and (key in LOADING_KEYS or ("implementation" in key and "/" in str(value))):
+            raise WeightsError(
+                f"{name} sets {key}, which would load code or files from elsewhere. "
+                "Use the plain version of the model."
+            )
+    return str(kind)
+
+
+def _tensor_files(folder: Path, name: str) -> list[Path]:
+    if (folder / WHOLE).is_file():
+        return [folder / WHOLE]
+    if (folder / INDEX).is_file():
+        files = [folder / f for f in _table(folder / INDEX, name).get("weight_map", {}).values()]
+        if files and all(file.parent == folder and file.match(TENSORS[-1]) for file in files):
+            return sorted(set(files))
+    raise WeightsError(
+        f"{name} has no {WHOLE}, and other formats can run code. If you trust it, load it with "
+        "transformers, call `save_pretrained` on it and its processor, and name that folder."
+    )
+
+
+def _table(file: Path, name: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (OSError, TypeError, ValueError):
+        raise WeightsError(
+            f"{name} has no readable {file.name}. Name a model that transformers saved."
+        ) from None
+
+
+def _items(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        yield key, value
+        if isinstance(value, dict):
+            yield from _items(value)

@@ -5,15 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
-from paretofuse.corpus.annotations import Annotation, AnnotationFile, read_annotation_file
+from paretofuse.corpus.annotations import (
+    Annotation,
+    AnnotationFile,
+    RecordingNames,
+    read_annotation_file,
+)
 from paretofuse.corpus.cells import UNKNOWN_NUMBER
 from paretofuse.corpus.formats import content_at
-from paretofuse.corpus.owners import RecordingNames
-from paretofuse.corpus.segments import WHOLE
-from paretofuse.corpus.times import time_columns
+from paretofuse.corpus.segments import WHOLE, time_columns
 from paretofuse.errors import ContentError, InputError, Problems, some, suggest
 from paretofuse.experiment.events import EventSettings
-from paretofuse.features.catalog import ClipSettings, ExtractorSettings, SequenceTableSettings
+from paretofuse.features.catalog import ClipSettings, ExtractorSettings
+from paretofuse.features.tables.settings import SequenceTableSettings
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.values.frames import BACKGROUND_NAME
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from paretofuse.engine.graph import Call, delayed, supplied, unhashed
 from paretofuse.experiment.schema import Experiment
-from paretofuse.features.catalog import ClipSettings, ExtractorSettings, TableSettings
-from paretofuse.features.datasets import read_table
+from paretofuse.features.catalog import ClipSettings, ExtractorSettings
+from paretofuse.features.extraction import read_table
 from paretofuse.features.shards import assemble, extract_shard
+from paretofuse.features.tables.settings import TableSettings
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.values import Dataset
 

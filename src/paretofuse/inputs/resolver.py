@@ -13,10 +13,10 @@ from paretofuse.engine.graph import Key
 from paretofuse.errors import ClipProblem, InputError, Problems, WeightsError
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features import shards
-from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings, TableSettings
-from paretofuse.features.datasets import inspect_file
-from paretofuse.features.opening import HeldFile
-from paretofuse.features.pretrained import PretrainedSettings
+from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
+from paretofuse.features.extraction import HeldFile, inspect_file
+from paretofuse.features.tables.settings import TableSettings
+from paretofuse.features.weights import PretrainedSettings
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.corpus import Corpus, read_corpus
 from paretofuse.inputs.network_sizes import oversized_networks

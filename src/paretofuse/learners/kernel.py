@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.fft import dct, next_fast_len
 from scipy.special import log_softmax
 
 from paretofuse.evaluation.folds import partition
-from paretofuse.learners import fourier, ridge
+from paretofuse.learners import ridge
 from paretofuse.learners.base import FuzzyLearner
 from paretofuse.learners.ridge import Solution, Task
 from paretofuse.values import Floats, Ints, Profiles
@@ -19,6 +21,9 @@ FREQUENCIES, FREQUENCIES_OF_MANY = 2048, 384
 LINEAR_AXES_OF_MANY, RBF_AXES_OF_MANY = 1000, 300
 SHRINKAGE = 0.1
 ROWS_PER_PASS = 4096
+
+Signs = NDArray[np.int8]
+ROUNDS = 3
 
 
 def squash(x: Floats) -> Floats:
@@ -52,7 +57,7 @@ class KernelMachine(FuzzyLearner):
 
         is_large = len(x) > MOST_SAMPLES_IN_A_KERNEL
         self.n_frequencies_ = FREQUENCIES_OF_MANY if is_large else FREQUENCIES
-        self.signs_ = fourier.draw_signs(x.shape[1], self.n_frequencies_)
+        self.signs_ = draw_signs(x.shape[1], self.n_frequencies_)
         linear = _solve(_with_bias, x, task, LINEAR_AXES_OF_MANY if is_large else None)
         radial = _solve(self._radial, x, task, RBF_AXES_OF_MANY if is_large else None)
         decoder = _decoder(linear.held_out + radial.held_out, task)
@@ -76,7 +81,7 @@ class KernelMachine(FuzzyLearner):
         """The RBF model's inputs: scaled to match the linear kernel at the typical distance."""
         if hasattr(self, "landmarks_"):  # a model of format 1, which compares with training rows
             return np.exp(1 - squared_distances(x, self.landmarks_) / 2) + 1
-        features = fourier.rbf_features(x, self.signs_, self.n_frequencies_)
+        features = rbf_features(x, self.signs_, self.n_frequencies_)
         return _with_bias(np.float32(np.exp(0.5)) * features)
 
 
@@ -152,3 +157,36 @@ def _with_bias(x: Floats) -> Floats:
 
 def _passes(x: Floats) -> list[Floats]:
     return np.array_split(x, -(-len(x) // ROWS_PER_PASS))
+
+
+def draw_signs(n_columns: int, n_frequencies: int) -> Signs:
+    """Return the random signs that define the frequencies for inputs of this width."""
+    length = next_fast_len(max(n_columns, n_frequencies), real=True)
+    return np.random.default_rng(0).choice(np.array([-1, 1], np.int8), (ROUNDS, length))
+
+
+def rbf_features(x: Floats, signs: Signs, n_frequencies: int) -> Floats:
+    """Return random Fourier features, whose dot products estimate exp(-|x - y|² / 2).
+
+    That kernel is a series in x·y. Its constant and linear terms are computed exactly, and only
+    the rest is left to chance, which takes away about three quarters of the error. The result is
+    (samples, 1 + 2 × frequencies + columns): the constant, random and linear terms.
+    """
+    x = np.asarray(x, np.float32)
+    envelope = np.exp(-np.einsum("ij,ij->i", x, x) / 2)[:, None]
+    phases, scale = _phases(x, signs)[:, :n_frequencies], np.float32(n_frequencies**-0.5)
+    cosines, sines = np.cos(phases) - envelope, np.sin(phases) - envelope * phases
+    return np.hstack([envelope, scale * cosines, scale * sines, envelope * x])
+
+
+def _phases(x: Floats, signs: Signs) -> Floats:
+    """Project on orthogonal, nearly Gaussian frequencies (Yu et al. 2016).
+
+    Sign flips and cosine transforms stand in for a dense random matrix, which for thousands of
+    features would be far larger and slower than the rest of the model.
+    """
+    length = signs.shape[1]
+    rotated = np.pad(x, ((0, 0), (0, length - x.shape[1])))
+    for flips in signs:
+        rotated = dct(rotated * flips, norm="ortho", overwrite_x=True)
+    return rotated * np.float32(length**0.5)

@@ -10,6 +10,8 @@ from paretofuse.values.arrays import squared_distances
 
 NEIGHBOURS, NARROWEST = 3, 1e-6
 
+Parameters = tuple[Floats, Floats, Floats]  # centres, widths, and weights with the bias last
+
 
 class RbfNetwork(FuzzyLearner):
     """Phase 1 clusters each class into `centres`, and phase 2 solves for the output layer.
@@ -35,8 +37,6 @@ class RbfNetwork(FuzzyLearner):
         self.widths_ = widths_of(self.centres_)
         self.weights_ = output_layer(x, self.centres_, self.widths_, targets)
         if self.phases == 3:
-            from paretofuse.learners.rbf_tuning import tune  # two phases need no torch
-
             start = self.centres_, self.widths_, self.weights_
             self.centres_, self.widths_, self.weights_ = tune(
                 x, targets, start, self.epochs, self.rate
@@ -70,3 +70,31 @@ def output_layer(x: Floats, centres: Floats, widths: Floats, targets: Floats) ->
 def _hidden(x: Floats, centres: Floats, widths: Floats) -> Floats:
     activity = np.exp(-squared_distances(x, centres) / (2 * widths**2))
     return np.column_stack([activity, np.ones(len(x))])
+
+
+def tune(x: Floats, targets: Floats, start: Parameters, epochs: int, rate: float) -> Parameters:
+    """Full-batch Adam on the squared error. The best step is kept, so the error never rises."""
+    import torch  # two phases do without it
+
+    from paretofuse.device import device, our_kernels
+
+    inputs, wanted = (torch.tensor(array, device=device()) for array in (x, targets))
+    tuned = [
+        torch.tensor(array, device=device(), requires_grad=True)
+        for array in (start[0], np.log(start[1]), start[2])  # logs keep the widths positive
+    ]
+    centres, log_widths, weights = tuned
+    optimiser = torch.optim.Adam(tuned, rate)
+    norms, lowest, best = inputs.square().sum(dim=1, keepdim=True), np.inf, start
+    with our_kernels():
+        for _ in range(epochs + 1):
+            distances = (norms + centres.square().sum(dim=1) - 2 * inputs @ centres.T).clamp(min=0)
+            hidden = torch.exp(-distances / (2 * torch.exp(2 * log_widths)))
+            loss = (hidden @ weights[:-1] + weights[-1] - wanted).square().mean()
+            if loss.item() < lowest:
+                now = [tensor.detach().cpu().numpy().copy() for tensor in tuned]
+                lowest, best = loss.item(), (now[0], np.exp(now[1]), now[2])
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+    return best

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from paretofuse.features.clock import durations, on_clock
+from paretofuse.features.datasets import durations, on_clock
 from paretofuse.model.member import decide
 from paretofuse.values import Bundle, Dataset, Floats, Ints
 from paretofuse.values.frames import BACKGROUND, breaks, frame_times, recording_of, stretches

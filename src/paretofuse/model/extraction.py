@@ -13,10 +13,9 @@ from paretofuse.corpus.paths import as_id
 from paretofuse.corpus.spelling import spelling
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.features.base import Features
-from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.datasets import extract_file, merge, own_extractor, read_table, stack
-from paretofuse.features.opening import HeldFile, Source
-from paretofuse.features.settings import ExtractorSettings
+from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
+from paretofuse.features.datasets import merge, stack
+from paretofuse.features.extraction import HeldFile, Source, extract_file, own_extractor, read_table
 from paretofuse.model.inputs import Inputs, TableInput
 from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Dataset, Modality

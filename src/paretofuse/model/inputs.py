@@ -9,13 +9,9 @@ from typing import NamedTuple
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import InputError, Problems, some, suggest
-from paretofuse.features.catalog import (
-    EXTRACTORS,
-    TABLE_SUFFIXES,
-    ClipSettings,
-    SequenceTableSettings,
-)
-from paretofuse.features.opening import Source
+from paretofuse.features.catalog import EXTRACTORS, TABLE_SUFFIXES, ClipSettings
+from paretofuse.features.extraction import Source
+from paretofuse.features.tables.settings import SequenceTableSettings
 from paretofuse.model.table_matching import TableMatcher, TrainingFiles
 from paretofuse.store import files
 from paretofuse.values import Grouping, Modality

@@ -14,8 +14,9 @@ from scipy.io import wavfile
 
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import InputError, Problems, some, suggest
-from paretofuse.features.catalog import AUDIO_SUFFIXES, VIDEO_SUFFIXES, SequenceTableSettings
-from paretofuse.features.opening import InMemory, Source
+from paretofuse.features.catalog import AUDIO_SUFFIXES, VIDEO_SUFFIXES
+from paretofuse.features.extraction import InMemory, Source
+from paretofuse.features.tables.settings import SequenceTableSettings
 from paretofuse.model.inputs import Inputs, InputSorter, TableInput
 from paretofuse.store import files
 

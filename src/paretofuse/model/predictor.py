@@ -13,7 +13,7 @@ from paretofuse.errors import InputError, Problems, some
 from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
 from paretofuse.features.datasets import derive
-from paretofuse.features.opening import Source
+from paretofuse.features.extraction import Source
 from paretofuse.installed import library_version
 from paretofuse.model.bundle import CARD, folder_reader, read_bundle
 from paretofuse.model.events import find_events

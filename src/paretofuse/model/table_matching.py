@@ -11,11 +11,12 @@ from paretofuse.corpus.cells import number_columns
 from paretofuse.corpus.formats import content_at
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.paths import as_id
+from paretofuse.corpus.segments import time_columns
 from paretofuse.corpus.spelling import spelling
 from paretofuse.corpus.tables import column_key, find_header
-from paretofuse.corpus.times import time_columns
 from paretofuse.errors import ContentError, InputError, some
-from paretofuse.features.catalog import EXTRACTORS, ClipSettings, TableSettings
+from paretofuse.features.catalog import EXTRACTORS, ClipSettings
+from paretofuse.features.tables.settings import TableSettings
 from paretofuse.model.bundle import TRAINING
 from paretofuse.store import files
 from paretofuse.values import Modality

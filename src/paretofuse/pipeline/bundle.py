@@ -7,7 +7,8 @@ import numpy as np
 
 from paretofuse.engine.graph import Graph, Phase, Ref, delayed, value_of
 from paretofuse.experiment.schema import Experiment
-from paretofuse.features.catalog import ExtractorSettings, TableSettings
+from paretofuse.features.catalog import ExtractorSettings
+from paretofuse.features.tables.settings import TableSettings
 from paretofuse.model.framing import long_enough
 from paretofuse.pipeline.fusion import timing_of
 from paretofuse.pipeline.layout import Layout

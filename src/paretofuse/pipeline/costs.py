@@ -9,7 +9,7 @@ import numpy as np
 
 from paretofuse.engine.graph import Phase, Ref, delayed, unhashed, value_of
 from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.datasets import extract_file
+from paretofuse.features.extraction import extract_file
 from paretofuse.inputs.resolved import ClipFiles, hashed_arguments
 from paretofuse.model.member import member_profiles
 from paretofuse.pipeline.layout import Layout

@@ -4,7 +4,7 @@ import numpy as np
 
 from paretofuse.engine.graph import Graph, Phase, Ref, delayed, unhashed, value_of
 from paretofuse.errors import Problems
-from paretofuse.features.clock import durations, on_clock
+from paretofuse.features.datasets import durations, on_clock
 from paretofuse.inputs.recordings import Recordings
 from paretofuse.values import Dataset, Samples
 from paretofuse.values.frames import BACKGROUND, BACKGROUND_NAME, frame_times, recording_of

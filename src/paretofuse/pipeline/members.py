@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 
 from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, value_of
-from paretofuse.learners.catalog import LEARNERS
-from paretofuse.learners.network_settings import EnsembleSettings
+from paretofuse.learners.catalog import LEARNERS, EnsembleSettings
 from paretofuse.model.framing import as_framed, block_widths, examples
 from paretofuse.model.member import member_profiles
 from paretofuse.pipeline.folds import PlannedFold

@@ -12,7 +12,7 @@ import numpy as np
 
 from paretofuse.engine.graph import Graph, Phase, Ref, delayed, supplied, value_of
 from paretofuse.evolution.catalog import ALGORITHMS
-from paretofuse.learners.network_settings import EnsembleSettings
+from paretofuse.learners.catalog import EnsembleSettings
 from paretofuse.model.framing import learner_input
 from paretofuse.pipeline.member_spec import MemberData, MemberSpec
 from paretofuse.pipeline.splits import chosen_columns, inner_holdouts, training_rows

@@ -56,8 +56,7 @@ def design_fitness(
     A network is seeded by its width alone, so one long run scores every shorter one on the way.
     """
     from paretofuse.device import our_kernels  # the other fitness may need no torch
-    from paretofuse.learners.stack import stacks
-    from paretofuse.learners.trainer import Candidate, Trainer
+    from paretofuse.learners.trainer import Candidate, Trainer, stacks
 
     trainer = Trainer(splits, seed)
     truth = np.concatenate([split.y_test for split in splits])

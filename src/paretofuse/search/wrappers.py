@@ -28,8 +28,11 @@ logger = logging.getLogger(__name__)
 def network(
     splits: Sequence[Holdout], seed: int, hidden: int = 16, epochs: int = 100, rate: float = 0.01
 ) -> Wrapper:
-    from paretofuse.learners.stack import stacks  # the other wrappers need no torch
-    from paretofuse.learners.trainer import Candidate, Trainer
+    from paretofuse.learners.trainer import (
+        Candidate,
+        Trainer,
+        stacks,  # the other wrappers need no torch
+    )
 
     trainer = Trainer(splits, seed)
 

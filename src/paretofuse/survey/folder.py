@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from paretofuse.errors import InputError
-from paretofuse.features.settings import AUDIO_SUFFIXES, TABLE_SUFFIXES, VIDEO_SUFFIXES
+from paretofuse.features.catalog import AUDIO_SUFFIXES, TABLE_SUFFIXES, VIDEO_SUFFIXES
 from paretofuse.store import files
 from paretofuse.store.backends import is_remote
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from paretofuse.corpus.folders import find_folder
 from paretofuse.corpus.manifest import Manifest, read_manifest
+from paretofuse.corpus.paths import find_folder
 from paretofuse.errors import InputError, some
-from paretofuse.features.datasets import read_table
+from paretofuse.features.extraction import read_table
 from paretofuse.store import files
 from paretofuse.survey.draft import NO_GROUP, Draft, Wishes
 from paretofuse.survey.folder import kind_of

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from paretofuse.corpus.segments import time_columns
 from paretofuse.corpus.tables import column_key
-from paretofuse.corpus.times import time_columns
 from paretofuse.errors import InputError, some, suggest
 from paretofuse.survey.draft import NO_GROUP, Draft, Wishes
 from paretofuse.survey.layouts import MOST_CLASSES_OFFERED, no_speakers

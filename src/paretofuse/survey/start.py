@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from paretofuse.errors import InputError, StorageError
 from paretofuse.experiment.loading import validate
 from paretofuse.experiment.schema import Experiment
-from paretofuse.features.settings import ClipSettings
+from paretofuse.features.catalog import ClipSettings
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.corpus import Corpus, read_corpus
 from paretofuse.store import files

@@ -9,7 +9,8 @@ from functools import cached_property
 from paretofuse.corpus.segments import split_digest
 from paretofuse.engine.graph import Stage
 from paretofuse.errors import InputError, StorageError, some
-from paretofuse.features.datasets import read_table, unstack
+from paretofuse.features.datasets import unstack
+from paretofuse.features.extraction import read_table
 from paretofuse.pipeline.layout import Layout
 from paretofuse.store import codec, digests, files
 from paretofuse.store.artifacts import Store

@@ -16,8 +16,8 @@ from paretofuse.corpus.spelling import name_parts, spelling
 from paretofuse.engine.graph import Stage
 from paretofuse.errors import InputError, StorageError
 from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.datasets import read_table
-from paretofuse.features.table_settings import ClipTableSettings
+from paretofuse.features.extraction import read_table
+from paretofuse.features.tables.settings import ClipTableSettings
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.inputs.recordings import Recordings
 from paretofuse.model.bundle import TRAINING

@@ -12,8 +12,7 @@ from paretofuse.corpus.annotations import Annotation, read_annotations
 from paretofuse.corpus.manifest import read_manifest
 from paretofuse.corpus.signals import read_channels
 from paretofuse.errors import ContentError, InputError
-from paretofuse.features.sequence_table import SequenceTable
-from paretofuse.features.table import Table
+from paretofuse.features.tables.joined import SequenceTable, Table
 from paretofuse.report.spreadsheet import to_csv
 from tests.support import write
 from tests.unit.corpus.formats import SAVERS, xlsx

@@ -20,9 +20,8 @@ from paretofuse.corpus import limits
 from paretofuse.corpus.segments import Segment, Span
 from paretofuse.errors import ContentError, InputError
 from paretofuse.features import media
-from paretofuse.features.datasets import inspect_file
-from paretofuse.features.markers import Markers
-from paretofuse.features.opening import opened
+from paretofuse.features.extraction import inspect_file, opened
+from paretofuse.features.tables.markers import Markers
 from tests.support import command, write
 from tests.unit.corpus.formats import SAVERS
 

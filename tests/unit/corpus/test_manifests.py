@@ -5,12 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from paretofuse.corpus.folders import find_folder
 from paretofuse.corpus.manifest import read_manifest
-from paretofuse.corpus.segments import WHOLE
-from paretofuse.corpus.times import time_columns
+from paretofuse.corpus.paths import find_folder
+from paretofuse.corpus.segments import WHOLE, time_columns
 from paretofuse.errors import InputError
-from paretofuse.features.table import Table
+from paretofuse.features.tables.joined import Table
 from tests.support import sound_file, write
 
 RATE = 8000

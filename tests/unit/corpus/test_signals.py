@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from paretofuse.corpus.channels import unit_problems
 from paretofuse.corpus.signals import read_channels
-from paretofuse.corpus.units import unit_problems
 from paretofuse.errors import ContentError
 from tests.unit.features.recordings import SIGNAL_RATE, built, clock, edf_file, extract
 

@@ -15,7 +15,7 @@ from paretofuse.testing.inline import run_inline
 from tests.support import clip_experiment, write
 
 STAGES = {
-    "extract": ["features.shards:extract_shard", "features.smile:OpenSmile"],
+    "extract": ["features.shards:extract_shard", "features.audio.smile:OpenSmile"],
     "train": ["pipeline.members:fit_member", "learners.kernel:KernelMachine"],
     "score": ["pipeline.scores:evaluate"],
 }
@@ -27,23 +27,23 @@ HARMLESS = {
         "class NewError(Exception): ...\nclass InputError",
     ),
     "layout": ("learners/ridge.py", "import numpy as np\n", "import numpy as np\n\n\n"),
-    "a docstring": ("features/smile.py", '"""', '"""Reworded. '),
+    "a docstring": ("features/audio/smile.py", '"""', '"""Reworded. '),
     "a message": ("pipeline/splits.py", "a training set holds", "this training set has"),
-    "an annotation": ("learners/fourier.py", "n_columns: int", "n_columns: int | float"),
+    "an annotation": ("learners/kernel.py", "n_columns: int", "n_columns: int | float"),
     "a catalog's line": ("learners/catalog.py", '"hmm":', '"new": HmmSettings, "hmm":'),
-    "a description": ("features/settings.py", "What turns the files", "That which turns files"),
+    "a description": ("features/catalog.py", "What turns the files", "That which turns files"),
     "storage": ("store/codec.py", "def encode(", "def unused(): ...\ndef encode("),
     "an unused function": ("learners/ridge.py", "class Task", "def unused(): ...\nclass Task"),
     "planning": ("pipeline/members.py", 'f"Train {spec.name}"', 'f"Fit {spec.name}"'),
 }
 COMPUTATIONS = {
     "a constant": ("learners/ridge.py", "SHARPEST = 15", "SHARPEST = 16", {"train"}),
-    "a helper": ("learners/fourier.py", "length**0.5", "length**0.4", {"train"}),
-    "an import": ("learners/fourier.py", "import dct,", "import dst as dct,", {"train"}),
+    "a helper": ("learners/kernel.py", "length**0.5", "length**0.4", {"train"}),
+    "an import": ("learners/kernel.py", "import dct,", "import dst as dct,", {"train"}),
     "a method": ("values/models.py", "(x - self.mean)", "(x + self.mean)", {"train"}),
     "a refusal's condition": ("pipeline/splits.py", "])) < 2", "])) < 3", {"train"}),
     "the interval": ("evaluation/intervals.py", "TAIL = 0.025", "TAIL = 0.05", {"score"}),
-    "code run on import": ("features/smile.py", "\nclass ", "\nprint()\nclass ", {"extract"}),
+    "code run on import": ("features/audio/smile.py", "\nclass ", "\nprint()\nclass ", {"extract"}),
 }
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from paretofuse.features.model_folder import SPEECH
-from paretofuse.features.pretrained import MESH_POINTS
+from paretofuse.features.video.settings import MESH_POINTS
+from paretofuse.features.weights import SPEECH
 from tests.support import write
 
 WIDTH, LAYERS = 16, 2

@@ -9,8 +9,7 @@ from skimage.data import astronaut
 
 from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.datasets import extract_file
-from paretofuse.features.opening import InMemory
+from paretofuse.features.extraction import InMemory, extract_file
 from paretofuse.inputs.resolver import Resolver
 from paretofuse.store.artifacts import Store
 from tests.support import tone

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from paretofuse.features import acoustic
+from paretofuse.features.audio import acoustic
 from tests.support import sound_file, tone
 from tests.unit.features.recordings import extract
 

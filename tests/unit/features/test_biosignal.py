@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from paretofuse.errors import InputError
-from paretofuse.features.physiology import r_peaks
+from paretofuse.features.signals.physiology import r_peaks
 from tests.unit.features.recordings import SIGNAL_RATE, clock, edf_file, extract, heartbeats
 
 TIME = clock(20)

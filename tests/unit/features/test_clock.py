@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from paretofuse.errors import InputError
 from paretofuse.features.base import Features
-from paretofuse.features.clock import durations, on_clock
-from paretofuse.features.datasets import stack
+from paretofuse.features.datasets import durations, on_clock, stack
 from paretofuse.values.frames import frame_times
 from tests.unit.features.recordings import edf_file, extract, face_clip
 

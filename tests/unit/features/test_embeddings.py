@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from paretofuse.corpus.synthetic import encode_clip
-from paretofuse.features.model_folder import SPEECH, VISION
+from paretofuse.features.weights import SPEECH, VISION
 from tests.support import sound_file, tone
 from tests.unit.features.models import LAYERS, WIDTH
 from tests.unit.features.recordings import built, extract, face_clip

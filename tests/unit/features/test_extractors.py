@@ -9,7 +9,8 @@ from paretofuse.corpus.crickets import write_crickets
 from paretofuse.errors import InputError
 from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings
-from paretofuse.features.datasets import extract_file, inspect_file, stack, unstack
+from paretofuse.features.datasets import stack, unstack
+from paretofuse.features.extraction import extract_file, inspect_file
 from paretofuse.store.artifacts import Store
 from paretofuse.store.digests import of_bytes
 from tests.support import sound_file, tone, write

@@ -8,8 +8,12 @@ from skimage.registration import optical_flow_ilk
 from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.datasets import derive, stack, unstack
-from paretofuse.features.face import REGIONS
-from paretofuse.features.histograms import flow_histograms, optical_flow, orientation_histograms
+from paretofuse.features.video.regions import (
+    REGIONS,
+    flow_histograms,
+    optical_flow,
+    orientation_histograms,
+)
 from tests.support import tone
 from tests.unit.features.recordings import HEAD_AND_BODY, PORTRAIT, extract, face_clip, moving
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from paretofuse.errors import ContentError, InputError
-from paretofuse.features.sequence_table import SequenceTable
+from paretofuse.features.tables.joined import SequenceTable
 from tests.unit.features.recordings import extract
 
 POINTS = [f"{axis}_{point}" for axis in "xy" for point in range(3)]

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from paretofuse.corpus.synthetic import encode_clip
-from paretofuse.features.datasets import extract_file
-from paretofuse.features.face_finder import FaceFinder, steady_boxes
-from paretofuse.features.frames import Frames, frame_positions
+from paretofuse.features.extraction import extract_file
+from paretofuse.features.video.faces import FaceFinder, Frames, frame_positions, steady_boxes
 from tests.support import sound_file, tone, write
 from tests.unit.features.recordings import PORTRAIT
 

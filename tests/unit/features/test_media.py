@@ -12,7 +12,7 @@ from scipy.io import wavfile
 from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.errors import ContentError
 from paretofuse.features import media
-from paretofuse.features.datasets import extract_file
+from paretofuse.features.extraction import extract_file
 from tests.support import sound_file, tone, write
 from tests.unit.features.recordings import built, extract
 

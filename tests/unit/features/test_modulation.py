@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from paretofuse.features import modulation
+from paretofuse.features.audio import modulation
 from tests.support import sound_file
 from tests.unit.features.recordings import extract
 

@@ -6,9 +6,10 @@ import opensmile
 import pytest
 
 from paretofuse.errors import ContentError
-from paretofuse.features import media, smile
-from paretofuse.features.media_settings import OPENSMILE_WIDTHS
-from paretofuse.features.smile import Descriptors, OpenSmile
+from paretofuse.features import media
+from paretofuse.features.audio import smile
+from paretofuse.features.audio.settings import OPENSMILE_WIDTHS
+from paretofuse.features.audio.smile import Descriptors, OpenSmile
 from tests.support import sound_file, tone
 
 

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from paretofuse.errors import ContentError, InputError
-from paretofuse.features.sequence_table import SequenceTable
-from paretofuse.features.table import Table
+from paretofuse.features.tables.joined import SequenceTable, Table
 from tests.unit.features.recordings import extract
 
 OPENFACE = """\

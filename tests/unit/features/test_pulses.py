@@ -7,7 +7,7 @@ from scipy import signal
 from paretofuse.corpus import crickets
 from paretofuse.errors import InputError
 from paretofuse.features import media
-from paretofuse.features.pulses import Pulses, find_pulses
+from paretofuse.features.audio.pulses import Pulses, find_pulses
 from tests.support import sound_file
 from tests.unit.features.recordings import extract
 

@@ -11,9 +11,8 @@ from paretofuse.corpus.segments import Segment, Span
 from paretofuse.errors import InputError
 from paretofuse.features import decoding, media, shards
 from paretofuse.features.base import ClipExtractor
-from paretofuse.features.datasets import extract_file, inspect_file
-from paretofuse.features.opening import opened
-from paretofuse.features.table import Table
+from paretofuse.features.extraction import extract_file, inspect_file, opened
+from paretofuse.features.tables.joined import Table
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
 from tests.support import sound_file, write

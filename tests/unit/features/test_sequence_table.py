@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from paretofuse.errors import ContentError
 from paretofuse.features.base import Features
 from paretofuse.features.datasets import merge, stack, unstack
-from paretofuse.features.sequence_table import SequenceTable
+from paretofuse.features.tables.joined import SequenceTable
 
 ROWS = ["b,10,5,6", "a,0,1,2", "b,9,3,4", "c,,,"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from paretofuse.errors import ContentError
-from paretofuse.features.table import Table
+from paretofuse.features.tables.joined import Table
 
 
 def read(text, ids, columns=None, is_manifest=False):

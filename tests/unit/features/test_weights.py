@@ -14,7 +14,6 @@ from safetensors.numpy import load_file, save_file
 
 from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError, WeightsError
-from paretofuse.features import pretrained
 from tests.support import planned_run, sound_file, tone, write
 from tests.unit.features.models import save_transformer
 from tests.unit.features.recordings import built, extract
@@ -167,7 +166,7 @@ def test_weights_that_are_missing_are_not_made_up(folder):
 
 
 def test_a_missing_extra_is_named_with_its_command(plan, folder, monkeypatch):
-    monkeypatch.setattr(pretrained, "find_spec", lambda name: None)
+    monkeypatch.setattr("paretofuse.features.embeddings.settings.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install "\.\[pretrained\]"'):
         plan()
 

@@ -7,7 +7,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from paretofuse.evaluation.probabilities import calibration_error
-from paretofuse.learners import fourier, kernel, ridge
+from paretofuse.learners import kernel, ridge
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.learners.kernel import KernelMachine
 from paretofuse.values import Dataset, Fitted
@@ -66,7 +66,7 @@ def test_it_learns_a_curved_boundary(monkeypatch, most):
 @pytest.mark.parametrize("width", [2, 40, 3000])
 def test_the_fourier_features_give_the_rbf_kernel(width, rng):
     x = rng.normal(0, width**-0.5, (100, width))
-    features = fourier.rbf_features(x, fourier.draw_signs(width, 2048), 2048)
+    features = kernel.rbf_features(x, kernel.draw_signs(width, 2048), 2048)
     assert np.abs(features @ features.T - rbf_kernel(x, gamma=0.5)).mean() < 0.01
 
 

@@ -17,8 +17,7 @@ from paretofuse.learners.delta import DeltaNetwork
 from paretofuse.learners.fuzzy_svm import FuzzySvm
 from paretofuse.learners.kernel import KernelMachine
 from paretofuse.learners.logistic import Logistic
-from paretofuse.learners.mid_level import MidLevelNetwork
-from paretofuse.learners.network import Network, NetworkEnsemble
+from paretofuse.learners.network import MidLevelNetwork, Network, NetworkEnsemble
 from paretofuse.learners.rbf import RbfNetwork
 from paretofuse.learners.reducer import fit_reducer
 from paretofuse.learners.unsupervised import Oja, OnlineKMeans, SelfOrganisingMap

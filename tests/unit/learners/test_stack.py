@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from paretofuse import score_subsets
 from paretofuse.learners.holdout import Holdout
-from paretofuse.learners.stack import Stack, stacks
-from paretofuse.learners.trainer import GPU_LAYOUT, Candidate, Layout, Trainer
+from paretofuse.learners.trainer import GPU_LAYOUT, Candidate, Layout, Stack, Trainer, stacks
 from tests.support import classification
 
 X, Y = classification(n_samples=110, n_features=20)
@@ -20,7 +19,7 @@ DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 @pytest.fixture(scope="module", params=[False, True], ids=["torch", "numpy"], autouse=True)
 def products_by(request):
     """Which of the two multiplies small matrices depends on the processor."""
-    with patch("paretofuse.learners.products._has_small_kernels", return_value=request.param):
+    with patch("paretofuse.learners.trainer._has_small_kernels", return_value=request.param):
         yield
 
 

@@ -121,7 +121,7 @@ def test_editing_a_helper_changes_the_stages_that_import_it(experiment, tmp_path
         return dict(line.split(" ", 1) for line in lines)
 
     before = keys("1")
-    with (copy / "learners/stack.py").open("a") as source:
+    with (copy / "learners/trainer.py").open("a") as source:
         source.write("torch.set_flush_denormal(True)\n")
     steps = changed(before, keys("2"))
     assert {"Select features for ensemble", "Train ensemble"} <= steps

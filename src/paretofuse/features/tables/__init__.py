@@ -1,0 +1,1 @@
+"""Extractors that read tables of markers or of features."""

@@ -1,0 +1,187 @@
+"""Features that another program wrote, in a table for each clip."""
+
+import re
+import warnings
+from collections.abc import Collection
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from paretofuse.corpus import dialects
+from paretofuse.corpus.cells import numbers, seconds
+from paretofuse.corpus.formats import content
+from paretofuse.corpus.sample_times import SECONDS, checked_timing, read_times
+from paretofuse.corpus.segments import DECIMALS, WHOLE, Span, parsed, span_of
+from paretofuse.corpus.tables import Header, find_header, read_rows
+from paretofuse.errors import ContentError
+from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.tables.columns import FeatureColumns
+from paretofuse.features.tables.face_rows import Faces, read_faces
+from paretofuse.values import Bools, Floats
+
+TIME_COLUMNS = [*SECONDS, dialects.OPENSMILE_TIME, "start"]
+
+NEVER_FEATURES = {"id", "file", "frame", "class", "label", *TIME_COLUMNS}
+_ACTION_UNIT = re.compile(r"au_?\d+(?:_[rc])?")
+
+
+class Steps(NamedTuple):
+    """All the rows of a file."""
+
+    values: Floats
+    names: list[str]
+    times: Floats | None
+    usable: Bools
+    faces: Faces
+
+
+class StepTable(ClipExtractor):
+    def __init__(
+        self, frame_rate: float | None = None, least_confidence: float = 0, face: int | None = None
+    ) -> None:
+        self.frame_rate, self.least_confidence, self.face = frame_rate, least_confidence, face
+
+    def header(self, data: bytes) -> Header:
+        raise NotImplementedError
+
+    def measures(self, rows: pd.DataFrame) -> tuple[Floats, list[str]]:
+        raise NotImplementedError
+
+    def inspect(self, file: IO[bytes]) -> None:
+        if span_of(file):
+            self.steps(file)
+        else:
+            parsed(file, self.header)
+
+    def steps(self, file: IO[bytes], timed: bool = False) -> Features:
+        """The clip's rows that hold a value, and in which a tracker found the one person's face."""
+        span = span_of(file)
+        values, names, times, own, faces = parsed(file, self._read, timed or bool(span))
+        if span and times is not None:
+            own = own & _within(span, times)
+        own = faces.of(own, self.face)
+        start = (span or WHOLE).start
+        return Features(values[own], names, None if times is None else times[own] - start)
+
+    def _read(self, data: bytes, timed: bool) -> Steps:
+        header = self.header(data)
+        rows = read_rows(header, as_text=())
+        values, names = self.measures(rows)
+        faces = read_faces(rows, np.asarray(~np.isnan(values).all(axis=1)), self.least_confidence)
+        usable = faces.found
+        times = self._times(rows, header.line, faces) if timed else None
+        if times is not None and dialects.OPENSMILE_TIME in rows:
+            usable = usable & ~dialects.is_padding(times)
+        return Steps(values, names, times, usable, faces)
+
+    def _times(self, rows: pd.DataFrame, header_line: int, faces: Faces) -> Floats:
+        column = next((name for name in TIME_COLUMNS if name in rows), None)
+        if not self.frame_rate:
+            if column is None:
+                raise ContentError(
+                    "it does not say when each row was taken. Give it a `time` column in seconds, "
+                    "or set `frame_rate`."
+                )
+            times = seconds(rows[[column]])[:, 0]
+        elif "frame" in rows:
+            frames = numbers(rows[["frame"]], np.float64)[:, 0]
+            times = (frames - (0 not in frames)) / self.frame_rate  # some count from 1
+        elif faces.frame is not None:
+            times = faces.frame / self.frame_rate
+        elif column and len(rows) > 1 and (stated := read_times(rows[column], "")).increase():
+            # Rows alone would hide the frames that were dropped.
+            times = checked_timing(stated, self.frame_rate, "`frame_rate`").places / self.frame_rate
+        else:
+            times = (rows.index.to_numpy() - header_line - 1) / self.frame_rate
+        if np.isnan(times).any():
+            raise ContentError(f"line {rows.index[np.isnan(times)][0]} has no time. Fill it in.")
+        return times.round(DECIMALS)
+
+
+def _within(span: Span, times: Floats) -> Bools:
+    """A tracker may write nothing after it lost the face, so only the start must lie inside."""
+    if len(times):
+        Span(span.start).expect_within(times.max() + 10.0**-DECIMALS)
+    return (times >= span.start) & (times < span.end)
+
+
+class ClipTable(ClipExtractor):
+    """One row, such as openSMILE's functionals."""
+
+    def __init__(self, columns: list[str] | None = None, exclude: Collection[str] = ()) -> None:
+        self.columns = FeatureColumns(columns, exclude)
+
+    def inspect(self, file: IO[bytes]) -> None:
+        self.extract(file)
+
+    def extract(self, file: IO[bytes]) -> Features | None:
+        rows = read_rows(_named_header(content(file)), as_text=())
+        if len(rows) > 1:
+            raise ContentError(
+                f"it has {len(rows)} rows, and clip-table takes one. Use clip-sequence for a row "
+                "a frame, or table for a row a clip."
+            )
+        if rows.empty:
+            return None
+        values, names = self.columns.read(rows, NEVER_FEATURES)
+        return None if np.isnan(values).all() else Features(values[0], names)
+
+
+class ClipSequence(StepTable):
+    """A row a step, such as openSMILE's descriptors or OpenFace's output."""
+
+    def __init__(
+        self, columns: list[str] | None = None, exclude: Collection[str] = (), **reading: Any
+    ) -> None:
+        super().__init__(**reading)
+        self.columns = FeatureColumns(columns, exclude)
+
+    def header(self, data: bytes) -> Header:
+        return _named_header(data)
+
+    def measures(self, rows: pd.DataFrame) -> tuple[Floats, list[str]]:
+        return self.columns.read(rows, NEVER_FEATURES)
+
+    def extract(self, file: IO[bytes]) -> Features | None:
+        values, names, times = self.steps(file, timed=True)
+        assert times is not None
+        order = np.argsort(times)
+        for time in times[order][1:][np.diff(times[order]) == 0][:1]:
+            raise ContentError(
+                f"two rows have the time {time:g} s. Keep one clip a file, or set `frame_rate`."
+            )
+        return Features(values[order], names, times[order]) if len(times) else None
+
+
+class ActionUnits(StepTable):
+    """The mean and deviation of each action unit's intensity (_r) and presence (_c)."""
+
+    def header(self, data: bytes) -> Header:
+        header = find_header(data, lambda columns: bool(_units(columns)))
+        if not _units(header.columns):
+            raise ContentError("it has no column such as AU01_r. Run OpenFace with -aus.")
+        return header
+
+    def measures(self, rows: pd.DataFrame) -> tuple[Floats, list[str]]:
+        return numbers(rows[names := _units(list(rows))]), names
+
+    def extract(self, file: IO[bytes]) -> Features | None:
+        steps, units, _ = self.steps(file)
+        if not len(steps):
+            return None
+        with warnings.catch_warnings(action="ignore"):  # a unit that is never given stays NaN
+            values = [summary(steps.astype(float), axis=0) for summary in (np.nanmean, np.nanstd)]
+        names = [f"{unit}_{what}" for what in ("mean", "std") for unit in units]
+        return Features(np.concatenate(values, dtype=np.float32), names)
+
+
+def _units(columns: list[str]) -> list[str]:
+    return sorted(filter(_ACTION_UNIT.fullmatch, columns))
+
+
+def _named_header(data: bytes) -> Header:
+    header = find_header(data, lambda columns: not NEVER_FEATURES.isdisjoint(columns))
+    if not any(name[:1].isalpha() for name in header.columns):
+        raise ContentError("it has no header. Add a row that names each column.")
+    return header

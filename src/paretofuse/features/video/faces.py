@@ -1,0 +1,86 @@
+"""Finding faces with Viola-Jones, and cutting them out of evenly spaced frames."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import cv2
+import cv2.data
+import numpy as np
+from scipy.ndimage import distance_transform_edt, median_filter
+
+from paretofuse.features import media
+from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.media import Image
+
+Box = tuple[int, int, int, int]  # left, top, width, height
+
+DETECTION_SIDE = 540  # larger frames are searched at this shorter side, to bound the time
+
+
+class FaceFinder:
+    def __init__(self, smallest: int = 60) -> None:
+        self.smallest = smallest
+
+    def all(self, image: Image) -> list[Box]:
+        """From the smallest to the largest; position settles ties."""
+        if image.ndim == 3:
+            image = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
+        scale = min(1.0, DETECTION_SIDE / min(image.shape))
+        small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        found = self._detector.detectMultiScale(small, 1.1, 5, minSize=(self.smallest,) * 2)
+        boxes = np.round(np.divide(found, scale)).astype(int).tolist()
+        return sorted(map(tuple, boxes), key=lambda box: (box[2], *box))
+
+    def largest(self, image: Image) -> Box | None:
+        return next(reversed(self.all(image)), None)
+
+    @cached_property
+    def _detector(self) -> cv2.CascadeClassifier:
+        cascade = Path(cv2.data.haarcascades, "haarcascade_frontalface_default.xml")
+        return cv2.CascadeClassifier(str(cascade))
+
+
+def steady_boxes(faces: list[Box | None]) -> list[Box]:
+    """Fill gaps from the nearest frame, then let a running median overrule a stray box."""
+    missed = [face is None for face in faces]
+    (nearest,) = distance_transform_edt(missed, return_distances=False, return_indices=True)
+    return median_filter([faces[place] for place in nearest], (5, 1), mode="nearest").tolist()
+
+
+def cut(image: Image, box: Box, side: int) -> Image:
+    left, top, width, height = box
+    return resized(image[top : top + height, left : left + width], (side, side))
+
+
+def resized(image: Image, width_and_height: tuple[int, int]) -> Image:
+    return np.asarray(cv2.resize(image, width_and_height, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+class Frames(ClipExtractor):
+    def __init__(self, size: int, count: int, crop: str) -> None:
+        self.size = size
+        self.count = count
+        self.crop = crop
+        self.finder = FaceFinder()
+
+    def inspect(self, file: IO[bytes]) -> None:
+        media.expect_track(file, "video")
+
+    def extract(self, file: IO[bytes]) -> Features:
+        images = media.read_frames(file, lambda total: frame_positions(total, self.count))
+        faces = [self.finder.largest(image) if self.crop == "face" else None for image in images]
+        boxes = steady_boxes(faces) if any(faces) else [centre_square(image) for image in images]
+        crops = [cut(image, box, self.size) for image, box in zip(images, boxes, strict=True)]
+        return Features(np.stack(crops), [])
+
+
+def frame_positions(total: int, count: int) -> list[int]:
+    """The middles of `count` equal stretches of `total` frames."""
+    return [(2 * k + 1) * total // (2 * count) for k in range(count)]
+
+
+def centre_square(image: Image) -> Box:
+    height, width = image.shape[:2]
+    side = min(height, width)
+    return (width - side) // 2, (height - side) // 2, side, side
