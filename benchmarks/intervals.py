@@ -9,6 +9,7 @@ from scipy.special import expit, ndtr
 from benchmarks.bench import percent
 from paretofuse.evaluation.intervals import difference_interval, score_interval
 from paretofuse.evaluation.scores import summarise
+from paretofuse.targets.metrics import UAR
 
 STUDIES = 2000
 GROUPS = [3, 5, 10, 30]
@@ -55,7 +56,7 @@ def of_scores(rng, n_groups, accuracy):
     for draw, counts in product(SPREADS, designs(rng, n_groups)):
         hits = rng.binomial(counts, draw(rng, accuracy, (STUDIES, n_groups, 1)))
         studies = zip(hits, counts, strict=True)
-        yield coverage([score_interval(*study, "uar") for study in studies], accuracy)
+        yield coverage([score_interval(*study, UAR) for study in studies], accuracy)
 
 
 def of_differences(rng, n_groups, accuracy):
@@ -67,7 +68,7 @@ def of_differences(rng, n_groups, accuracy):
         gained = rng.binomial(counts - hits, logit_normal(0.5)(rng, mended, shape))
         lost = rng.binomial(hits, logit_normal(0.5)(rng, spoiled, shape))
         studies = zip(hits, hits + gained - lost, hits - lost, counts, strict=True)
-        yield coverage([difference_interval(*s, "uar") for s in studies], 0.2 * (1 - accuracy))
+        yield coverage([difference_interval(*s, UAR) for s in studies], 0.2 * (1 - accuracy))
 
 
 def cross_validated(rng, n_groups, distance, per_class=15, width=10, offset=0.5):

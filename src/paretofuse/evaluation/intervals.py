@@ -10,6 +10,7 @@ import math
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
+from paretofuse.targets.metrics import HitRate
 from paretofuse.values import Floats
 
 TAIL = 0.025
@@ -21,7 +22,7 @@ IMAGINED_DEVIATION = 0.15
 INFLATION_AT_CHANCE = 0.8
 
 
-def score_interval(hits: Floats, counts: Floats, metric: str) -> list[float] | None:
+def score_interval(hits: Floats, counts: Floats, metric: HitRate) -> list[float] | None:
     """Return the interval of a score, given the right answers and all samples."""
     if len(counts) < 2:
         return None
@@ -30,7 +31,7 @@ def score_interval(hits: Floats, counts: Floats, metric: str) -> list[float] | N
 
 
 def difference_interval(
-    first: Floats, second: Floats, both: Floats, counts: Floats, metric: str
+    first: Floats, second: Floats, both: Floats, counts: Floats, metric: HitRate
 ) -> list[float] | None:
     """Return the interval of the second system's score minus the first's.
 
@@ -46,14 +47,14 @@ def difference_interval(
 
 
 def _interval(
-    counts: Floats, sums: Floats, squares: Floats, metric: str, step: float, inflation: float
+    counts: Floats, sums: Floats, squares: Floats, metric: HitRate, step: float, inflation: float
 ) -> tuple[float, float]:
     """Return the interval of the mean of values in [0, 1] that lie `step` apart.
 
     `sums` and `squares` add up the values and their squares. For UAR the classes weigh the same.
     """
     counts, sums, squares = (
-        each.sum(axis=1, keepdims=True) if metric == "accuracy" else each[:, counts.any(axis=0)]
+        each[:, counts.any(axis=0)] if metric.is_balanced else each.sum(axis=1, keepdims=True)
         for each in (counts, sums, squares)
     )
     sizes = counts.sum(axis=0)

@@ -5,23 +5,12 @@ from typing import Any
 import numpy as np
 
 from paretofuse.evaluation.intervals import difference_interval, score_interval
+from paretofuse.targets.metrics import HIT_RATES, METRICS, HitRate
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints, Profiles
-
-METRICS = ("uar", "accuracy")
-
-
-def from_counts(hits: Floats | Ints, totals: Floats | Ints, metric: str) -> Floats:
-    """A metric from the right answers and the samples of each class, along the last axis."""
-    if metric == "accuracy":
-        return hits.sum(axis=-1) / totals.sum(axis=-1)
-    recall = (hits / np.maximum(totals, 1)).sum(axis=-1) / (totals > 0).sum(axis=-1)
-    return recall.round(14)  # so that equal scores tie, whichever classes their hits fall in
 
 
 def score(truth: Ints, predicted: Ints, metric: str) -> Floats:
-    """The metric of (..., samples) predictions. A sample with no decision is an error."""
-    members = (truth[:, None] == np.unique(truth)).astype(float)
-    return from_counts((predicted == truth) @ members, members.sum(axis=0), metric)
+    return METRICS[metric].score(truth, predicted)
 
 
 def pooled_by_unit(answers: Profiles, units: Ints | None) -> tuple[Profiles, Ints]:
@@ -62,23 +51,23 @@ def summarise(
     }
 
     names, (hits, totals) = _counts(truth, groups, n_classes, predicted == truth)
-    for metric in METRICS:
-        summary[metric] = from_counts(hits.sum(axis=0), totals.sum(axis=0), metric)
-        summary[f"{metric}_interval"] = score_interval(hits / n_repeats, totals / n_repeats, metric)
+    for name, metric in HIT_RATES.items():
+        summary[name] = metric.from_counts(hits.sum(axis=0), totals.sum(axis=0))
+        summary[f"{name}_interval"] = score_interval(hits / n_repeats, totals / n_repeats, metric)
     if groups is not None:
-        by_group = {metric: from_counts(hits, totals, metric) for metric in METRICS}
+        by_group = {name: metric.from_counts(hits, totals) for name, metric in HIT_RATES.items()}
         summary["groups"] = {"group": names, "samples": totals.sum(axis=1).astype(int), **by_group}
     return summary
 
 
 def paired_difference(
-    truth: Ints, first: Ints, second: Ints, groups: Ints | None, metric: str, n_repeats: int = 1
+    truth: Ints, first: Ints, second: Ints, groups: Ints | None, metric: HitRate, n_repeats: int = 1
 ) -> tuple[float, list[float] | None]:
     """Return the second system's score minus the first's, and its 95% interval over groups."""
     before, after = first == truth, second == truth
     _, counts = _counts(truth, groups, truth.max() + 1, before, after, before & after)
     of_first, of_second, of_both, totals = (each / n_repeats for each in counts)
-    difference = float(from_counts((of_second - of_first).sum(axis=0), totals.sum(axis=0), metric))
+    difference = float(metric.from_counts((of_second - of_first).sum(axis=0), totals.sum(axis=0)))
     return difference, difference_interval(of_first, of_second, of_both, totals, metric)
 
 

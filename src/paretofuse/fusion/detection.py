@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from paretofuse.evaluation.scores import from_counts
+from paretofuse.targets.metrics import HIT_RATES, HitRate
 from paretofuse.values import Bools, Floats, Ints, Profiles
 from paretofuse.values.frames import BACKGROUND, Detector, stretches
 
@@ -45,7 +45,7 @@ def tune(
 
     def tried(weights: Floats | None) -> tuple[float, Detector]:
         detector = Detector(**lengths, thresholds=thresholds, weights=weights)
-        return _tune_thresholds(detector, frames, truth, metric)
+        return _tune_thresholds(detector, frames, truth, HIT_RATES[metric])
 
     if not weigh or n_classifiers == 1:
         return tried(None)[1]
@@ -59,7 +59,7 @@ def tune(
 
 
 def _tune_thresholds(
-    detector: Detector, frames: Frames, truth: Ints, metric: str
+    detector: Detector, frames: Frames, truth: Ints, metric: HitRate
 ) -> tuple[float, Detector]:
     """The best score, by trying each class's threshold in turn. One that is not NaN is fixed."""
     scores, (_, members, broken) = _smoothed(detector, frames), frames
@@ -69,7 +69,7 @@ def _tune_thresholds(
         candidate = replace(detector, thresholds=thresholds)
         right = truth[_decide(candidate, scores, broken) == truth]
         hits = np.bincount(right, minlength=members.n_classes)
-        return float(from_counts(hits, totals, metric)), candidate
+        return float(metric.from_counts(hits, totals)), candidate
 
     best = tried(np.nan_to_num(detector.thresholds, nan=1))
     for place in np.flatnonzero(np.isnan(detector.thresholds) & (totals[1:] > 0)):

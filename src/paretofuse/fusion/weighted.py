@@ -6,6 +6,7 @@ from scipy.special import log_softmax, softmax
 
 from paretofuse.evaluation.balance import balanced_weights, padded_sizes
 from paretofuse.fusion.base import Lesson, TrainedRule, normalise
+from paretofuse.targets.metrics import HIT_RATES
 from paretofuse.values import Floats, Ints, Profiles
 
 LEAST_WEIGHT = 1e-3  # members that say nothing useful still break the tie
@@ -51,7 +52,7 @@ class WeightedProduct(TrainedRule):
         proba = normalise(balanced.proba[0] * prior)[None]
         return (
             Profiles(proba, balanced.votes, merit=balanced.proba)
-            if self.metric == "uar"
+            if HIT_RATES[self.metric].is_balanced
             else Profiles.of(proba)
         )
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.errors import InputError
-from paretofuse.evaluation.scores import METRICS, pooled_by_unit, score
+from paretofuse.evaluation.scores import pooled_by_unit, score
 from paretofuse.pipeline.fusion import Scheme, SchemeSettings, fuse
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.member_selection import Rehearsal
 from paretofuse.pipeline.teams import PlannedTeam
+from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Fold, Front, Profiles, Samples, Tested
 
 

@@ -6,13 +6,12 @@ from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.evaluation.events import event_scores
 from paretofuse.evaluation.probabilities import judge
 from paretofuse.evaluation.scores import (
-    METRICS,
     paired_difference,
     pooled_by_unit,
-    score,
     summarise,
 )
 from paretofuse.pipeline.layout import Layout
+from paretofuse.targets.metrics import HIT_RATES, METRICS
 from paretofuse.values import Evaluation, Fold, Ints, Profiles, Samples, Tested
 from paretofuse.values.frames import breaks
 
@@ -46,7 +45,9 @@ def differences(
     truth, groups = samples.labels[headline.counted], _independent_units(samples, headline.counted)
     n_repeats = len(headline.scores["repeats"])
     return {
-        name: paired_difference(truth, rival.votes, headline.votes, groups, metric, n_repeats)
+        name: paired_difference(
+            truth, rival.votes, headline.votes, groups, HIT_RATES[metric], n_repeats
+        )
         for name, rival in rivals.items()
         if rival
     }
@@ -75,7 +76,7 @@ def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: st
     if samples.times is not None:
         scores["events"] = event_scores(truth, votes, breaks(samples.times, scored), n_classes)
     repeats = list(zip(np.split(truth, n_repeats), np.split(votes, n_repeats), strict=True))
-    scores["repeats"] = [{m: score(*repeat, m) for m in METRICS} for repeat in repeats]
+    scores["repeats"] = [{n: m.score(*repeat) for n, m in METRICS.items()} for repeat in repeats]
 
     rows, first = np.unique(np.concatenate([fold.outer.test for fold in folds]), return_index=True)
     names = [fold.name for fold in folds for _ in fold.outer.test]

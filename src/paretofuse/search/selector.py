@@ -20,13 +20,13 @@ from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 from threadpoolctl import ThreadpoolController
 
 from paretofuse.evaluation.folds import inner_splits
-from paretofuse.evaluation.scores import METRICS
 from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.reducer import fit_reducer
 from paretofuse.search.fitness import subset_fitness
 from paretofuse.search.problems import FanOut, in_one_call, in_parts, select_features
 from paretofuse.search.racing import Race
+from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Bools, Floats
 
 _THREAD_POOLS = ThreadpoolController()  # finding them takes milliseconds, so it is done once
@@ -224,7 +224,7 @@ def _fan_out(
     splits: list[Holdout], y: Any, learner: Any, metric: str, seed: int, n_jobs: int | None
 ) -> Iterator[FanOut]:
     if metric not in METRICS:
-        raise ValueError(f"metric is {metric!r}. Use one of {METRICS}.")
+        raise ValueError(f"metric is {metric!r}. Use one of {tuple(METRICS)}.")
     fitness = subset_fitness(splits, learner, metric, seed, classes=np.unique(y))
     with ExitStack() as stack:
         stack.enter_context(_THREAD_POOLS.limit(limits=1))

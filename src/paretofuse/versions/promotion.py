@@ -4,6 +4,7 @@ from paretofuse.errors import ConflictError, InputError
 from paretofuse.model.predictor import Model
 from paretofuse.store.history import PRODUCTION, Version
 from paretofuse.store.registry import Registry
+from paretofuse.targets.metrics import METRICS
 from paretofuse.versions.frozen import Extract, FrozenSet
 from paretofuse.versions.training import Training
 
@@ -29,7 +30,7 @@ def promote_if_no_worse(
             training = Training.behind(model, registry.store)
             scores.append(frozen.judge(model, training, extract).scores[metric])
         rival = f"{scores[1]:.1%} for {old}" if old else "nothing in production"
-        name = metric.upper() if metric == "uar" else metric
+        name = METRICS[metric].label
         why = f"its {name} on {len(frozen)} frozen samples is {scores[0]:.1%}, against {rival}."
         if scores[0] < scores[-1]:
             return False, f"{new} is not promoted: {why}"

@@ -11,17 +11,18 @@ import pandas as pd
 
 from paretofuse.corpus.spelling import spelling
 from paretofuse.errors import InputError, some, suggest
-from paretofuse.evaluation.scores import METRICS, paired_difference, score
+from paretofuse.evaluation.scores import paired_difference
 from paretofuse.experiment.loading import apply_overrides, parse
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.model.predictor import Model
-from paretofuse.report.content import Table, interval, percent
+from paretofuse.report.content import Table, capital, interval, percent
 from paretofuse.report.fields import by_class, fields
 from paretofuse.report.folder import write_evaluation_files
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.fingerprints import read_digests
+from paretofuse.targets.metrics import HIT_RATES, UAR
 from paretofuse.versions.frozen import FrozenSet, Scored
 from paretofuse.versions.training import Training
 
@@ -126,20 +127,18 @@ def compare(first: str, second: str) -> tuple[str, Table]:
     groups = both["group"].factorize(sort=True)[0] if both["group"].any() else None
     gains = {
         metric: paired_difference(truth, answers[0], answers[1], groups, metric)
-        for metric in METRICS
+        for metric in HIT_RATES.values()
     }
     rows = [
         [
-            title,
-            *(percent(float(score(truth, each, metric))) for each in answers),
+            f"{capital(metric.label)} %",
+            *(percent(float(metric.score(truth, each))) for each in answers),
             f"{100 * gain:+.1f}",
             interval(bounds),
         ]
-        for title, (metric, (gain, bounds)) in zip(
-            ("UAR %", "Accuracy %"), gains.items(), strict=True
-        )
+        for metric, (gain, bounds) in gains.items()
     ]
-    low, high = gains["uar"][1] or (-1, 1)
+    low, high = gains[UAR][1] or (-1, 1)
     over = f"{len(both)} samples" if groups is None else f"{groups.max() + 1} groups"
     verdict = (
         "the difference in UAR may be chance"

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from paretofuse.evaluation.folds import inner_splits
-from paretofuse.evaluation.scores import score, summarise
+from paretofuse.evaluation.scores import summarise
+from paretofuse.targets.metrics import UAR
 from paretofuse.values import NO_LABEL
 
 pairs = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 7)), min_size=2, max_size=60)
@@ -38,7 +39,7 @@ def test_scores_are_scikit_learns(rows):
     ours = summarise(truth, predicted, None, n_classes=8)
     assert ours["accuracy"] == pytest.approx(metrics.accuracy_score(truth, predicted))
     assert ours["uar"] == pytest.approx(metrics.balanced_accuracy_score(truth, predicted))
-    assert ours["uar"] == pytest.approx(score(truth, predicted, "uar"))
+    assert ours["uar"] == pytest.approx(UAR.score(truth, predicted))
     assert ours["macro_f1"] == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
     expected = metrics.confusion_matrix(truth, predicted, labels=range(8))
     np.testing.assert_array_equal(ours["confusion"], expected)

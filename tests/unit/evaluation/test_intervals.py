@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, ttest_rel
 
 from paretofuse.evaluation.intervals import score_interval
-from paretofuse.evaluation.scores import METRICS, paired_difference, summarise
+from paretofuse.evaluation.scores import paired_difference, summarise
+from paretofuse.targets.metrics import ACCURACY, UAR
 
 answers = st.lists(st.tuples(*[st.integers(0, 3)] * 4), min_size=2, max_size=40)
 
@@ -44,7 +45,7 @@ def test_it_covers_the_true_score_of_speakers_who_differ(n_groups, accuracy, rng
     counts = np.full((n_groups, 2), 25)
     speakers = rng.beta(6 * accuracy, 6 * (1 - accuracy), (300, n_groups, 1))
     low, high = np.transpose(
-        [score_interval(rng.binomial(counts, s), counts, "uar") for s in speakers]
+        [score_interval(rng.binomial(counts, s), counts, UAR) for s in speakers]
     )
     assert np.mean((low <= accuracy) & (accuracy <= high)) >= 0.93
     assert np.mean(high - low) < 1.5 / np.sqrt(n_groups)
@@ -54,7 +55,7 @@ def test_pairing_finds_a_steady_gain_among_very_different_speakers(rng):
     groups, truth = np.arange(2400) // 200, np.arange(2400) % 2
     luck = rng.random(2400) - np.linspace(0.3, 0.9, 12)[groups]
     first, second = (np.where(luck < edge, truth, 1 - truth) for edge in (0, 0.05))
-    gain, (low, high) = paired_difference(truth, first, second, groups, "accuracy")
+    gain, (low, high) = paired_difference(truth, first, second, groups, ACCURACY)
     assert gain == pytest.approx(np.mean(second == truth) - np.mean(first == truth))
     by_speaker = ((each == truth).reshape(12, -1).mean(axis=1) for each in (second, first))
     t_low, t_high = ttest_rel(*by_speaker).confidence_interval()
@@ -65,16 +66,16 @@ def test_pairing_finds_a_steady_gain_among_very_different_speakers(rng):
 def test_a_few_lucky_answers_are_not_a_proven_gain():
     groups, truth = np.arange(240) // 24, np.arange(240) % 2
     first = np.where(np.arange(240) % 60 == 0, 1 - truth, truth)
-    gain, (low, _) = paired_difference(truth, first, truth, groups, "uar")
+    gain, (low, _) = paired_difference(truth, first, truth, groups, UAR)
     assert low < 0 < gain
 
 
-@given(answers, st.sampled_from(METRICS))
+@given(answers, st.sampled_from([UAR, ACCURACY]))
 def test_it_holds_the_estimate_and_mirrors_when_the_systems_swap(rows, metric):
     truth, first, second, groups = np.array([*rows, (0, 0, 1, 4)]).T
     scores = summarise(truth, first, groups, 4)
-    low, high = scores[f"{metric}_interval"]
-    assert 0 <= low <= scores[metric] <= high <= 1
+    low, high = scores[f"{metric.name}_interval"]
+    assert 0 <= low <= scores[metric.name] <= high <= 1
     gain, (low, high) = paired_difference(truth, first, second, groups, metric)
     assert -1 <= low <= gain <= high <= 1
     swapped = paired_difference(truth, second, first, groups, metric)[1]
@@ -85,7 +86,7 @@ def test_repeating_the_same_answers_adds_no_evidence(rng):
     truth, first, second = rng.integers(2, size=(3, 60))
     once = truth, first, second, np.arange(60)
     thrice = [np.tile(each, 3) for each in once]
-    assert paired_difference(*thrice, "uar", 3)[1] == paired_difference(*once, "uar")[1]
+    assert paired_difference(*thrice, UAR, 3)[1] == paired_difference(*once, UAR)[1]
     assert (
         summarise(thrice[0], thrice[1], thrice[3], 2, n_repeats=3)["uar_interval"]
         == summarise(truth, first, None, 2)["uar_interval"]

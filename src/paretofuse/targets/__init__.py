@@ -1,0 +1,1 @@
+"""What is predicted, such as a class for each sample or events in time, and how it is scored."""
