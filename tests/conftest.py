@@ -1,4 +1,4 @@
-"""Real parts for the tests: a Prefect server, Dask workers and an S3 server, all on loopback."""
+"""Fixtures for all tiers. The services listen on loopback, and unit tests cannot use them."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ import httpx
 import numpy as np
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from tests.support import command, free_port, program, wait_for
 
@@ -25,6 +26,7 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name.startswith(("PREFECT_", "AWS_", "DASK_")):
             del os.environ[name]
+    threadpool_limits(1)  # idle threads would spin on the core that the other test process needs
     home = tempfile.mkdtemp(prefix="paretofuse-tests-")
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
     os.environ.update(
@@ -43,6 +45,21 @@ def pytest_configure(config):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def inline(tmp_path_factory):
+    """`run_inline` or `sweep_inline`, by default with a new store and a new folder of results."""
+
+    from paretofuse.testing.inline import run_inline
+
+    def inline(experiment, store=None, by=run_inline, **options):
+        folder = tmp_path_factory.mktemp("run")
+        return by(
+            experiment, store=store or folder / "store", **({"out": folder / "out"} | options)
+        )
+
+    return inline
 
 
 @pytest.fixture(scope="session")
@@ -138,6 +155,16 @@ def clips(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("clips") / "corpus"
     write_corpus(str(folder), speakers=4, takes=3)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def new_clips(tmp_path_factory):
+    """Two speakers who are not in `clips`."""
+    from paretofuse.corpus.synthetic import write_corpus
+
+    folder = tmp_path_factory.mktemp("new")
+    write_corpus(str(folder), speakers=2, takes=3, seed=1)
     return folder
 
 

@@ -46,6 +46,13 @@ search = { population = 16, generations = 4, epochs = 30 }
 learners.pareto-ensemble = { hidden = [2, 9], epochs = [10, 41] }
 """
 
+AWKWARD_LABELS = {
+    "a": "<img src=http://127.0.0.1:9/x onerror=alert(1)></svg><script>alert(1)</script>",
+    "b": "=1+1",
+    "c": "$x^2$ | *and* [a](b) " + "long" * 40,
+    "d": "怒り غضب Ärger",
+}
+
 
 def clip_experiment(folder, clips):
     shutil.copytree(clips, folder / "corpus")
@@ -70,6 +77,18 @@ def table_experiment(folder, speakers=4, per_speaker=24, width=6):
         table = pd.DataFrame(x.round(4), pd.Index(ids, name="id")).add_prefix(f"{name}_")
         table.to_csv(folder / f"{name}.csv")
     return write(folder / "experiment.toml", TABLE_EXPERIMENT)
+
+
+def awkward_experiment(folder):
+    """A table experiment in which two labels are wrong, and all are awkward text."""
+
+    def relabel(rows):
+        label = np.where(rows["id"].isin(["0000", "0040"]), "d", rows["label"])
+        return rows.assign(label=label, speaker="who-" + rows["speaker"]).replace(AWKWARD_LABELS)
+
+    experiment = table_experiment(folder)
+    edit_table(folder / "manifest.csv", relabel)
+    return experiment
 
 
 def planned_run(request, planner=plan_training):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -171,3 +172,12 @@ def test_prefects_database_stays_off_a_network_disk(tmp_path, monkeypatch):
         assert (home.local_home() == tmp_path / folder) == stays
     assert home.local_home().parent == tmp_path
     assert home.local_home().stat().st_mode & 0o077 == 0
+
+
+def test_a_scheduler_that_does_not_answer_is_named(tmp_path, launch, monkeypatch):
+    monkeypatch.setattr("paretofuse.engine.dask.pool.CONNECT_LIMIT", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(ServiceError, match=f"No Dask scheduler answers at {address}"):
+            launch(table_experiment(tmp_path), scheduler=address)

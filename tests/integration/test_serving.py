@@ -4,10 +4,21 @@ import subprocess
 
 import pytest
 
+from paretofuse.api.serving import deployment_identity
 from paretofuse.engine.services.local_server import running_ui
-from tests.support import alive, cli, clip_experiment, command, settings, wait_for, write
+from paretofuse.runs.claims import name_claim
+from tests.support import (
+    alive,
+    cli,
+    clip_experiment,
+    command,
+    settings,
+    wait_for,
+    write,
+)
 from tests.system.faults.cluster import Cluster
 from tests.system.faults.saboteur import Orders
+from tests.unit.versions.test_names import plan, project
 
 
 class Api:
@@ -107,3 +118,19 @@ def test_a_served_experiment_queues_cancels_tolerates_and_publishes_once(
 def test_a_bad_schedule_is_refused(tmp_path, clips, prefect_ui, options, message):
     ran = cli("serve", clip_experiment(tmp_path, clips), *options, cwd=tmp_path)
     assert (ran.returncode, message in ran.stderr) == (1, True), ran.stderr
+
+
+def test_serving_never_takes_over_another_projects_deployments(tmp_path, prefect_ui):
+    from prefect import get_client
+
+    from paretofuse.engine.services.server import server_for_run
+
+    voices = project(tmp_path / "voices")
+    ours, theirs = (plan(voices, "name=served", store=tmp_path / each) for each in "ab")
+    for job in ours, theirs:
+        name_claim(job).make()
+    with server_for_run() as server, server.connected(), get_client(sync_client=True) as client:
+        name, tag = deployment_identity(ours)
+        client.create_deployment(client.create_flow_from_name("train"), name, tags=[tag])
+        assert deployment_identity(ours) == ("served", tag)
+        assert deployment_identity(theirs)[0].startswith("served-")

@@ -67,3 +67,13 @@ def test_both_sequence_learners_on_japanese_vowels(corpora, launch):
     overrides = beside(corpora, "japanese-vowels", lpc="frames.csv")
     cells = launch(EXAMPLES / "vowels-sequences.toml", by=sweep, overrides=overrides).cells
     assert (cells["accuracy"] >= 0.95).tolist() == [True, True]
+
+
+def test_eeg_with_ecg_on_real_recordings(corpora, launch):
+    folder = corpora / "eeg-arithmetic"
+    result = launch(
+        EXAMPLES / "eeg-ecg.toml", overrides={"corpus.manifest": folder / "manifest.csv"}
+    )
+    assert result.uar == pytest.approx(0.69, abs=0.04)
+    labelled = load_model(f"{result.out}/model").predict(folder / "Subject00_1.edf")
+    assert labelled.modalities_used.tolist() == ["ecg+eeg"]

@@ -1,16 +1,19 @@
-"""Unit tests run experiments in their own process, and start no service."""
+"""Unit tests start no service and read no real corpus, so these fixtures fail here.
+
+Those that build on them, such as `launch`, `prefect_ui` and `bucket`, fail too.
+"""
 
 import pytest
 
-from paretofuse.testing.inline import run_inline
+
+def _refuse(request):
+    pytest.fail(
+        f"A unit test cannot use `{request.fixturename}`. Run experiments with `inline`, "
+        "or move the test to tests/integration or tests/system."
+    )
 
 
-@pytest.fixture(scope="session")
-def inline(tmp_path_factory):
-    """`run_inline` or `sweep_inline`, by default with a new store and a new folder of results."""
-
-    def inline(experiment, store=None, by=run_inline, **options):
-        folder = tmp_path_factory.mktemp("run")
-        return by(experiment, store=store or folder / "store", **({"out": folder / "out"} | options))
-
-    return inline
+ui_output, scheduler, s3, corpora = (
+    pytest.fixture(_refuse, scope="session", name=name)
+    for name in ("ui_output", "scheduler", "s3", "corpora")
+)

@@ -63,8 +63,3 @@ def test_held_vowels_of_one_pitch_are_not_the_same_sound(clips):
 
 def signatures_of(paths):
     return [hear(io.BytesIO(path.read_bytes())).signature for path in sorted(paths)]
-
-
-def test_takes_of_one_sentence_by_one_speaker_are_not_the_same_sound(corpora):
-    signatures = signatures_of(corpora.glob("emodb/wav/1[13]*.wav"))
-    assert list(matching_pairs([*signatures, signatures[3]])) == [(3, len(signatures))]

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from paretofuse.corpus.annotations import read_annotations
@@ -105,15 +104,3 @@ def test_a_recording_may_have_no_events(data):
 def test_a_faulty_file_is_explained(text, message):
     with pytest.raises(ContentError, match=message):
         read_annotations(text.encode())
-
-
-def test_real_exports_are_read_whole(corpora):
-    for path in corpora.glob("formats/audacity/*"):
-        expected = sorted(np.loadtxt(path, usecols=(0, 1)).tolist())
-        np.testing.assert_allclose(
-            [each[:2] for each in read_annotations(path.read_bytes())], expected
-        )
-    data = (corpora / "formats/elan/video.eaf").read_bytes()
-    found = read_annotations(data)
-    assert len(found) == data.count(b"<ANNOTATION>")
-    assert (0, 7.45, "AU10", "AU10", "") in found

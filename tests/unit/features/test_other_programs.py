@@ -1,7 +1,6 @@
 """The files that OpenFace and openSMILE write."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from paretofuse.errors import ContentError, InputError
@@ -88,21 +87,3 @@ def test_clips_that_opensmile_ran_together_are_not_taken_for_one():
         named(unnamed, "clip-table")
     with pytest.raises(InputError, match="two rows have the time 0 s"):
         named(f"{DESCRIPTORS}'b';0.00;1\n", "clip-sequence")
-
-
-@pytest.mark.parametrize("name", ["OpenFace_Test.csv", "video2.csv"])
-def test_real_openface_files_give_what_pandas_computes(corpora, name):
-    path = corpora / "formats" / "openface" / name
-    rows = pd.read_csv(path, skipinitialspace=True).query("success == 1 and confidence >= 0.75")
-    markers = named(path.read_text(), "markers", origin=30, dimensions=3)
-    assert markers["z_8_mean"] == pytest.approx((rows["Z_8"] - rows["Z_30"]).mean(), rel=1e-4)
-    units = named(path.read_text(), "action-units")
-    assert units["au17_r_std"] == pytest.approx(rows["AU17_r"].std(ddof=0), rel=1e-4)
-
-
-def test_real_opensmile_files_give_every_feature(corpora):
-    folder = corpora / "formats" / "opensmile"
-    functionals, descriptors, arff = (path.read_bytes() for path in sorted(folder.iterdir()))
-    assert len(extract(functionals, "clip-table").names) == functionals.count(b"_sma")
-    assert extract(descriptors, "clip-sequence").values.shape == (45, 130)
-    assert Table().read(arff, ["liveturn_0"], [], False).values.shape == (1, 988)

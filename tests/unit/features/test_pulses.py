@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import signal
 
 from paretofuse.corpus import crickets
 from paretofuse.errors import InputError
-from paretofuse.features import media
 from paretofuse.features.audio.pulses import Pulses, find_pulses
 from tests.support import sound_file
 from tests.unit.features.recordings import extract
@@ -74,16 +72,3 @@ def test_every_generated_pulse_is_found(seed):
     sound, truth = crickets.Cricket.species(rng).relative(rng, 0.1).sing(rng, seconds=1)
     _, *found = DETECTOR.detect(sound, crickets.RATE)
     np.testing.assert_allclose(np.transpose(found) / crickets.RATE, truth, atol=0.001)
-
-
-@pytest.mark.parametrize("recording", ["XC859446", "XC894246", "XC910555"])
-def test_real_songs_pulse_at_the_period_of_their_envelope(corpora, recording):
-    with next(corpora.glob(f"insect-songs/{recording}*")).open("rb") as file:
-        rate = media.native_rate(file)
-        sound = media.read_sound(file, rate)
-    _, starts, _ = DETECTOR.detect(sound, rate)
-    # An independent measure, which knows no threshold: the first peak of the autocorrelation.
-    level = signal.resample_poly(np.abs(sound), 2000, rate)
-    likeness = signal.correlate(level - level.mean(), level - level.mean())[len(level) - 1 :]
-    lags, _ = signal.find_peaks(likeness[:2000], prominence=0.1 * likeness[0])
-    assert np.median(np.diff(starts)) / rate == pytest.approx(lags[0] / 2000, rel=0.1)

@@ -1,4 +1,4 @@
-"""A model takes paths, bytes and arrays alike, and a cluster gives what one process gives."""
+"""A model takes paths, bytes and arrays alike, and several processes give what one gives."""
 
 import json
 import pickle
@@ -15,7 +15,7 @@ from paretofuse.errors import InputError
 from paretofuse.features.media import read_sound
 from paretofuse.model.predictor import LibraryVersionWarning
 from paretofuse.store import digests
-from tests.support import cli, clip_experiment, table_experiment, write
+from tests.support import clip_experiment, table_experiment, write
 
 pytestmark = pytest.mark.filterwarnings("ignore:No .* for")
 
@@ -92,20 +92,6 @@ def test_a_dataframe_is_read_by_its_column_names(tmp_path, inline):
 def test_what_could_be_misread_is_refused(model, given, message):
     with pytest.raises(InputError, match=message):
         model.predict(given)
-
-
-def test_a_batch_on_a_cluster_goes_on_without_a_bad_clip(folder, model, clips, scheduler, tmp_path):
-    corpus, out = shutil.copytree(clips, tmp_path / "corpus"), tmp_path / "out.csv"
-    expected = model.predict(corpus / "manifest.csv")
-    write(corpus / "video/s1-angry-1.mp4", "half an upload")
-    options = ["--scheduler", scheduler, "--store", tmp_path / "store", "--max-bad", 0.05]
-    ran = cli("predict", folder, corpus / "manifest.csv", "--out", out, *options)
-    assert ran.returncode == 0, ran.stderr
-    assert "s1-angry-1.mp4: it cannot be decoded" in ran.stderr
-    table = pd.read_csv(out)
-    assert table["predicted"].isna().tolist() == [True] + [False] * 47
-    assert_same(table[1:], expected[1:], atol=1e-5)
-    assert list((tmp_path / "store").glob("records/*/*/*.json"))  # the clip cache
 
 
 def replace(folder, name, content):

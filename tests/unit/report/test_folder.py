@@ -24,11 +24,6 @@ from paretofuse.store import digests, documents, files
 from tests.support import write
 
 
-@pytest.fixture(params=["folder", "s3"])
-def out(request, tmp_path):
-    return f"{tmp_path if request.param == 'folder' else request.getfixturevalue('bucket')}/out"
-
-
 def contents(folder):
     paths = {entry.url[len(folder) + 1 :] for entry in files.entries(folder, deep=True)}
     return {path: files.read(f"{folder}/{path}") for path in paths if not path.startswith(".")}
@@ -50,33 +45,85 @@ def claim(asked, name="study"):
         return url
 
 
-@pytest.mark.parametrize("path", ["predictions.csv", "summary.json", "model/README.md", "model"])
-def test_a_users_file_is_refused_at_the_start_and_nothing_is_added(out, path):
-    files.write(f"{out}/{path}", b"mine")
-    with pytest.raises(InputError, match=f"would be lost: {path}"):
-        claim(out)
-    assert [entry.url for entry in files.entries(out, deep=True)] == [f"{out}/{path}"]
+class TestResultsFolder:
+    """The integration tests repeat these on S3."""
 
+    @pytest.fixture
+    def out(self, tmp_path):
+        return f"{tmp_path}/out"
 
-def test_a_rerun_replaces_its_own_results_and_no_other_file(out):
-    theirs = {"notes.txt": b"x", "model/weights.pt": b"x", "figures/copy.svg": b"old"}
-    for path, data in theirs.items():
-        files.write(f"{out}/{path}", data)
-    run(out, b"old", "figures/a.svg", "figures/b.svg", "sweep.csv")
-    files.write(f"{out}/figures/b.svg", b"edited")
-    run(out, b"new", "tables/a.csv")
-    assert contents(out) == theirs | {"figures/b.svg": b"edited"} | results(b"new", "tables/a.csv")
+    @pytest.mark.parametrize(
+        "path", ["predictions.csv", "summary.json", "model/README.md", "model"]
+    )
+    def test_a_users_file_is_refused_at_the_start_and_nothing_is_added(self, out, path):
+        files.write(f"{out}/{path}", b"mine")
+        with pytest.raises(InputError, match=f"would be lost: {path}"):
+            claim(out)
+        assert [entry.url for entry in files.entries(out, deep=True)] == [f"{out}/{path}"]
 
+    def test_a_rerun_replaces_its_own_results_and_no_other_file(self, out):
+        theirs = {"notes.txt": b"x", "model/weights.pt": b"x", "figures/copy.svg": b"old"}
+        for path, data in theirs.items():
+            files.write(f"{out}/{path}", data)
+        run(out, b"old", "figures/a.svg", "figures/b.svg", "sweep.csv")
+        files.write(f"{out}/figures/b.svg", b"edited")
+        run(out, b"new", "tables/a.csv")
+        assert contents(out) == theirs | {"figures/b.svg": b"edited"} | results(
+            b"new", "tables/a.csv"
+        )
 
-def test_an_edited_result_is_kept_even_if_it_is_edited_during_the_run(out):
-    run(out, b"old")
-    with claimed_folder(out, "study", RUN_FILES):
-        files.write(f"{out}/predictions.csv", b"corrected")
-        with pytest.raises(InputError, match=r"predictions\.csv"), for_writing(out) as folder:
-            folder.replace("study", results(b"new"))
-    with pytest.raises(InputError, match="made or edited"):
-        claim(out)
-    assert contents(out) == results(b"old") | {"predictions.csv": b"corrected"}
+    def test_an_edited_result_is_kept_even_if_it_is_edited_during_the_run(self, out):
+        run(out, b"old")
+        with claimed_folder(out, "study", RUN_FILES):
+            files.write(f"{out}/predictions.csv", b"corrected")
+            with pytest.raises(InputError, match=r"predictions\.csv"), for_writing(out) as folder:
+                folder.replace("study", results(b"new"))
+        with pytest.raises(InputError, match="made or edited"):
+            claim(out)
+        assert contents(out) == results(b"old") | {"predictions.csv": b"corrected"}
+
+    def test_a_folder_is_one_experiments_from_the_start_of_its_run(self, out):
+        with (
+            claimed_folder(out, "study", RUN_FILES),
+            pytest.raises(InputError, match="another folder"),
+        ):
+            claim(out, "other")
+        assert not files.names_in(out)
+        run(out, b"old")
+        with pytest.raises(InputError, match="results of the experiment 'study'"):
+            claim(out, "other")
+        with pytest.raises(InputError, match="results of the experiment 'study'"):
+            check_evaluation_folder(out)
+
+    def test_results_without_a_ledger_are_replaced_and_a_copy_is_kept(self, out):
+        summary = json.dumps(
+            {"name": "study", "protocol": "3 folds", "stages_computed": 9}
+        ).encode()
+        for path, data in (
+            results(b"perhaps edited", "figures/a.svg") | {"summary.json": summary}
+        ).items():
+            files.write(f"{out}/{path}", data)
+        figure = ["figures/a.svg", digests.of_bytes(b"perhaps edited")]
+        documents.write(f"{out}/.exhibits.json", {"written": [figure]})
+        run(out, b"new")
+        assert contents(out) == results(b"new")
+        assert files.read(f"{out}/.earlier/predictions.csv") == b"perhaps edited"
+
+    def test_predictions_replace_only_unedited_predictions(self, out):
+        url = f"{out}/new.csv"
+        table = pd.DataFrame(
+            {"id": ["1"], "predicted": "a", "p_a": 0.9, "modalities_used": "voice"}
+        )
+        write_predictions(url, table)
+        write_predictions(url, table.assign(p_a=0.8))
+        files.write(url, files.read(url).replace(b",a,0.8", b",b,0.8"))
+        with pytest.raises(InputError, match="changed since it was written"):
+            check_replaceable(url)
+        files.write(f"{out}/copy.csv", files.read(url))
+        check_replaceable(f"{out}/copy.csv")
+        files.write(f"{out}/copy.csv", b"id,predicted,my_verdict\n1,a,wrong\n")
+        with pytest.raises(InputError, match="other data"):
+            check_replaceable(f"{out}/copy.csv")
 
 
 def test_a_figure_goes_beside_a_users_file_of_its_name(tmp_path):
@@ -87,17 +134,6 @@ def test_a_figure_goes_beside_a_users_file_of_its_name(tmp_path):
     mine.unlink()
     run(out, b"third", "figures/a.svg")
     assert contents(out) == results(b"third", "figures/a.svg")
-
-
-def test_a_folder_is_one_experiments_from_the_start_of_its_run(out):
-    with claimed_folder(out, "study", RUN_FILES), pytest.raises(InputError, match="another folder"):
-        claim(out, "other")
-    assert not files.names_in(out)
-    run(out, b"old")
-    with pytest.raises(InputError, match="results of the experiment 'study'"):
-        claim(out, "other")
-    with pytest.raises(InputError, match="results of the experiment 'study'"):
-        check_evaluation_folder(out)
 
 
 def test_runs_that_start_together_get_folders_of_their_own(tmp_path, monkeypatch):
@@ -119,19 +155,6 @@ def test_an_evaluation_replaces_only_an_unedited_evaluation(tmp_path):
     write(tmp_path / "predictions.csv", "corrected")
     with pytest.raises(InputError, match=r"predictions\.csv"):
         check_evaluation_folder(out)
-
-
-def test_results_without_a_ledger_are_replaced_and_a_copy_is_kept(out):
-    summary = json.dumps({"name": "study", "protocol": "3 folds", "stages_computed": 9}).encode()
-    for path, data in (
-        results(b"perhaps edited", "figures/a.svg") | {"summary.json": summary}
-    ).items():
-        files.write(f"{out}/{path}", data)
-    figure = ["figures/a.svg", digests.of_bytes(b"perhaps edited")]
-    documents.write(f"{out}/.exhibits.json", {"written": [figure]})
-    run(out, b"new")
-    assert contents(out) == results(b"new")
-    assert files.read(f"{out}/.earlier/predictions.csv") == b"perhaps edited"
 
 
 @pytest.mark.parametrize("fault", ["interrupt", "kill"])
@@ -176,21 +199,6 @@ def test_a_full_disk_leaves_the_earlier_results(tmp_path, monkeypatch):
     with pytest.raises(StorageError):
         run(out, b"new")
     assert contents(out) == results(b"old")
-
-
-def test_predictions_replace_only_unedited_predictions(out):
-    url = f"{out}/new.csv"
-    table = pd.DataFrame({"id": ["1"], "predicted": "a", "p_a": 0.9, "modalities_used": "voice"})
-    write_predictions(url, table)
-    write_predictions(url, table.assign(p_a=0.8))
-    files.write(url, files.read(url).replace(b",a,0.8", b",b,0.8"))
-    with pytest.raises(InputError, match="changed since it was written"):
-        check_replaceable(url)
-    files.write(f"{out}/copy.csv", files.read(url))
-    check_replaceable(f"{out}/copy.csv")
-    files.write(f"{out}/copy.csv", b"id,predicted,my_verdict\n1,a,wrong\n")
-    with pytest.raises(InputError, match="other data"):
-        check_replaceable(f"{out}/copy.csv")
 
 
 def test_predictions_do_not_take_the_place_of_a_pipe(tmp_path):

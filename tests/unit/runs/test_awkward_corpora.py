@@ -1,7 +1,6 @@
 """Missing modalities, rare classes and users' text, on feature tables."""
 
 import html
-import socket
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from paretofuse import load_model
-from paretofuse.errors import InputError, ServiceError
+from paretofuse.errors import InputError
 from paretofuse.model.predictor import MissingModalityWarning
-from tests.support import cli, edit_table, table_experiment, write
+from tests.support import edit_table, say, table_experiment, write
 
 
 def test_the_baseline_is_logistic_regression_and_the_product_rule(tmp_path, inline):
@@ -47,8 +46,8 @@ def test_predict_labels_every_row_of_several_tables_and_writes_over_none(tmp_pat
     assert used.tolist() == ["left", *["left+right"] * 4, "right", "right"]
 
     before = (tmp_path / "left.csv").read_text()
-    ran = cli("predict", folder, tmp_path / "manifest.csv", "--out", tmp_path / "left.csv")
-    assert "holds other data" in ran.stderr
+    with pytest.raises(InputError, match="holds other data"):
+        say("predict", folder, tmp_path / "manifest.csv", "--out", tmp_path / "left.csv")
     assert (tmp_path / "left.csv").read_text() == before
     edit_table(paths[0], lambda rows: rows.drop(columns="left_2"))
     with pytest.raises(InputError, match=r"monday\.csv: it has no column left_2"):
@@ -90,7 +89,7 @@ def test_users_text_stays_text_in_the_page_and_the_spreadsheet(tmp_path, inline)
     assert "<b>" not in page
     written = pd.read_csv(Path(result.out, "predictions.csv"), dtype=str)
     assert set(written.truth) == set(labels.values()) - {"=1+1"} | {"'=1+1"}
-    assert labels["d"] in cli("check", experiment).stdout
+    assert labels["d"] in say("check", experiment)
 
 
 def test_unasked_a_run_never_writes_over_other_files(tmp_path, inline, monkeypatch):
@@ -101,12 +100,3 @@ def test_unasked_a_run_never_writes_over_other_files(tmp_path, inline, monkeypat
     mine = write(tmp_path / "out-c/summary.json", "mine")
     assert Path(inline(experiment, store, out=None, overrides={"name": "c"}).out).name == "out-c-2"
     assert mine.read_text() == "mine"
-
-
-def test_a_scheduler_that_does_not_answer_is_named(tmp_path, inline, monkeypatch):
-    monkeypatch.setattr("paretofuse.engine.dask.pool.CONNECT_LIMIT", 0.5)
-    with socket.socket() as silent:
-        silent.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        with pytest.raises(ServiceError, match=f"No Dask scheduler answers at {address}"):
-            inline(table_experiment(tmp_path), scheduler=address)

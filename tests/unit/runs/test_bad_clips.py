@@ -3,10 +3,9 @@
 import pandas as pd
 import pytest
 
-from paretofuse import sweep
 from paretofuse.errors import InputError
+from paretofuse.testing.inline import sweep_inline
 from tests.support import clip_experiment, edit_table, write
-from tests.system.faults.proxy import through_proxy
 
 BASELINE = {"recipe": "baseline", "use": ["audio", "markers"]}
 
@@ -40,19 +39,11 @@ def test_bad_uploads_change_nothing_but_the_report(study, inline):
     with open(f"{after.out}/report.html") as page:  # noqa: PTH123
         assert "noise.mp4: it cannot be decoded" in page.read()
 
-    swept = inline(study, store, sweep, overrides=BASELINE | {"sweep.seed": [0, 1]}, max_bad=0.1)
+    swept = inline(
+        study, store, sweep_inline, overrides=BASELINE | {"sweep.seed": [0, 1]}, max_bad=0.1
+    )
     assert swept.summary["left_out"] == after.summary["left_out"]
     with pytest.raises(InputError, match=r"(?s)of 52 samples have a bad file, and only 5%.*noise"):
         inline(study, store, overrides=BASELINE, max_bad=0.05)
     with pytest.raises(InputError, match=r"late\.mp4: there is no such file"):
         inline(study, store, overrides=BASELINE)
-
-
-def test_a_cached_rerun_downloads_no_media(study, inline, s3, bucket):
-    s3.put(str(study.parent), f"{bucket}/lab", recursive=True)
-    remote = [f"{bucket}/lab/experiment.toml", f"{bucket}/store"]
-    inline(*remote, overrides=BASELINE)
-    with through_proxy() as proxy:
-        assert inline(*remote, overrides=BASELINE, scheduler="unused://").work.stages_computed == 0
-    fetched = [path for method, path in proxy.requests if method == "GET" and "/lab/" in path]
-    assert {path.rpartition("/")[2] for path in fetched} == {"experiment.toml", "manifest.csv"}

@@ -1,8 +1,4 @@
-"""Face streams and biosignals, from their files to a saved model."""
-
-from pathlib import Path
-
-import pytest
+"""Face streams, from their files to a saved model."""
 
 from paretofuse import load_model
 from paretofuse.api.launch import make_request
@@ -11,8 +7,6 @@ from paretofuse.features.video.faces import FaceFinder
 from paretofuse.features.video.regions import REGIONS
 from tests.support import planned_run, tone, write
 from tests.unit.features.recordings import PORTRAIT, face_clip
-
-EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 def test_twelve_face_streams_cost_one_search_for_faces(tmp_path, inline, monkeypatch):
@@ -38,13 +32,3 @@ def test_twelve_face_streams_cost_one_search_for_faces(tmp_path, inline, monkeyp
     monkeypatch.setattr(FaceFinder, "all", lambda *both: searches.append(1) or search(*both))
     assert load_model(f"{result.out}/model").predict(tmp_path / "1.mp4").predicted[0] == "right"
     assert len(searches) == 3  # its frames
-
-
-def test_eeg_with_ecg_on_real_recordings(corpora, inline):
-    folder = corpora / "eeg-arithmetic"
-    result = inline(
-        EXAMPLES / "eeg-ecg.toml", overrides={"corpus.manifest": folder / "manifest.csv"}
-    )
-    assert result.uar == pytest.approx(0.69, abs=0.04)
-    labelled = load_model(f"{result.out}/model").predict(folder / "Subject00_1.edf")
-    assert labelled.modalities_used.tolist() == ["ecg+eeg"]

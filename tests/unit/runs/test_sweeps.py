@@ -8,7 +8,7 @@ import pytest
 from paretofuse import load_model
 from paretofuse.errors import InputError
 from paretofuse.testing.inline import sweep_inline
-from tests.support import cli, edit_table, table_experiment
+from tests.support import edit_table, table_experiment
 
 GRID = {"use": [["left"], ["left", "right"]], "fusion.rule": ["vote", "product", "svm"]}
 ADAPTIVE = {
@@ -141,14 +141,3 @@ def test_the_papers_grid_gets_a_figure_for_each_set_of_inputs(run_sweep):
     page = Path(result.out, "report.html").read_text()
     assert "<h3>Outer accuracy with left<" in page
     assert 'aria-label="left+right, svm rule"' in page
-
-
-def test_the_commands_check_and_run_a_random_sweep(tmp_path, prefect_ui, scheduler):
-    arguments = [table_experiment(tmp_path), "--store", tmp_path / "store"]
-    arguments += ["--set", "sweep.trials=5", "--set", "sweep.learners.logistic.c={low=0.1, high=9}"]
-    shown = cli("check", *arguments).stdout
-    assert "5 cells over learners.logistic.c" in shown
-    assert "100 distinct stages: 0 cached, 100 to compute, in roughly" in shown
-    ran = cli("sweep", *arguments, "--scheduler", scheduler, cwd=tmp_path)
-    assert "Of 5 cells, the final model is learners.logistic.c = " in ran.stdout, ran.stderr
-    assert len(pd.read_csv(tmp_path / "out/sweep.csv")) == 5

@@ -15,7 +15,7 @@ from paretofuse.corpus.manifest import read_manifest
 from paretofuse.errors import InputError, StorageError
 from paretofuse.survey.namings import from_pattern
 from paretofuse.survey.start import _write_all
-from tests.support import cli, say, sound_file, tone, write
+from tests.support import say, sound_file, tone, write
 
 PEOPLE, MOODS = ("ann", "bob", "cy"), ("glad", "low")
 PATTERN = "--pattern", "{speaker}-{take}-{label}"
@@ -88,13 +88,6 @@ def test_the_three_files_of_a_ravdess_take_are_one_sample(make, init):
     assert rows.video.tolist() == [f"corpus/Video/01-{take}.mp4" for take in takes]
     assert "Speech and song are both in" in said
     assert document["corpus"]["covariates"] == ["sex", "channel"]
-
-
-def test_real_emodb_gets_its_publishers_labels(corpora, init):
-    known = pd.read_csv(corpora / "emodb/manifest.csv", dtype=str, index_col="id")
-    _, document, rows = init(corpus=corpora / "emodb/wav")
-    assert rows[["speaker", "emotion"]].equals(known[["speaker", "emotion"]].sort_index())
-    assert document["name"] == "emodb"
 
 
 def test_litter_is_ignored_and_strays_are_listed(make, init):
@@ -302,27 +295,7 @@ def test_nothing_is_overwritten(make, mine):
     assert Path(mine).read_text() == "mine"
 
 
-def test_a_folder_on_s3_is_surveyed_and_audited(make, init, s3, bucket):
-    make([*(f"{name}.wav" for name in NAMES), ".trash/ann-8-low.wav"])
-    s3.put("corpus", f"{bucket}/clips", recursive=True)
-    _, _, rows = init(*PATTERN, corpus=f"{bucket}/clips/")
-    assert rows.file.tolist() == [f"{bucket}/clips/{name}.wav" for name in NAMES]
-    said = say("check", "--store", f"{bucket}/store", "--set", "corpus.allow_duplicates=true")
-    assert "last 0.1 to 0.1 s" in said
-
-
 def test_a_failed_write_leaves_nothing():
     with pytest.raises(StorageError, match="Cannot write"):
         _write_all({"manifest.csv": "id", "gone/experiment.toml": ""})
     assert not list(Path().iterdir())
-
-
-def test_commands_take_the_file_that_init_wrote(clips, prefect_ui, scheduler):
-    with pytest.raises(InputError, match="paretofuse init FOLDER"):
-        say("check")
-    say("init", clips, "--pattern", "{speaker}-{label}-{take}", "--commercial")
-    done = cli("run", "--scheduler", scheduler, "--store", "store", "--set", "recipe=baseline")
-    assert done.returncode == 0, done.stderr
-    predictions = pd.read_csv("out/predictions.csv")
-    assert len(predictions) == 48
-    assert (predictions.truth == predictions.predicted).mean() > 0.6

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from paretofuse.api.launch import make_request
-from paretofuse.api.serving import deployment_identity
 from paretofuse.errors import InputError
 from paretofuse.runs.claims import name_claim
 from paretofuse.runs.plans import plan_extraction
@@ -132,18 +131,3 @@ def test_large_corpora_are_recognised_from_their_sketches():
     assert corpus(2000).shares_data(corpus(20_000))
     assert corpus(2000).shares_data(corpus(1000, 3000))
     assert not corpus(2000).shares_data(corpus(1990, 4000))
-
-
-def test_serving_never_takes_over_another_projects_deployments(tmp_path, voices, prefect_ui):
-    from prefect import get_client
-
-    from paretofuse.engine.services.server import server_for_run
-
-    ours, theirs = (plan(voices, "name=served", store=tmp_path / each) for each in "ab")
-    for job in ours, theirs:
-        name_claim(job).make()
-    with server_for_run() as server, server.connected(), get_client(sync_client=True) as client:
-        name, tag = deployment_identity(ours)
-        client.create_deployment(client.create_flow_from_name("train"), name, tags=[tag])
-        assert deployment_identity(ours) == ("served", tag)
-        assert deployment_identity(theirs)[0].startswith("served-")

@@ -6,12 +6,18 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.integration.test_prefect_ui import QUIET
-from tests.support import program
+from tests.support import AWKWARD_LABELS, awkward_experiment, program
 
 CLIPPED_TEXTS = """texts => texts.filter(text => {
     const own = text.getBoundingClientRect(), sheet = text.ownerSVGElement.getBoundingClientRect();
     return own.left < sheet.left - 1 || own.right > sheet.right + 1 || own.bottom > sheet.bottom + 1
 }).map(text => text.textContent)"""
+
+
+@pytest.fixture(scope="module")
+def auto(tmp_path_factory, inline):
+    experiment = awkward_experiment(tmp_path_factory.mktemp("report"))
+    return inline(experiment, overrides={"recipe": "auto", "name": "<b>A & B</b>"})
 
 
 @pytest.fixture
@@ -24,7 +30,8 @@ def page():
         browser.close()
 
 
-def test_the_page_stands_alone_fits_any_screen_and_shows_labels_as_text(auto, labels, page):
+def test_the_page_stands_alone_fits_any_screen_and_shows_labels_as_text(auto, page):
+    labels = list(AWKWARD_LABELS.values())
     asked, report = [], Path(auto.out, "report.html")
     page.on("request", lambda request: asked.append(request.url))
     page.goto(report.as_uri())
