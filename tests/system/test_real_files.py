@@ -11,7 +11,7 @@ from scipy import signal
 from paretofuse.audit.signatures import matching_pairs
 from paretofuse.corpus.annotations import read_annotations
 from paretofuse.features import media
-from paretofuse.features.table import Table
+from paretofuse.features.tables.joined import Table
 from tests.support import say
 from tests.unit.audit.test_measures import signatures_of
 from tests.unit.features.test_other_programs import extract, named
