@@ -8,7 +8,7 @@ from contextlib import chdir
 
 from benchmarks.bench import timed
 from paretofuse import load_model, run
-from paretofuse.corpus.synthetic import write_corpus
+from paretofuse.testing.synthetic import write_corpus
 
 SPEAKERS, TAKES = 10, (12, 120)
 EXPERIMENT = """

@@ -8,11 +8,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.bench import seven_classes, timed
 from paretofuse.corpus.crickets import write_crickets
-from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings
 from paretofuse.features.extraction import InMemory, extract_file
 from paretofuse.fusion.catalog import RULES
 from paretofuse.learners.catalog import LEARNERS
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import tone
 from tests.unit.features.recordings import HEAD_AND_BODY, built, edf_file, heartbeats, moving
 from tests.unit.fusion.members import build, noisy_members

@@ -151,7 +151,7 @@ def bucket(s3):
 @pytest.fixture(scope="session")
 def clips(tmp_path_factory):
     """A synthetic corpus: 4 speakers, 4 emotions, 3 takes. Copy it before changing it."""
-    from paretofuse.corpus.synthetic import write_corpus
+    from paretofuse.testing.synthetic import write_corpus
 
     folder = tmp_path_factory.mktemp("clips") / "corpus"
     write_corpus(str(folder), speakers=4, takes=3)
@@ -161,7 +161,7 @@ def clips(tmp_path_factory):
 @pytest.fixture(scope="session")
 def new_clips(tmp_path_factory):
     """Two speakers who are not in `clips`."""
-    from paretofuse.corpus.synthetic import write_corpus
+    from paretofuse.testing.synthetic import write_corpus
 
     folder = tmp_path_factory.mktemp("new")
     write_corpus(str(folder), speakers=2, takes=3, seed=1)

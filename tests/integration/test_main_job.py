@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from paretofuse import load_model
-from paretofuse.corpus.synthetic import EMOTIONS
 from paretofuse.errors import InputError
 from paretofuse.store.artifacts import Store
+from paretofuse.testing.synthetic import EMOTIONS
 from tests.support import cli, clip_experiment, edit_table, write
 from tests.unit.model.test_predicting import assert_same
 

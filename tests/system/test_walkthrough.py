@@ -18,7 +18,7 @@ STUDY = CLIP_EXPERIMENT.replace('"clips"', '"study"').replace('"paper"', '"basel
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory, clips, prefect_ui, scheduler):
     """Three versions of a model, two runs' results, and another corpus."""
-    from paretofuse.corpus.synthetic import write_corpus
+    from paretofuse.testing.synthetic import write_corpus
 
     folder = tmp_path_factory.mktemp("lab")
     shutil.copytree(clips, folder / "corpus")

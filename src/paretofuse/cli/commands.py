@@ -42,8 +42,8 @@ def demo(
     workers: Workers = None,
 ) -> None:
     """Run the whole pipeline on a small synthetic corpus."""
-    from paretofuse.corpus.synthetic import DESCRIPTION, write_demo
     from paretofuse.report.folder import check_demo_folder
+    from paretofuse.testing.synthetic import DESCRIPTION, write_demo
 
     check_demo_folder(out)
     print(DESCRIPTION, flush=True)

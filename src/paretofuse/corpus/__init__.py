@@ -1,1 +1,1 @@
-"""Users' tables and manifests, and the synthetic corpus of the demo."""
+"""Reading users' manifests, tables, signals and annotations."""

@@ -17,8 +17,8 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from paretofuse.corpus.synthetic import write_corpus
 from paretofuse.engine.services.local_server import NO_TELEMETRY, user_interface
+from paretofuse.testing.synthetic import write_corpus
 from tests.support import CLIP_EXPERIMENT, command, settings, wait_for, write
 from tests.system.faults.cluster import Cluster
 from tests.system.faults.conftest import Outcome

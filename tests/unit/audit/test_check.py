@@ -16,9 +16,9 @@ from typer.testing import CliRunner
 from paretofuse.api.launch import make_request
 from paretofuse.audit import probes
 from paretofuse.cli.commands import app
-from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.errors import InputError
 from paretofuse.features import media
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import clip_experiment, edit_table, planned_run, say, settings, sound_file, write
 
 EXPERIMENT = """

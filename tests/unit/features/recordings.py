@@ -7,11 +7,11 @@ import edfio
 import numpy as np
 from skimage.data import astronaut
 
-from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.extraction import InMemory, extract_file
 from paretofuse.inputs.resolver import Resolver
 from paretofuse.store.artifacts import Store
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import tone
 
 PORTRAIT = cv2.cvtColor(astronaut(), cv2.COLOR_RGB2GRAY)

@@ -5,8 +5,8 @@ import io
 import numpy as np
 import pytest
 
-from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.weights import SPEECH, VISION
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import sound_file, tone
 from tests.unit.features.models import LAYERS, WIDTH
 from tests.unit.features.recordings import built, extract, face_clip

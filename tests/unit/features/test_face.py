@@ -5,7 +5,6 @@ from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 from skimage.registration import optical_flow_ilk
 
-from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.datasets import derive, stack, unstack
 from paretofuse.features.video.regions import (
@@ -14,6 +13,7 @@ from paretofuse.features.video.regions import (
     optical_flow,
     orientation_histograms,
 )
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import tone
 from tests.unit.features.recordings import HEAD_AND_BODY, PORTRAIT, extract, face_clip, moving
 

@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.extraction import extract_file
 from paretofuse.features.video.faces import FaceFinder, Frames, frame_positions, steady_boxes
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import sound_file, tone, write
 from tests.unit.features.recordings import PORTRAIT
 

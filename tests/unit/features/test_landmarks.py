@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.errors import WeightsError
 from paretofuse.features.video.landmarks import SIDE, View
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import tone, write
 from tests.unit.features.models import CIRCLE, save_mesh
 from tests.unit.features.recordings import HEAD_AND_BODY, built, extract, face_clip

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.errors import ContentError
 from paretofuse.features import media
 from paretofuse.features.extraction import extract_file
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import sound_file, tone, write
 from tests.unit.features.recordings import built, extract
 

@@ -8,9 +8,9 @@ import pytest
 
 from paretofuse import load_model
 from paretofuse.api.launch import make_request
-from paretofuse.corpus.synthetic import write_corpus
 from paretofuse.model.member import member_profiles
 from paretofuse.store import codec
+from paretofuse.testing.synthetic import write_corpus
 from paretofuse.values import Tested as FittedAndTested
 from tests.support import clip_experiment, edit_table, planned_run, table_experiment
 

@@ -11,9 +11,9 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from paretofuse import load_model
-from paretofuse.corpus.synthetic import EMOTIONS
 from paretofuse.errors import InputError
 from paretofuse.model.predictor import MissingModalityWarning
+from paretofuse.testing.synthetic import EMOTIONS
 from tests.support import clip_experiment, edit_table, say, write
 
 PROBABILITIES = [f"p_{emotion}" for emotion in EMOTIONS]

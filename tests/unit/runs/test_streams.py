@@ -2,9 +2,9 @@
 
 from paretofuse import load_model
 from paretofuse.api.launch import make_request
-from paretofuse.corpus.synthetic import encode_clip
 from paretofuse.features.video.faces import FaceFinder
 from paretofuse.features.video.regions import REGIONS
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import planned_run, tone, write
 from tests.unit.features.recordings import PORTRAIT, face_clip
 

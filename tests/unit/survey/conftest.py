@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from paretofuse.corpus.synthetic import encode_clip
+from paretofuse.testing.synthetic import encode_clip
 from tests.support import say, sound_file, tone, write
 
 MARKERS = "x_0,y_0,x_1,y_1\n1,2,3,4\n"
