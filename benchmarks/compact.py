@@ -17,16 +17,16 @@ from benchmarks.corpora import EMOBASE, clip_features, javanese_features
 from paretofuse.evaluation.folds import partition
 from paretofuse.evolution.catalog import ALGORITHMS
 from paretofuse.learners.kernel import KernelMachine
-from paretofuse.search.distillation import distil
+from paretofuse.search.distillation import Distillation
+from paretofuse.search.problem import solve
 
 SHARE, FOLDS, SEEDS = 0.1, 5, 3
 
 
 def distilled(generations):
     def choose(x, y, count, seed):
-        algorithm = ALGORITHMS.parse({"algorithm": "nsga2"}).build()
-        front = distil(x, y, algorithm, max_share=SHARE, generations=generations, seed=seed)
-        return np.flatnonzero(front.solutions[-1])
+        settings = ALGORITHMS.parse({"algorithm": "nsga2", "generations": generations})
+        return np.flatnonzero(solve(Distillation(x, y, SHARE), settings.evolution(seed)).chosen)
 
     return choose
 

@@ -14,11 +14,12 @@ from benchmarks.bench import seven_classes
 from benchmarks.corpora import javanese
 from benchmarks.search import GENERATIONS, POPULATION, hypervolume
 from paretofuse.evaluation.folds import inner_splits
-from paretofuse.evolution.nsga2 import Nsga2
+from paretofuse.evolution.catalog import Nsga2Settings
 from paretofuse.learners.holdout import Holdout
 from paretofuse.search import racing
-from paretofuse.search.fitness import subset_fitness
-from paretofuse.search.problems import select_features
+from paretofuse.search.feature_selection import FeatureSelection
+from paretofuse.search.problem import solve
+from paretofuse.search.wrappers import subset_fitness
 
 SEEDS, MARGINS = range(10), (np.inf, racing.STANDARD_ERRORS)
 
@@ -32,10 +33,9 @@ def one_search(splits, margin, seed):
         fits.extend(np.where(each[:, 0] == racing.GIVEN_UP, 1, 3).sum() for each in found)
         return found
 
-    race, budget = racing.Race(fan_out, 1), {"generations": GENERATIONS, "seed": seed}
-    front = select_features(
-        Nsga2(POPULATION), race, n_features=splits[0].x_train.shape[1], **budget
-    )
+    settings = Nsga2Settings(algorithm="nsga2", population=POPULATION, generations=GENERATIONS)
+    problem = FeatureSelection(splits[0].x_train.shape[1], racing.Race(fan_out, 1))
+    front = solve(problem, settings.evolution(seed))
     return hypervolume(front.solutions, front.scores), sum(fits)
 
 

@@ -61,7 +61,7 @@ def measure(bench, name, n_workers, cluster, flow, experiment, cells=1):
     overrides = {"sweep.seed": [*range(cells)]} if flow is sweep else {}
     with cluster as address, Client(address, timeout=60) as client:
         client.wait_for_workers(n_workers)
-        for module in "device", "stages.searches", "stages.members":  # as on a cluster in use
+        for module in "device", "search.wrappers", "pipeline.members":  # as on a cluster in use
             client.run(exec, f"import paretofuse.{module}", {})
         start = time.process_time()
         with get_task_stream(client) as stream:

@@ -17,6 +17,7 @@ from paretofuse.engine.graph import Key, Stage
 from paretofuse.engine.pool import Pool
 from paretofuse.engine.progress import Progress
 from paretofuse.engine.worker import Timed
+from paretofuse.search.fan_out import in_one_call, in_parts
 from paretofuse.store.checkpoints import Checkpoint
 from paretofuse.values import Floats, Front
 
@@ -59,8 +60,6 @@ class SearchRunner:
             self._under_way.remove(stage.key)
 
     def _run(self, stage: Stage) -> Tally:
-        from paretofuse.search.problems import in_parts  # a run with no search needs no pymoo
-
         assert stage.fitness
         score = partial(worker.score_candidates, self._context.store, stage.fitness)
         send = partial(self._pool.map, stage.step, priority=1, uses_torch=stage.uses_torch)
@@ -112,8 +111,6 @@ def _stretch(
     context: worker.Context, stage: Stage, tally: Tally, usual: float, longest: float
 ) -> Tally:
     """What a worker does with a search: at least one batch, and then more for some seconds."""
-    from paretofuse.search.problems import in_one_call
-
     assert stage.fitness
     score = partial(worker.score_candidates, context.store, stage.fitness)
     on_gpu = stage.uses_torch and worker.computes_on_gpu()

@@ -1,6 +1,6 @@
 """The search algorithms and their settings."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypedDict
 
 from pydantic import Field
 
@@ -9,6 +9,15 @@ from paretofuse.components import Catalog, Component
 Share = Annotated[float, Field(ge=0, le=1)]
 
 WRAPPERS = ("mlp", "knn", "ridge")
+
+
+class Evolution(TypedDict):
+    """One run of an algorithm, as JSON values that can enter a stage's key."""
+
+    algorithm: str
+    arguments: dict[str, Any]
+    generations: int
+    seed: int
 
 
 class SearchSettings(Component):
@@ -41,10 +50,14 @@ class SearchSettings(Component):
         0.1, gt=0, le=1, description="The most of a member's features that `compact` keeps."
     )
 
-    def budget(self) -> dict[str, Any]:
-        """What a stage needs to run it."""
-        named = {"algorithm": self.algorithm, "generations": self.generations}
-        return named | {"arguments": self.arguments()}
+    def evolution(self, seed: int) -> Evolution:
+        """Return what `search.problem.solve` needs to run this algorithm."""
+        return Evolution(
+            algorithm=self.algorithm,
+            arguments=self.arguments(),
+            generations=self.generations,
+            seed=seed,
+        )
 
 
 class RandomSettings(SearchSettings):

@@ -9,7 +9,8 @@ from pymoo.core.algorithm import Algorithm
 from pymoo.indicators.hv import HV
 
 from paretofuse.evolution.operators import BitStrings
-from paretofuse.values import Bools, Floats, Ints
+from paretofuse.values import Bools, Floats
+from paretofuse.values.fronts import undominated
 
 REFERENCE_POINT = np.array([1.1, 1.1])  # objectives lie between 0 and 1
 
@@ -51,16 +52,3 @@ def evolve(
         best = objectives[:, 0] == objectives[:, 0].min()
         genomes, objectives = genomes[best], objectives[best]
     return Outcome(genomes, objectives, history)
-
-
-def undominated(objectives: Floats) -> Bools:
-    """Which of these (points, 2) no other point dominates."""
-    distinct, place = np.unique(objectives, axis=0, return_inverse=True)
-    best_so_far = np.minimum.accumulate(np.append(np.inf, distinct[:-1, 1]))
-    return (distinct[:, 1] < best_so_far)[place]
-
-
-def distinct_front(objectives: Floats) -> Ints:
-    """The first point with each non-dominated objective vector, by rising second objective."""
-    first = np.unique(objectives[:, ::-1], axis=0, return_index=True)[1]
-    return first[undominated(objectives[first])]

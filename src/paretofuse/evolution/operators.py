@@ -22,7 +22,7 @@ class BitStrings(Problem):
         self,
         n_bits: int,
         are_masks: bool,
-        first: Callable[[int], Bools] | None = None,
+        first: Callable[[int], Bools | None] = lambda count: None,
         most: int | None = None,
     ) -> None:
         super().__init__(n_var=n_bits, n_obj=2, xl=0, xu=1, vtype=bool)
@@ -31,8 +31,8 @@ class BitStrings(Problem):
 
 class RandomBits(Sampling):
     def _do(self, problem: BitStrings, n: int, *, random_state: Generator, **_: Any) -> Bools:
-        if problem.first:
-            return problem.first(n)
+        if (given := problem.first(n)) is not None:
+            return given
         density = random_state.uniform(0.05, 0.95, (n, 1)) if problem.are_masks else 0.5
         return random_state.random((n, problem.n_var)) < density
 

@@ -14,12 +14,12 @@ from pymoo.core.population import Population
 from scipy.spatial import KDTree
 
 from paretofuse.evolution.island import Island
-from paretofuse.evolution.loop import distinct_front
 from paretofuse.evolution.nsga2 import Nsga2
 from paretofuse.evolution.selection import covers, crowded_order
 from paretofuse.evolution.spea import Spea
 from paretofuse.evolution.vega import Vega
 from paretofuse.values import Floats
+from paretofuse.values.fronts import front_indices
 
 ISLANDS = {"vega": Vega, "nsga2": Nsga2, "spea": Spea}
 
@@ -83,7 +83,7 @@ class SelfComoga(Algorithm):
     def _adapt(self) -> None:
         fronts = [_front_of(island) for island in self.islands]
         merged = Population.merge(*fronts)
-        best = merged[distinct_front(merged.get("F"))]
+        best = merged[front_indices(merged.get("F"))]
         pairs = zip(fronts, self._fronts_at_start, strict=True)
         self._criteria = np.array([criteria(f.get("F"), best.get("F"), old) for f, old in pairs])
         sizes = reallocate(
@@ -130,7 +130,7 @@ def _share(fraction: float, size: int) -> int:
 
 def _front_of(island: Island) -> Population:
     members = island.contestants()[0]  # with SPEA's archive
-    return members[distinct_front(members.get("F"))]
+    return members[front_indices(members.get("F"))]
 
 
 def _in_crowded_order(members: Population) -> Population:

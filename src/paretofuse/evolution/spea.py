@@ -8,9 +8,9 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import cdist, pdist
 
 from paretofuse.evolution.island import Island
-from paretofuse.evolution.loop import distinct_front
 from paretofuse.evolution.selection import covers
 from paretofuse.values import Floats, Ints
+from paretofuse.values.fronts import front_indices
 
 
 class Spea(Island):
@@ -22,7 +22,7 @@ class Spea(Island):
     def settle(self, members: Population) -> None:
         self.pop = members
         everyone = Population.merge(self.elite, members)
-        front = everyone[distinct_front(everyone.get("F"))]
+        front = everyone[front_indices(everyone.get("F"))]
         capacity = self.capacity or max(4, self.pop_size // 4)
         self.elite = front[representatives(front.get("F"), capacity)]
 

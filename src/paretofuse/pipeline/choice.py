@@ -32,7 +32,7 @@ def score_cell(
         folds, members, out_of_fold, selections, schemes, strict=True
     ):
         rehearsal = Rehearsal(fold, profiles, unit, Scheme(**scheme))
-        kept = selection.rehearsed if selection else None
+        kept = selection.inner_choices if selection else None
         votes = rehearsal.votes(np.ones(len(team), bool) if kept is None else kept)
         for metric, scores in inner.items():
             scores.append(float(score(rehearsal.truth, votes, metric)))

@@ -15,7 +15,7 @@ from paretofuse.model.member import member_profiles
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.members import PlannedMember
 from paretofuse.pipeline.splits import training_rows
-from paretofuse.values import Dataset, Fold, Tested
+from paretofuse.values import Bools, Dataset, Fold, Ints, Tested
 
 SAMPLES_TIMED = 5
 
@@ -31,6 +31,18 @@ def time_member(fold: Fold, member: Tested, datasets: list[Dataset]) -> float:
     rows = training_rows(fold, fold.outer, datasets)[:SAMPLES_TIMED, None]
     ask = partial(member_profiles, member.model, datasets, n_classes=fold.n_classes)
     return _milliseconds([partial(ask, rows=row) for row in rows])
+
+
+def subset_milliseconds(
+    inputs: list[list[str]],
+    members: list[float],
+    extractions: dict[str, float | None],
+    masks: Bools,
+) -> Ints:
+    """Return the time of each subset of the members. A modality that they share is paid once."""
+    reads = np.array([[name in own for name in extractions] for own in inputs])
+    extraction = (masks @ reads) @ np.array([each or 0 for each in extractions.values()])
+    return np.ceil(extraction + masks @ np.array(members)).astype(int)
 
 
 def _milliseconds(calls: list[Callable[[], object]]) -> float:

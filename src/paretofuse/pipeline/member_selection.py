@@ -1,23 +1,25 @@
 """Trying a fusion rule on a fold's inner splits, and choosing the members that it fuses best."""
 
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from paretofuse.engine.code import identify
-from paretofuse.engine.graph import Phase, Ref, delayed, value_of
+from paretofuse.engine.graph import Ref, value_of
 from paretofuse.errors import InputError
 from paretofuse.evaluation.folds import partition
 from paretofuse.evaluation.scores import pooled_by_unit, score
+from paretofuse.evolution.catalog import Evolution
 from paretofuse.experiment.schema import Experiment
 from paretofuse.fusion import temporal
 from paretofuse.fusion.catalog import MOST_MEMBERS_ENUMERATED, RuleSettings
-from paretofuse.pipeline.costs import PlannedCosts
+from paretofuse.pipeline.costs import PlannedCosts, subset_milliseconds
 from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.fusion import Scheme, SchemeSettings
 from paretofuse.pipeline.layout import Layout
-from paretofuse.search.teams import select_team
+from paretofuse.pipeline.searches import plan_search
+from paretofuse.search.member_selection import MemberSelection
+from paretofuse.search.problem import solve
 from paretofuse.values import NO_LABEL, Bools, Floats, Fold, Front, Ints, Profiles
 from paretofuse.values.arrays import offsets_of
 
@@ -79,7 +81,7 @@ def select_members(
     metric: str,
     unit: str,
     scheme: SchemeSettings,
-    search: dict[str, Any] | None,
+    search: Evolution | None,
     budget: float | None = None,
     inputs: list[list[str]] | None = None,
     member_times: list[float] | None = None,
@@ -102,14 +104,13 @@ def select_members(
                 row[:] = rehearsal.votes(mask)
         return np.column_stack([score(truth[view], votes[:, view], metric) for view in views])
 
-    def costs_of(masks: Bools) -> Ints:
-        if not (inputs and member_times and extraction_times):
-            return masks.sum(axis=1)
-        reads = np.array([[name in own for name in extraction_times] for own in inputs])
-        extraction = (masks @ reads) @ np.array([each or 0 for each in extraction_times.values()])
-        return np.ceil(extraction + masks @ np.array(member_times)).astype(int)
-
-    return select_team(scores_of, len(out_of_fold), search, costs_of, budget)
+    milliseconds = None
+    if inputs and member_times and extraction_times:
+        milliseconds = partial(subset_milliseconds, inputs, member_times, extraction_times)
+    problem = MemberSelection(len(out_of_fold), scores_of, milliseconds, budget)
+    if search and budget is not None:  # the cheapest is a single member, which evolution may miss
+        problem.evaluate(np.eye(len(out_of_fold), dtype=bool))
+    return solve(problem, search)
 
 
 def _parts(fold: Fold) -> Ints:
@@ -134,24 +135,22 @@ def plan_member_selection(
     costs: PlannedCosts | None,
 ) -> Ref[Front]:
     """`rule` scores the subsets. With no `costs`, a subset costs its number of members."""
-    n_subsets, search, algorithm = 2 ** len(out_of_fold), None, None
-    if len(out_of_fold) > MOST_MEMBERS_ENUMERATED:
-        settings = experiment.search
-        search = settings.budget() | {"seed": fold.seed(experiment.seed)}
-        n_subsets = settings.population * settings.generations
-        algorithm = identify((settings.implementation,), settings.libraries)
-    select = delayed(select_members, uses=rule, identity=algorithm)(
+    search = experiment.search if len(out_of_fold) > MOST_MEMBERS_ENUMERATED else None
+    n_subsets = search.population * search.generations if search else 2 ** len(out_of_fold)
+    n_fits = n_subsets * (experiment.evaluation.inner_folds if rule.trained else 1)
+    seconds = n_fits * rule.seconds(layout.corpus.n_rows)
+    add = plan_search(
+        layout.graph, select_members, "Select members", fold, search, seconds, rule=rule
+    )
+    return add(
         fold=value_of(fold.ref),
         out_of_fold=value_of(out_of_fold),
         metric=experiment.evaluation.metric,
         unit=layout.unit,
         scheme=scheme,
-        search=search,
+        search=search.evolution(fold.seed(experiment.seed)) if search else None,
         budget=budget,
         inputs=costs.modalities if costs else None,
         member_times=value_of(costs.members) if costs else None,
         extraction_times=value_of(costs.extractions) if costs else None,
     )
-    n_fits = n_subsets * (experiment.evaluation.inner_folds if rule.trained else 1)
-    seconds = n_fits * rule.seconds(layout.corpus.n_rows)
-    return layout.graph.add(select, "Select members", Phase.FUSE, fold.name, seconds=seconds)

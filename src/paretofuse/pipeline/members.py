@@ -1,7 +1,7 @@
 """Fitting a member on a fold, and on each of that fold's inner splits."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -10,58 +10,35 @@ from paretofuse.learners.catalog import LEARNERS, EnsembleSettings
 from paretofuse.model.framing import as_framed, block_widths, examples
 from paretofuse.model.member import member_profiles
 from paretofuse.pipeline.folds import PlannedFold
-from paretofuse.pipeline.member_spec import MemberData, MemberSpec
+from paretofuse.pipeline.member_spec import MemberSpec
 from paretofuse.pipeline.reduce import plan_reductions
-from paretofuse.pipeline.searches import plan_design, plan_distillation, plan_selection
+from paretofuse.pipeline.searches import MemberInputs, plan_member_searches
 from paretofuse.pipeline.splits import chosen_columns, training_rows
-from paretofuse.values import (
-    Dataset,
-    Fitted,
-    Fold,
-    Framing,
-    Front,
-    Ints,
-    Member,
-    Profiles,
-    Reducer,
-    Reduction,
-    Split,
-    Tested,
-)
+from paretofuse.values import Fitted, Framing, Front, Ints, Member, Profiles, Reducer, Split, Tested
 
 
-def fit_member(
-    fold: Fold,
-    datasets: list[Dataset],
-    reductions: list[Reduction],
-    learner: str,
-    arguments: dict[str, Any],
-    framing: dict[str, Any] | None = None,
-    selection: Front | None = None,
-    design: Front | None = None,
-    min_score: float = 0,
-) -> Tested:
+class _Arguments(MemberInputs):
+    """Those of both `fit_member` and `out_of_fold_profiles`."""
+
+    learner: str
+    arguments: dict[str, Any]
+    framing: dict[str, Any] | None
+    selection: Front | None
+    design: Front | None
+    min_score: float
+
+
+def fit_member(**given: Unpack[_Arguments]) -> Tested:
     """Fit a member on the fold's training rows, and ask it about the test rows."""
-    trainer = _Trainer(fold, datasets, learner, arguments, framing, selection, design, min_score)
-    return trainer.fit(fold.outer, [each.outer for each in reductions])
+    return _Trainer(given).fit(given["fold"].outer, [each.outer for each in given["reductions"]])
 
 
-def out_of_fold_profiles(
-    fold: Fold,
-    datasets: list[Dataset],
-    reductions: list[Reduction],
-    learner: str,
-    arguments: dict[str, Any],
-    framing: dict[str, Any] | None = None,
-    selection: Front | None = None,
-    design: Front | None = None,
-    min_score: float = 0,
-) -> Profiles:
+def out_of_fold_profiles(**given: Unpack[_Arguments]) -> Profiles:
     """Return what a member says about each training group when it is refitted without that group.
 
     If the splits have `lesson` rows, what it says about those follows, split by split.
     """
-    trainer = _Trainer(fold, datasets, learner, arguments, framing, selection, design, min_score)
+    trainer, fold, reductions = _Trainer(given), given["fold"], given["reductions"]
     tested = [
         trainer.fit(split, [each.inner[number] for each in reductions], number)
         for number, split in enumerate(fold.inner)
@@ -71,23 +48,13 @@ def out_of_fold_profiles(
 
 
 class _Trainer:
-    def __init__(
-        self,
-        fold: Fold,
-        datasets: list[Dataset],
-        learner: str,
-        arguments: dict[str, Any],
-        framing: dict[str, Any] | None,
-        selection: Front | None,
-        design: Front | None,
-        min_score: float,
-    ) -> None:
-        self._fold, self._learner, self._arguments = fold, learner, dict(arguments)
-        self._framing = Framing(**framing) if framing else None
-        self._datasets = as_framed(datasets, self._framing)
-        self._selection = selection
-        if design:
-            bar = min(min_score, design.scores[-1])  # the best network always stays
+    def __init__(self, given: _Arguments) -> None:
+        self._fold, self._selection = given["fold"], given["selection"]
+        self._learner, self._arguments = given["learner"], dict(given["arguments"])
+        self._framing = Framing(**given["framing"]) if given["framing"] else None
+        self._datasets = as_framed(given["datasets"], self._framing)
+        if design := given["design"]:
+            bar = min(given["min_score"], design.best.score)  # the best network always stays
             self._arguments["designs"] = design.solutions[design.scores >= bar].tolist()
 
     def fit(self, split: Split, reducers: list[Reducer], inner: int | None = None) -> Tested:
@@ -122,20 +89,6 @@ class _Trainer:
         return given | {"memberships": fold.memberships[np.ix_(rows, np.unique(fold.labels[rows]))]}
 
 
-class _Arguments(TypedDict):
-    """Those of both `fit_member` and `out_of_fold_profiles`."""
-
-    fold: Fold
-    datasets: list[Dataset]
-    reductions: list[Reduction]
-    learner: str
-    arguments: dict[str, Any]
-    framing: dict[str, Any] | None
-    selection: Front | None
-    design: Front | None
-    min_score: float
-
-
 class PlannedMember(NamedTuple):
     name: str
     fold: str
@@ -155,18 +108,14 @@ def plan_member(graph: Graph, spec: MemberSpec, fold: PlannedFold) -> PlannedMem
     """Plan one member in one fold: reduce its inputs, run its searches, and fit it."""
     if spec.seed is not None and fold.repeat:
         spec = replace(spec, seed=fold.seed(spec.seed))
-    member, data = spec.member, MemberData(fold, plan_reductions(graph, spec, fold))
-    searches = {}
-    if member.select:
-        plan = plan_distillation if member.select == "distil" else plan_selection
-        searches["selection"] = plan(graph, spec, data)
-    if isinstance(member, EnsembleSettings):
-        searches["design"] = plan_design(graph, spec, data, searches.get("selection"))
+    member, reductions = spec.member, plan_reductions(graph, spec, fold)
+    inputs = MemberInputs(
+        fold=value_of(fold.ref), datasets=value_of(spec.datasets), reductions=value_of(reductions)
+    )
+    searches = plan_member_searches(graph, spec, fold, inputs)
     seed = {"random_state": spec.seed} if member.seeded else {}
     arguments = _Arguments(
-        fold=value_of(fold.ref),
-        datasets=value_of(spec.datasets),
-        reductions=value_of(data.reductions),
+        **inputs,
         learner=member.learner,
         arguments=member.arguments() | seed | ({"stepwise": True} if spec.stepwise else {}),
         framing=member.framing(),

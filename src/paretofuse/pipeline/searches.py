@@ -1,172 +1,191 @@
-"""The searches that come before a member is fitted: for its features, and for its networks.
+"""Planning a search as a stage, and the searches that come before a member is fitted.
 
-A search has two halves. One proposes candidates and is told their scores. The other builds the
-fitness function, on the workers.
+A search's stage builds a `SearchProblem` and solves it. If its candidates are costly to score, it
+takes a `fan_out` and names a second call that builds the fitness function on the workers. The
+engine then spreads each generation over the workers, and keeps a checkpoint.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, ParamSpec, TypedDict, Unpack
 
 import numpy as np
 
-from paretofuse.engine.graph import Graph, Phase, Ref, delayed, supplied, value_of
-from paretofuse.evolution.catalog import ALGORITHMS
+from paretofuse.engine.code import identify
+from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, supplied, value_of
+from paretofuse.evolution.catalog import ALGORITHMS, Evolution, SearchSettings
+from paretofuse.fusion.catalog import RuleSettings
 from paretofuse.learners.catalog import EnsembleSettings
 from paretofuse.model.framing import learner_input
-from paretofuse.pipeline.member_spec import MemberData, MemberSpec
+from paretofuse.pipeline.folds import PlannedFold
+from paretofuse.pipeline.member_spec import MemberSpec
 from paretofuse.pipeline.splits import chosen_columns, inner_holdouts, training_rows
-from paretofuse.values import Dataset, Floats, Fold, Front, Ints, Reducer, Reduction, Split
+from paretofuse.search.fan_out import FanOut, Fitness
+from paretofuse.search.feature_selection import FeatureSelection
+from paretofuse.search.network_design import NetworkDesign, design_fitness
+from paretofuse.search.problem import solve
+from paretofuse.search.racing import Race
+from paretofuse.values import Dataset, Fold, Front, Reducer, Reduction, Split
 
-if TYPE_CHECKING:
-    from paretofuse.search.problems import FanOut
-    from paretofuse.search.racing import Entries
-
-
-def select(fan_out: "FanOut", fold: Fold, reductions: list[Reduction], **search: Any) -> Front:
-    from paretofuse.search.problems import select_features
-    from paretofuse.search.racing import Race
-
-    algorithm, arguments = search.pop("algorithm"), search.pop("arguments")
-    return select_features(
-        ALGORITHMS.build(algorithm, arguments),
-        Race(fan_out, sum(len(split.train) for split in fold.inner), ALGORITHMS[algorithm].races),
-        n_features=sum(reduction.outer.width for reduction in reductions),
-        **search,
-    )
+P = ParamSpec("P")
 
 
-def of_subsets(
-    fold: Fold, datasets: list[Dataset], reductions: list[Reduction], **settings: Any
-) -> Callable[["Entries"], Floats]:
-    from paretofuse.search.fitness import subset_fitness
+def plan_search(
+    graph: Graph,
+    function: Callable[P, Front],
+    step: str,
+    fold: PlannedFold,
+    algorithm: SearchSettings | None,
+    seconds: float,
+    *,
+    fitness: Call[Fitness] | None = None,
+    rule: RuleSettings | None = None,
+) -> Callable[P, Ref[Front]]:
+    """Return a stand-in for a function that solves a problem. Calling it adds the search's stage.
 
-    return subset_fitness(inner_holdouts(fold, datasets, reductions, None), **settings)
+    Parameters
+    ----------
+    step, fold, seconds : as for `Graph.add`.
+    algorithm : the one that the function runs, or None if it tries every solution.
+    fitness : builds what scores a batch of candidates. The function then takes
+        `fan_out=supplied()` and the keys of an `Evolution`.
+    rule : the fusion rule that scores the candidates, which makes the search a part of fusing.
+    """
+    code = algorithm and identify((algorithm.implementation,), algorithm.libraries)
+    record = delayed(function, uses=rule or algorithm, identity=[code, fitness and fitness.key])
+
+    def add(*args: P.args, **kwargs: P.kwargs) -> Ref[Front]:
+        call, phase = record(*args, **kwargs), Phase.FUSE if rule else Phase.SEARCH
+        return graph.add(call, step, phase, fold.name, seconds=seconds, fitness=fitness)
+
+    return add
 
 
-def plan_selection(graph: Graph, spec: MemberSpec, data: MemberData) -> Ref[Front]:
-    search = spec.search
-    assert search
-    wrapper: dict[str, Any] = {"learner": search.learner}
-    if search.learner == "mlp":
-        wrapper |= {"hidden": search.hidden, "epochs": search.epochs, "rate": search.rate}
-    if search.params:
-        wrapper["params"] = search.params
-    fold, reductions = value_of(data.fold.ref), value_of(data.reductions)
-    fitness = delayed(of_subsets)(
-        fold=fold,
-        datasets=value_of(spec.datasets),
-        reductions=reductions,
-        metric=spec.metric,
-        seed=spec.seed,
-        **wrapper,
-    )
-    rows = search.population * search.generations * spec.n_samples * spec.n_refits
-    return graph.add(
-        delayed(select, uses=search, identity=fitness.key)(
-            fan_out=supplied(), fold=fold, reductions=reductions, seed=spec.seed, **search.budget()
-        ),
-        f"Select features for {spec.name}",
-        Phase.SEARCH,
-        data.fold.name,
-        seconds=1e-7 * rows * (spec.width / 3 + 25),
-        fitness=fitness,
-    )
+class MemberInputs(TypedDict):
+    """A member's data in one fold: each of its modalities, with that modality's reduction."""
+
+    fold: Fold
+    datasets: list[Dataset]
+    reductions: list[Reduction]
+
+
+class _Wrapper(TypedDict, total=False):
+    """The settings that only some wrappers have, and that stay out of the others' keys."""
+
+    hidden: int
+    epochs: int
+    rate: float
+    params: dict[str, Any]
+
+
+def select_features(
+    fan_out: FanOut, fold: Fold, reductions: list[Reduction], **evolution: Unpack[Evolution]
+) -> Front:
+    """Search for the features on which a wrapper scores best."""
+    n_rows = sum(len(split.train) for split in fold.inner)
+    race = Race(fan_out, n_rows, ALGORITHMS[evolution["algorithm"]].races)
+    return solve(FeatureSelection(sum(each.outer.width for each in reductions), race), evolution)
+
+
+def build_subset_fitness(
+    fold: Fold,
+    datasets: list[Dataset],
+    reductions: list[Reduction],
+    learner: str,
+    metric: str,
+    seed: int,
+    **wrapper: Unpack[_Wrapper],
+) -> Fitness:
+    from paretofuse.search.wrappers import subset_fitness  # planning must not import scikit-learn
+
+    splits = inner_holdouts(fold, datasets, reductions, None)
+    return subset_fitness(splits, learner, metric, seed, **wrapper)
 
 
 def distil_features(
     fold: Fold,
     datasets: list[Dataset],
     reductions: list[Reduction],
-    algorithm: str,
-    arguments: dict[str, Any],
-    **budget: Any,
+    max_share: float,
+    **evolution: Unpack[Evolution],
 ) -> Front:
-    """Each inner split has a search of its own, so the fuser learns from groups that none saw."""
-    from paretofuse.search.distillation import distil
+    """Search for the features that best imitate a model of all of them.
+
+    Each inner split has a search of its own, so that the fuser learns from groups that none saw.
+    """
+    from paretofuse.search.distillation import Distillation  # it imports scikit-learn too
 
     def search(split: Split, reducers: list[Reducer]) -> Front:
         rows = training_rows(fold, split, datasets)
         x = learner_input(datasets, reducers, None, rows)
-        return distil(x, fold.labels[rows], ALGORITHMS.build(algorithm, arguments), **budget)
+        return solve(Distillation(x, fold.labels[rows], max_share), evolution)
 
     inner = [
-        search(split, [each.inner[number] for each in reductions]).solutions[-1]
+        search(split, [each.inner[number] for each in reductions]).chosen
         for number, split in enumerate(fold.inner)
     ]
     front = search(fold.outer, [each.outer for each in reductions])
-    return replace(front, rehearsed=np.array(inner))
+    return replace(front, inner_choices=np.array(inner))
 
 
-def plan_distillation(graph: Graph, spec: MemberSpec, data: MemberData) -> Ref[Front]:
-    """Its fitness is cheap, so one worker runs the whole of it."""
-    search = spec.search
-    assert search
-    kept = min(search.max_share * spec.width, spec.n_samples)
-    n_fits = (1 + spec.inner_folds) * search.population * search.generations
-    return graph.add(
-        delayed(distil_features, uses=search)(
-            fold=value_of(data.fold.ref),
-            datasets=value_of(spec.datasets),
-            reductions=value_of(data.reductions),
-            max_share=search.max_share,
-            seed=spec.seed,
-            **search.budget(),
-        ),
-        f"Select features for {spec.name}",
-        Phase.SEARCH,
-        data.fold.name,
-        seconds=n_fits * (2e-4 + 1e-8 * kept**2),
-    )
+def design_networks(
+    fan_out: FanOut, hidden: Sequence[int], epochs: Sequence[int], **evolution: Unpack[Evolution]
+) -> Front:
+    """Search for the best network of each width."""
+    return solve(NetworkDesign(fan_out, hidden, epochs), evolution)
 
 
-def design(fan_out: "FanOut", algorithm: str, arguments: dict[str, Any], **settings: Any) -> Front:
-    from paretofuse.search.problems import design_networks
-
-    return design_networks(ALGORITHMS.build(algorithm, arguments), fan_out, **settings)
-
-
-def of_designs(
-    fold: Fold,
-    datasets: list[Dataset],
-    reductions: list[Reduction],
+def build_design_fitness(
     selection: Front | None,
-    **settings: Any,
-) -> Callable[[Ints], Floats]:
-    from paretofuse.search.fitness import design_fitness
+    epochs: int,
+    rate: float,
+    metric: str,
+    seed: int,
+    **inputs: Unpack[MemberInputs],
+) -> Fitness:
+    splits = inner_holdouts(**inputs, columns=chosen_columns(selection))
+    return design_fitness(splits, epochs, rate, metric, seed)
 
-    splits = inner_holdouts(fold, datasets, reductions, chosen_columns(selection))
-    return design_fitness(splits, **settings)
 
+def plan_member_searches(
+    graph: Graph, spec: MemberSpec, fold: PlannedFold, inputs: MemberInputs
+) -> dict[str, Ref[Front]]:
+    """Plan the searches of one member, by kind. The report shows each front that this returns."""
+    search, metric, seed, member = spec.search, spec.metric, spec.seed, spec.member
+    if search is None or metric is None or seed is None:
+        return {}
+    evolution, n_candidates = search.evolution(seed), search.population * search.generations
+    fronts, step = {}, f"Select features for {spec.name}"
 
-def plan_design(
-    graph: Graph, spec: MemberSpec, data: MemberData, selection: Ref[Front] | None
-) -> Ref[Front]:
-    search, member = spec.search, spec.member
-    assert search
-    assert isinstance(member, EnsembleSettings)
-    fitness = delayed(of_designs)(
-        fold=value_of(data.fold.ref),
-        datasets=value_of(spec.datasets),
-        reductions=value_of(data.reductions),
-        selection=value_of(selection),
-        epochs=member.epochs[1],
-        rate=member.rate,
-        metric=spec.metric,
-        seed=spec.seed,
-    )
-    n_widths = member.hidden[1] - member.hidden[0] + 1
-    return graph.add(
-        delayed(design, uses=search, identity=fitness.key)(
-            fan_out=supplied(),
-            hidden=member.hidden,
-            epochs=member.epochs,
-            seed=spec.seed,
-            **search.budget(),
-        ),
-        f"Design networks for {spec.name}",
-        Phase.SEARCH,
-        data.fold.name,
-        seconds=2e-7 * n_widths * member.epochs[1] * spec.n_samples * spec.n_refits,
-        fitness=fitness,
-    )
+    if member.select == "distil":  # its fitness is cheap, so one worker runs the whole search
+        kept = min(search.max_share * spec.width, spec.n_samples)
+        seconds = (1 + spec.inner_folds) * n_candidates * (2e-4 + 1e-8 * kept**2)
+        add = plan_search(graph, distil_features, step, fold, search, seconds)
+        fronts["selection"] = add(**inputs, max_share=search.max_share, **evolution)
+    elif member.select:
+        wrapper = _Wrapper(params=search.params) if search.params else _Wrapper()
+        if search.learner == "mlp":
+            wrapper |= {"hidden": search.hidden, "epochs": search.epochs, "rate": search.rate}
+        fitness = delayed(build_subset_fitness)(
+            **inputs, learner=search.learner, metric=metric, seed=seed, **wrapper
+        )
+        seconds = 1e-7 * (n_candidates * spec.n_samples * spec.n_refits) * (spec.width / 3 + 25)
+        select = plan_search(graph, select_features, step, fold, search, seconds, fitness=fitness)
+        fronts["selection"] = select(
+            fan_out=supplied(), fold=inputs["fold"], reductions=inputs["reductions"], **evolution
+        )
+
+    if isinstance(member, EnsembleSettings):
+        hidden, epochs, step = member.hidden, member.epochs, f"Design networks for {spec.name}"
+        fitness = delayed(build_design_fitness)(
+            **inputs,
+            selection=value_of(fronts.get("selection")),
+            epochs=epochs[1],
+            rate=member.rate,
+            metric=metric,
+            seed=seed,
+        )
+        seconds = 2e-7 * (hidden[1] - hidden[0] + 1) * epochs[1] * spec.n_samples * spec.n_refits
+        design = plan_search(graph, design_networks, step, fold, search, seconds, fitness=fitness)
+        fronts["design"] = design(fan_out=supplied(), hidden=hidden, epochs=epochs, **evolution)
+    return fronts

@@ -23,9 +23,9 @@ def chosen_columns(selection: Front | None, inner: int | None = None) -> Ints | 
     """An inner split has its own, if the search was repeated without that split's test groups."""
     if selection is None:
         return None
-    if inner is None or selection.rehearsed is None:
-        return np.flatnonzero(selection.solutions[-1])
-    return np.flatnonzero(selection.rehearsed[inner])
+    if inner is None or selection.inner_choices is None:
+        return np.flatnonzero(selection.chosen)
+    return np.flatnonzero(selection.inner_choices[inner])
 
 
 def inner_holdouts(

@@ -69,9 +69,9 @@ def _weights(result: Result) -> Iterator[Section]:
 
 def _subset(result: Result, search: Search, names: list[str]) -> Section:
     what = "member" if search.kind == "members" else "feature"
-    final, name = search.final.solutions[-1], search.file_name("chosen")
+    final, name = search.final.chosen, search.file_name("chosen")
     fronts = [search.by_fold[fold] for fold in result.comparable_folds if fold in search.by_fold]
-    masks = np.array([f.solutions[-1] for f in fronts if f.solutions.shape[1] == len(names)], bool)
+    masks = np.array([f.chosen for f in fronts if len(f.chosen) == len(names)], bool)
     masks = masks.reshape(-1, len(names))
     table = pd.DataFrame({what: names, "in_final_model": final, "folds": masks.sum(axis=0)})
     chosen = table[table["in_final_model"] | (table["folds"] > 0)]

@@ -44,7 +44,8 @@ def front_sections(result: Result) -> Iterator[Section]:
             "Held-out scores of choosing the members within each budget, and those that the final "
             "model would have. To deploy one, set fusion.budget."
         )
-        yield _instead(result, "At each budget", text, result.searches[-1].cost, rows)
+        (members,) = (search for search in result.searches if search.kind == "members")
+        yield _instead(result, "At each budget", text, members.final.cost_name, rows)
     if evolved := [search for search in result.searches if search.final.history]:
         yield _convergence(evolved)
 
@@ -58,18 +59,19 @@ def _instead(result: Result, title: str, text: str, cost: str, rows: Scored) -> 
 
 def _front(search: Search) -> Section:
     final, name = search.final, search.file_name("front")
+    axes = final.cost_name, f"{final.score_name} %"
     lines = [
-        Line(label, front.sizes.tolist(), (100 * front.scores).tolist(), label == OUTER)
+        Line(label, front.costs.tolist(), (100 * front.scores).tolist(), label == OUTER)
         for label, front in _labelled(search)
     ]
-    figure = line_chart(name, search.title, (search.cost, f"{search.measure} %"), lines, steps=True)
+    figure = line_chart(name, search.title, axes, lines, steps=True)
     records = [
         {"fold": fold, "size": size, "inner_score": score}
-        for fold, front in ({"final model": final} | search.by_fold).items()
-        for size, score in zip(front.sizes.tolist(), front.scores.tolist(), strict=True)
+        for fold, front in search.fronts.items()
+        for size, score in zip(front.costs.tolist(), front.scores.tolist(), strict=True)
     ]
-    rows = [[str(r["size"]), percent(r["inner_score"])] for r in records[: len(final.sizes)]]
-    table = Table([search.cost, f"{search.measure} %"], rows, name, records, left=0)
+    rows = [[str(r["size"]), percent(r["inner_score"])] for r in records[: len(final.costs)]]
+    table = Table(list(axes), rows, name, records, left=0)
     return Section(search.title, "pareto-front", figures=[figure], table=table, role="minor")
 
 
@@ -81,7 +83,7 @@ def _convergence(searches: list[Search]) -> Section:
     records = [
         {"search": search.title, "fold": fold, "generation": number, "hypervolume": volume}
         for search in searches
-        for fold, front in ({"final model": search.final} | search.by_fold).items()
+        for fold, front in search.fronts.items()
         for number, volume in enumerate(_volumes(front), start=1)
     ]
     rows = [[s.title, str(len(s.final.history)), str(settled(_volumes(s.final)))] for s in searches]

@@ -6,20 +6,22 @@ from paretofuse.engine.graph import Loader
 from paretofuse.pipeline.plan import Plan
 from paretofuse.values import Front
 
-NAMES = {
-    "selection": ("Feature selection", "Features kept"),
-    "design": ("Ensemble design", "Hidden units"),
-}
-
 
 class Search(NamedTuple):
-    kind: str  # "selection" of a member's features, "design" of its networks, or "members"
-    member: str
-    title: str
-    cost: str  # what the front's sizes count
-    measure: str
+    """One search of a run. Its fronts carry its name and those of its objectives."""
+
+    kind: str  # its key in the plan, such as "selection", "design" or "members"
+    member: str  # empty for a search over the whole ensemble
     final: Front  # the deployable model's
     by_fold: dict[str, Front]  # the outer folds'
+
+    @property
+    def title(self) -> str:
+        return f"{self.final.title} for {self.member}" if self.member else self.final.title
+
+    @property
+    def fronts(self) -> dict[str, Front]:
+        return {"final model": self.final} | self.by_fold
 
     @property
     def others(self) -> list[Front]:
@@ -30,30 +32,15 @@ class Search(NamedTuple):
 
 
 def searches_of(plan: Plan, value: Loader) -> list[Search]:
-    tested = dict(plan.outputs.searches)
-    teams = {fold: value(front) for fold, front in plan.outputs.selections.items()}
-    final = tested.pop(plan.layout.final.name)
-    searches = [
-        Search(
-            kind,
-            member,
-            f"{NAMES[kind][0]} for {member}",
-            NAMES[kind][1],
-            "Full model explained"
-            if plan.experiment.team[member].select == "distil"
-            else "Inner score",
-            value(front),
-            {
-                name: value(own[member][kind])
-                for name, own in tested.items()
-                if kind in own.get(member, ())
-            },
-        )
-        for member, fronts in final.items()
-        for kind, front in fronts.items()
+    """Return each search of the final model, with the same search's fronts in the outer folds."""
+    planned = {
+        fold: {(kind, member): ref for member, own in members.items() for kind, ref in own.items()}
+        for fold, members in plan.outputs.searches.items()
+    }
+    for fold, ref in plan.outputs.selections.items():
+        planned[fold]["members", ""] = ref
+    final = planned.pop(plan.layout.final.name)
+    return [
+        Search(*key, value(ref), {f: value(own[key]) for f, own in planned.items() if key in own})
+        for key, ref in final.items()
     ]
-    if kept := teams.pop(plan.layout.final.name, None):
-        timed = plan.experiment.fusion.cost == "milliseconds"
-        cost = "Milliseconds a sample" if timed else "Members kept"
-        searches.append(Search("members", "", "Member selection", cost, "Inner score", kept, teams))
-    return searches

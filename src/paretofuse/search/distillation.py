@@ -5,22 +5,23 @@ smooth, and sees the labels only through a heavily regularised teacher.
 """
 
 import numpy as np
-from pymoo.core.algorithm import Algorithm
 from scipy.linalg import solve
 
-from paretofuse.evolution.loop import distinct_front, evolve
-from paretofuse.evolution.operators import BitStrings
 from paretofuse.learners.kernel import squash
 from paretofuse.learners.ridge import Task
-from paretofuse.values import Bools, Floats, Front, Ints
+from paretofuse.search.problem import Genome, SearchProblem
+from paretofuse.values import Bools, Floats, Ints
 
 TEACHER_PENALTY = 3.0  # for a kernel whose diagonal is about 1
 # The student's penalty: for each sample, as if every feature were blurred by noise; and for each
 # feature allowed, as the teacher's is, or a wide student would match the samples by any features.
 BLUR, PENALTY_A_FEATURE = 0.3, 2.0
+DECIMALS = 6  # of a loss, which is computed in single precision
 
 
 class Student:
+    """A ridge model that imitates the teacher from a subset of the features."""
+
     def __init__(self, x: Floats, y: Ints, most: int) -> None:
         """x is standardised, and `most` of its features may be kept."""
         task = Task.of(np.eye(y.max() + 1)[y][:, np.unique(y)], y)
@@ -57,31 +58,36 @@ class Student:
         return order
 
 
-def distil(
-    x: Floats, y: Ints, algorithm: Algorithm, *, max_share: float, generations: int, seed: int
-) -> Front:
-    """Evolve the greedy subsets further. The scores are the shares of variance explained."""
-    n_features = x.shape[1]
-    most = max(1, int(max_share * n_features + 1e-9))
-    student, ranks = Student(x, y, most), np.full(n_features, n_features)
-    ranks[student.greedy(most)] = np.arange(most)
-    known: dict[bytes, float] = {}
+class Distillation(SearchProblem):
+    """The share of the teacher's variance that a subset explains, against its number of features.
 
-    def objectives_of(masks: Bools) -> Floats:
-        names = [np.packbits(mask).tobytes() for mask in masks]
-        for name, mask in zip(names, masks, strict=True):
-            if name not in known:
-                known[name] = round(student.loss(mask), 6)
-        return np.column_stack([[known[name] for name in names], masks.sum(axis=1) / most])
+    Parameters
+    ----------
+    x, y : standardised features, and their labels.
+    max_share : the largest share of the features that a subset may keep.
+    """
 
-    def first(count: int) -> Bools:
-        return ranks < np.linspace(most, 1, count).round()[:, None]
+    title, cost_name, score_name = "Feature selection", "Features kept", "Full model explained"
 
-    problem = BitStrings(n_features, are_masks=True, first=first, most=most)
-    outcome = evolve(algorithm, problem, objectives_of, generations=generations, seed=seed)
-    front = distinct_front(outcome.objectives)
-    masks = outcome.genomes[front]
-    return Front(masks, masks.sum(axis=1), 1 - outcome.objectives[front, 0], outcome.history)
+    def __init__(self, x: Floats, y: Ints, max_share: float) -> None:
+        n_features = x.shape[1]
+        most = max(1, int(max_share * n_features + 1e-9))
+        super().__init__(Genome(n_features, max_set_bits=most), max_cost=most)
+        self._student, self._ranks = Student(x, y, most), np.full(n_features, n_features)
+        self._ranks[self._student.greedy(most)] = np.arange(most)
+
+    def starting_points(self, count: int) -> Bools:
+        """Start from the greedy subsets, at evenly spread sizes."""
+        return self._ranks < np.linspace(self.max_cost, 1, count).round()[:, None]
+
+    def evaluate(self, solutions: Bools) -> Floats:
+        return np.array([1 - round(self._student.loss(mask), DECIMALS) for mask in solutions])
+
+    def objectives(self, solutions: Bools, scores: Floats) -> Floats:
+        """Minimise the rounded loss itself, without the noise of subtracting from 1 twice."""
+        return np.column_stack(
+            [(1 - scores).round(DECIMALS), self.costs(solutions) / self.max_cost]
+        )
 
 
 def _ridge(x: Floats, targets: Floats, penalty: float) -> Floats:

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretofuse.evaluation.scores import score
-from paretofuse.evolution.loop import undominated
-from paretofuse.search.problems import FanOut
+from paretofuse.search.fan_out import FanOut, Fitness
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
+from paretofuse.values.fronts import undominated
 
 Entries = NDArray[Any]  # records of a `mask` and its `rival`
 # Given masks and some of the splits, the (masks, their test samples in turn) predicted labels.
@@ -63,9 +63,7 @@ class Race:
         return found
 
 
-def raced(
-    predict: Wrapper, truths: Sequence[Ints], metric: str, gives_up: bool
-) -> Callable[[Entries], Floats]:
+def raced(predict: Wrapper, truths: Sequence[Ints], metric: str, gives_up: bool) -> Fitness:
     """For each entry, its pooled and its first-split score; NaN if it could not be fitted."""
     truth, n_first = np.concatenate(truths), len(truths[0])
     margin = _margin(truths[0], truth, metric) if gives_up and len(truths) > 1 else np.inf

@@ -23,9 +23,11 @@ from paretofuse.evaluation.folds import inner_splits
 from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.reducer import fit_reducer
-from paretofuse.search.fitness import subset_fitness
-from paretofuse.search.problems import FanOut, in_one_call, in_parts, select_features
+from paretofuse.search.fan_out import FanOut, Fitness, in_one_call, in_parts
+from paretofuse.search.feature_selection import FeatureSelection
+from paretofuse.search.problem import solve
 from paretofuse.search.racing import Race
+from paretofuse.search.wrappers import subset_fitness
 from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Bools, Floats
 
@@ -45,9 +47,36 @@ def score_subsets(
     n_jobs: int | None = None,
     random_state: Any = 0,
 ) -> Floats:
-    """The pooled held-out score of each row of `masks`, on X as given.
+    """Score subsets of the features by cross-validation, as `ParetoSelector` does.
 
-    The arguments are those of `ParetoSelector`. A mask that the learner fails on scores NaN.
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The features, which are not standardised here. They may hold NaN.
+    y : array-like of shape (n_samples,)
+        The class of each sample.
+    masks : array-like of bool, of shape (n_masks, n_features) or (n_features,)
+        The subsets to score. Each must keep at least one feature.
+    learner, cv, metric, n_jobs, random_state
+        As for `ParetoSelector`.
+    groups : array-like of shape (n_samples,), optional
+        The group of each sample, such as its speaker. No group is on both sides of a split.
+
+    Returns
+    -------
+    ndarray of shape (n_masks,)
+        Each mask's score on the pooled held-out predictions of all splits, or NaN if the learner
+        cannot be fitted on it.
+
+    Examples
+    --------
+    The petals tell the species of an iris better than the sepals do.
+
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sepals, petals = [True, True, False, False], [False, False, True, True]
+    >>> score_subsets(X, y, [sepals, petals], learner="knn").round(1).tolist()
+    [0.8, 1.0]
     """
     x, y = check_X_y(X, y, **_NUMBERS)
     masks = np.atleast_2d(masks)
@@ -56,31 +85,63 @@ def score_subsets(
     if not masks.any(axis=1).all():
         raise ValueError(f"Mask {masks.any(axis=1).argmin()} keeps no feature. Keep at least one.")
     splits = _prepared(_holdouts(x, y, groups, cv), y, learner, standardize=False)
-    with _fan_out(splits, y, learner, metric, _seed(random_state), n_jobs) as fan_out:
-        return Race(fan_out, _training_rows(splits))(masks.astype(bool))
+    with _problem(splits, y, learner, metric, _seed(random_state), n_jobs) as problem:
+        return problem.evaluate(masks.astype(bool))
 
 
 class ParetoSelector(SelectorMixin, BaseEstimator):
-    """Searches for the Pareto front of score against feature count, and keeps its best mask.
+    """Select features by evolving the Pareto front of score against the number of features.
+
+    `transform` keeps the features of the front's best point.
 
     Parameters
     ----------
-    learner : "mlp", "knn", "ridge" or a scikit-learn classifier or its name, fitted for every
-        candidate. A learner that is given by name gets the training mean in place of NaN, and
-        a classifier gets NaN as it is.
-    algorithm, population, generations : the search and its budget.
-    cv : a number of folds, a scikit-learn splitter, or (train, test) index pairs.
-        A number keeps each of the `groups` given to `fit` within one fold.
-    metric : "accuracy" or "uar".
-    standardize : whether to standardise the features within each fold before scoring.
-    n_jobs : how many cores score candidates. It does not change the result.
+    learner : {"mlp", "knn", "ridge"}, or a scikit-learn classifier or its name, default="mlp"
+        The classifier that is fitted for every candidate. One that is given by name gets the
+        training mean in place of NaN, and an instance gets NaN as it is.
+    algorithm : {"nsga2", "spea", "vega", "selfcomoga", "ga", "random"}, default="nsga2"
+        The search algorithm. A plug-in can add others.
+    population : int, default=60
+        The number of candidates in a generation.
+    generations : int, default=30
+        The number of generations, including the first.
+    cv : int, scikit-learn splitter or iterable of (train, test) indices, default=3
+        The splits that score a candidate. A number of folds keeps each of the `groups` given to
+        `fit` within one fold.
+    metric : {"accuracy", "uar"}, default="accuracy"
+        The score to maximise. UAR is the unweighted average recall, or balanced accuracy.
+    standardize : bool, default=True
+        Whether to standardise the features within each split before scoring.
+    n_jobs : int, optional
+        The number of cores that score candidates, by default one. It does not change the result.
+    random_state : int, RandomState or None, default=0
+        Seeds the search and the learner.
 
     Attributes
     ----------
-    front_ : a table of `n_features` and `inner_score`, fewest features first. The search
-        chose by these scores, so they are higher than new data will give.
-    front_masks_ : (points, features), the mask of each row of `front_`.
-    history_ : a table with the hypervolume after each generation.
+    front_ : DataFrame
+        The `n_features` and `inner_score` of each point, fewest features first. The search
+        optimised these scores, so they are higher than new data will give.
+    front_masks_ : ndarray of bool, of shape (n_points, n_features)
+        The mask of each row of `front_`.
+    history_ : DataFrame
+        The hypervolume after each generation.
+
+    Examples
+    --------
+    Here the class is the sign of the third of six features.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).choice([-1.0, 1.0], size=(90, 6))
+    >>> y = X[:, 2] > 0
+    >>> selector = ParetoSelector("ridge", population=20, generations=10).fit(X, y)
+    >>> selector.front_
+       n_features  inner_score
+    0           1          1.0
+    >>> selector.get_support(indices=True).tolist()
+    [2]
+    >>> selector.transform(X).shape
+    (90, 1)
     """
 
     # With metadata routing on, the groups reach `fit` unasked: without them it would learn voices.
@@ -109,20 +170,29 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search for the front.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features, which may hold NaN.
+        y : array-like of shape (n_samples,)
+            The class of each sample.
+        groups : array-like of shape (n_samples,), optional
+            The group of each sample, such as its speaker. No group is on both sides of a split.
+
+        Returns
+        -------
+        The fitted selector.
+        """
         budget = {"population": self.population, "generations": self.generations}
         settings = ALGORITHMS.parse({"algorithm": self.algorithm, **budget})
         x, y = validate_data(self, X, y, ensure_min_samples=2, **_NUMBERS)
         splits = _prepared(_holdouts(x, y, groups, self.cv), y, self.learner, self.standardize)
-        seed = _seed(self.random_state)
-        with _fan_out(splits, y, self.learner, self.metric, seed, self.n_jobs) as fan_out:
-            front = select_features(
-                settings.build(),
-                Race(fan_out, _training_rows(splits), settings.races),
-                n_features=x.shape[1],
-                generations=settings.generations,
-                seed=seed,
-            )
-        self.front_ = pd.DataFrame({"n_features": front.sizes, "inner_score": front.scores})
+        seed, races = _seed(self.random_state), settings.races
+        with _problem(splits, y, self.learner, self.metric, seed, self.n_jobs, races) as problem:
+            front = solve(problem, settings.evolution(seed))
+        self.front_ = pd.DataFrame({"n_features": front.costs, "inner_score": front.scores})
         self.front_masks_ = front.solutions
         self.history_ = pd.DataFrame(front.history)
         return self
@@ -215,17 +285,27 @@ def _require_accepting_nan(learner: Any, splits: list[Holdout], classes: Any) ->
             ) from None
 
 
-def _training_rows(splits: list[Holdout]) -> int:
-    return sum(len(split.y_train) for split in splits)
-
-
 @contextmanager
-def _fan_out(
-    splits: list[Holdout], y: Any, learner: Any, metric: str, seed: int, n_jobs: int | None
-) -> Iterator[FanOut]:
+def _problem(
+    splits: list[Holdout],
+    y: Any,
+    learner: Any,
+    metric: str,
+    seed: int,
+    n_jobs: int | None,
+    races: bool = False,
+) -> Iterator[FeatureSelection]:
+    """Provide the problem of selecting features, with `n_jobs` cores to score its masks."""
     if metric not in METRICS:
         raise ValueError(f"metric is {metric!r}. Use one of {tuple(METRICS)}.")
     fitness = subset_fitness(splits, learner, metric, seed, classes=np.unique(y))
+    with _fan_out(fitness, learner, n_jobs) as fan_out:
+        race = Race(fan_out, sum(len(split.y_train) for split in splits), races)
+        yield FeatureSelection(splits[0].x_train.shape[1], race)
+
+
+@contextmanager
+def _fan_out(fitness: Fitness, learner: Any, n_jobs: int | None) -> Iterator[FanOut]:
     with ExitStack() as stack:
         stack.enter_context(_THREAD_POOLS.limit(limits=1))
         if learner == "mlp":

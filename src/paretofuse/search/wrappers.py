@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 
 from paretofuse.learners.holdout import Holdout
-from paretofuse.learners.names import seeded
-from paretofuse.search.racing import Wrapper
+from paretofuse.learners.names import ADDRESSES, build_classifier, seeded
+from paretofuse.search.fan_out import Fitness
+from paretofuse.search.neighbours import Neighbours
+from paretofuse.search.racing import Wrapper, raced
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 
 # Given a mask's columns, one split's predictions.
@@ -25,9 +27,51 @@ MOST_FEATURES_IN_A_GRAM = 1024  # 8 MB for each split
 logger = logging.getLogger(__name__)
 
 
-def network(
-    splits: Sequence[Holdout], seed: int, hidden: int = 16, epochs: int = 100, rate: float = 0.01
-) -> Wrapper:
+def subset_fitness(
+    splits: Sequence[Holdout],
+    learner: Any,
+    metric: str,
+    seed: int,
+    classes: Any = None,
+    params: dict[str, Any] | None = None,
+    hidden: int = 16,
+    epochs: int = 100,
+    rate: float = 0.01,
+) -> Fitness:
+    """Return the fitness function of feature selection, which scores a `Race`'s batches.
+
+    Parameters
+    ----------
+    splits : the data on which each mask is fitted and scored.
+    learner : "mlp", "knn", "ridge", or a scikit-learn classifier or its name.
+    classes, params : a scikit-learn classifier's labels and, if it is named, its parameters.
+    hidden, epochs, rate : the settings of "mlp".
+    """
+    predict: Wrapper
+    gives_up = True
+    if isinstance(learner, str) and learner in ADDRESSES:
+        learner = build_classifier(learner, params)
+    match learner:
+        case "mlp":
+            from paretofuse.device import on_gpu
+
+            # A GPU takes as long for a few networks as for all, so two rounds would cost double.
+            predict, gives_up = network(splits, seed, hidden, epochs, rate), not on_gpu()
+        case "knn":
+            predict = Neighbours(splits)
+        case "ridge":
+            predict = one_by_one([ridge(split) for split in splits])
+        case BaseEstimator() if is_classifier(learner):
+            predictors = [estimator(split, learner, seed, classes) for split in splits]
+            predict = one_by_one(predictors)
+        case _:
+            raise ValueError(
+                f"learner is {learner!r}. Use 'mlp', 'knn', 'ridge' or a scikit-learn classifier."
+            )
+    return raced(predict, [split.y_test for split in splits], metric, gives_up)
+
+
+def network(splits: Sequence[Holdout], seed: int, hidden: int, epochs: int, rate: float) -> Wrapper:
     from paretofuse.learners.trainer import (
         Candidate,
         Trainer,

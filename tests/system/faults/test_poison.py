@@ -6,7 +6,8 @@ import pytest
 from paretofuse import score_subsets
 from paretofuse.errors import InputError
 from paretofuse.evolution.catalog import ALGORITHMS
-from paretofuse.search.problems import select_features
+from paretofuse.search.feature_selection import FeatureSelection
+from paretofuse.search.problem import solve
 from paretofuse.store import files
 from tests.support import classification, clip_experiment
 
@@ -36,9 +37,9 @@ def test_a_subset_without_a_score_is_never_on_the_front():
         assert masks.any(axis=1).all()
         return np.where(masks[:, 0], np.nan, masks.mean(axis=1))
 
-    algorithm = ALGORITHMS.parse({"algorithm": "nsga2"}).build()
-    front = select_features(algorithm, score_new, n_features=4, generations=5, seed=0)
-    assert front.sizes.tolist() == [1, 2, 3]
+    settings = ALGORITHMS.parse({"algorithm": "nsga2", "generations": 5})
+    front = solve(FeatureSelection(4, score_new), settings.evolution(seed=0))
+    assert front.costs.tolist() == [1, 2, 3]
     assert not front.solutions[:, 0].any()
 
 

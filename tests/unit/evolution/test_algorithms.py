@@ -12,8 +12,9 @@ from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from paretofuse.evolution.catalog import ALGORITHMS
 from paretofuse.evolution.encoding import bits_for, decode_integer, decode_integers
-from paretofuse.evolution.loop import evolve, undominated
+from paretofuse.evolution.loop import evolve
 from paretofuse.evolution.operators import BitStrings
+from paretofuse.values.fronts import undominated
 
 WORKED = np.array([(1, 5), (2, 3), (4, 2), (5, 1), (3, 4), (5, 5)], float)
 BEST_HYPERVOLUME = 0.8511

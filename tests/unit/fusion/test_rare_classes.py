@@ -34,6 +34,7 @@ def members(x, y):
     fold = given_fold(encode_samples(labels, [*map(str, groups)], [*map(str, tested)]), "True", 3)
     dataset = Dataset(x, np.ones(len(y), bool), [*map(str, range(20))])
     data = {"fold": fold, "datasets": [dataset], "reductions": [reduce(fold, dataset, None)]}
+    data |= {"framing": None, "selection": None, "design": None, "min_score": 0}
     learners = [{"learner": name, "arguments": {}} for name in ("kernel", "logistic")]
     fitted = [fit_member(**data, **learner) for learner in learners]
     return fold, fitted, [out_of_fold_profiles(**data, **learner) for learner in learners]

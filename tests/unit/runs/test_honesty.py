@@ -65,8 +65,8 @@ def test_shuffled_labels_score_at_chance_though_the_search_believes_otherwise(
     two_and_a_half_deviations = 2.5 * np.sqrt(0.25 * 0.75 / 360)
     assert abs(result.uar - 0.25) < two_and_a_half_deviations
     assert result.scores["uar"].max() < 0.25 + two_and_a_half_deviations
-    assert result.summary["features_used"] == result.searches[0].final.sizes[-1] < 80
-    inner = [front.scores[-1] for front in result.searches[0].others]
+    assert result.summary["features_used"] == result.searches[0].final.best.cost < 80
+    inner = [front.best.score for front in result.searches[0].others]
     assert np.mean(inner) > 0.25 + two_and_a_half_deviations
 
 

@@ -4,7 +4,14 @@ from sklearn.linear_model import Ridge
 
 from paretofuse.evolution.catalog import ALGORITHMS
 from paretofuse.learners.kernel import squash
-from paretofuse.search.distillation import BLUR, PENALTY_A_FEATURE, TEACHER_PENALTY, Student, distil
+from paretofuse.search.distillation import (
+    BLUR,
+    PENALTY_A_FEATURE,
+    TEACHER_PENALTY,
+    Distillation,
+    Student,
+)
+from paretofuse.search.problem import solve
 from tests.support import classification
 
 
@@ -33,9 +40,9 @@ def test_each_greedy_step_is_the_best_single_addition():
 @pytest.mark.parametrize("name", ALGORITHMS.names())
 def test_every_algorithm_keeps_to_the_budget_and_loses_nothing_of_the_greedy_start(name):
     x, y = classification(n_samples=300, n_features=59)
-    algorithm = ALGORITHMS.parse({"algorithm": name}).build()
-    front = distil(x, y, algorithm, max_share=0.1, generations=4, seed=0)
+    settings = ALGORITHMS.parse({"algorithm": name, "generations": 4})
+    front = solve(Distillation(x, y, max_share=0.1), settings.evolution(seed=0))
     student = Student(x, y, 5)
-    assert front.sizes.max() <= 5
-    assert front.scores[-1] >= 1 - student.loss(np.isin(np.arange(59), student.greedy(5))) - 1e-6
+    assert front.costs.max() <= 5
+    assert front.best.score >= 1 - student.loss(np.isin(np.arange(59), student.greedy(5))) - 1e-6
     assert front.solutions[-1, :4].sum() >= 3  # the informative ones

@@ -3,8 +3,8 @@ import pytest
 
 from paretofuse import ParetoSelector, score_subsets
 from paretofuse.learners.holdout import Holdout
-from paretofuse.search.fitness import subset_fitness
 from paretofuse.search.racing import Race, raced
+from paretofuse.search.wrappers import subset_fitness
 from tests.support import classification
 
 TRUTH = np.arange(100) % 2  # two standard errors of a score on these are 0.1

@@ -8,14 +8,21 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
 from paretofuse import ParetoSelector, score_subsets
-from paretofuse.evolution.nsga2 import Nsga2
+from paretofuse.evolution.catalog import Evolution
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.network import Network
-from paretofuse.search.fitness import design_fitness
-from paretofuse.search.problems import design_networks, select_features
+from paretofuse.search.feature_selection import FeatureSelection
+from paretofuse.search.network_design import NetworkDesign, design_fitness
+from paretofuse.search.problem import solve
 from tests.support import classification
 
 SMALL = {"population": 20, "generations": 8}
+
+
+def nsga2(generations):
+    return Evolution(
+        algorithm="nsga2", arguments={"population": 20}, generations=generations, seed=0
+    )
 
 
 def serially(fitness):
@@ -66,9 +73,9 @@ def test_no_mask_is_fitted_twice_and_one_that_fails_is_never_chosen():
         fitted.extend(map(tuple, masks))
         return np.where(masks[:, 0], np.nan, masks.mean(axis=1))
 
-    front = select_features(Nsga2(20), fitness, n_features=6, generations=20, seed=0)
+    front = solve(FeatureSelection(6, fitness), nsga2(20))
     assert len(fitted) == len(set(fitted))
-    assert front.sizes.tolist() == [1, 2, 3, 4, 5]
+    assert front.costs.tolist() == [1, 2, 3, 4, 5]
     assert not front.solutions[:, 0].any()
 
 
@@ -76,11 +83,9 @@ def test_designed_networks_score_what_the_front_says():
     x, y = classification(n_samples=200)
     splits = [Holdout(x[a], y[a], x[b], y[b]) for a, b in KFold(3).split(x)]
     fan_out = serially(design_fitness(splits, epochs=73, rate=0.01, metric="accuracy", seed=0))
-    front = design_networks(
-        Nsga2(20), fan_out, hidden=(1, 16), epochs=(10, 73), generations=8, seed=0
-    )
-    assert len(front.sizes) > 1
-    assert (np.diff(front.sizes) > 0).all()
+    front = solve(NetworkDesign(fan_out, hidden=(1, 16), epochs=(10, 73)), nsga2(8))
+    assert len(front.costs) > 1
+    assert (np.diff(front.costs) > 0).all()
     assert (np.diff(front.scores) > 0).all()
     for (hidden, epochs), score in zip(front.solutions, front.scores, strict=True):
         right = [Network(hidden, epochs).fit(*s[:2]).predict(s.x_test) == s.y_test for s in splits]
@@ -90,7 +95,7 @@ def test_designed_networks_score_what_the_front_says():
 @pytest.mark.parametrize(("hidden", "epochs"), [((3, 4), (5, 8)), ((3, 3), (5, 5))])
 def test_equal_designs_give_way_to_the_smallest_and_shortest(hidden, epochs):
     flat = serially(lambda widths: np.full((len(widths), 8), 0.5))
-    front = design_networks(Nsga2(20), flat, hidden=hidden, epochs=epochs, generations=5, seed=0)
+    front = solve(NetworkDesign(flat, hidden, epochs), nsga2(5))
     assert front.solutions.tolist() == [[3, 5]]
 
 

@@ -35,15 +35,15 @@ def test_the_choice_is_the_best_of_all_subsets_and_then_the_smallest(skills, see
         if any(mask)
     )
     front = select_members(fold, profiles, "accuracy", "sample", PRODUCT, None)
-    assert (front.scores[-1], -front.sizes[-1]) == best
-    assert (np.diff([front.sizes, front.scores]) > 0).all()
+    assert (front.best.score, -front.best.cost) == best
+    assert (np.diff([front.costs, front.scores]) > 0).all()
 
 
 def test_among_many_members_evolution_finds_the_helpful_ones(rng):
     fold, profiles = members(rng, [1] * 4 + [-1] * 16, n_samples=300)
     search = {"algorithm": "nsga2", "arguments": {"population": 30}, "generations": 25, "seed": 0}
     front = select_members(fold, profiles, "uar", "sample", PRODUCT, search)
-    assert np.flatnonzero(front.solutions[-1]).tolist() == [0, 1, 2, 3]
+    assert np.flatnonzero(front.chosen).tolist() == [0, 1, 2, 3]
     assert len(front.history) == 25
 
 
@@ -53,8 +53,8 @@ def test_a_choice_among_useless_members_looks_good_only_where_it_was_made():
         fold, profiles = members(np.random.default_rng(seed), [0] * 8)
         front = select_members(fold, profiles, "accuracy", "sample", PRODUCT, None)
         rehearsal = Rehearsal(fold, profiles, "sample", Scheme(**PRODUCT))
-        own.append(front.scores[-1])
-        rehearsed.append((rehearsal.votes(front.rehearsed) == rehearsal.truth).mean())
+        own.append(front.best.score)
+        rehearsed.append((rehearsal.votes(front.inner_choices) == rehearsal.truth).mean())
     assert np.mean(rehearsed) < 0.38 < 0.42 < np.mean(own)
 
 

@@ -1,0 +1,75 @@
+"""Choosing the hidden units and the training length of an ensemble's networks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from paretofuse.evaluation.scores import score
+from paretofuse.evolution.encoding import bits_for, decode_integers
+from paretofuse.learners.holdout import Holdout
+from paretofuse.search.fan_out import FanOut, Fitness
+from paretofuse.search.problem import Genome, SearchProblem
+from paretofuse.values import Bools, Floats, Front, Ints
+
+WIDTHS_PER_BATCH = 8
+
+
+class NetworkDesign(SearchProblem):
+    """A network's held-out score against its width. A solution is (hidden units, epochs).
+
+    Parameters
+    ----------
+    fan_out : sends batches of widths to a `design_fitness`.
+    hidden, epochs : the lowest and the highest value of each.
+    """
+
+    title, cost_name = "Ensemble design", "Hidden units"
+
+    def __init__(self, fan_out: FanOut, hidden: Sequence[int], epochs: Sequence[int]) -> None:
+        n_bits = max(1, bits_for(*hidden) + bits_for(*epochs))
+        super().__init__(Genome(n_bits, is_mask=False), max_cost=hidden[1])
+        self._fan_out, self._bounds = fan_out, [hidden, epochs]
+        self._curves: dict[int, Floats] = {}  # for each width, the score after each epoch
+
+    def decode(self, genomes: Bools) -> Ints:
+        return decode_integers(genomes, self._bounds)
+
+    def costs(self, solutions: Ints) -> Ints:
+        return solutions[:, 0]
+
+    def evaluate(self, solutions: Ints) -> Floats:
+        new = np.setdiff1d(solutions[:, 0], list(self._curves))
+        batches = [new[at : at + WIDTHS_PER_BATCH] for at in range(0, len(new), WIDTHS_PER_BATCH)]
+        for widths, curves in zip(batches, self._fan_out(batches), strict=True):
+            self._curves.update(zip(widths.tolist(), curves, strict=True))
+        return np.array([self._curves[width][epochs - 1] for width, epochs in solutions])
+
+    def front(self, solutions: Ints, scores: Floats) -> Front:
+        """Give a tie to the network that trains for fewer epochs."""
+        order = np.argsort(solutions[:, 1], kind="stable")
+        return super().front(solutions[order], scores[order])
+
+
+def design_fitness(
+    splits: Sequence[Holdout], epochs: int, rate: float, metric: str, seed: int
+) -> Fitness:
+    """Return a function from widths to the (widths, epochs) scores after each epoch.
+
+    A network is seeded by its width alone, so one long run scores every shorter one on the way.
+    """
+    from paretofuse.device import our_kernels  # planning must not import torch
+    from paretofuse.learners.trainer import Candidate, Trainer, stacks
+
+    trainer = Trainer(splits, seed)
+    truth = np.concatenate([split.y_test for split in splits])
+    columns = np.arange(trainer.n_features)
+
+    @our_kernels()
+    def fitness(widths: Ints) -> Floats:
+        curves = np.empty((len(widths), epochs))
+        for places, stack in stacks(trainer, [Candidate(columns, int(width)) for width in widths]):
+            for epoch in stack.train(epochs, rate):
+                curves[places, epoch - 1] = score(truth, stack.decide(), metric)
+        return curves
+
+    return fitness
