@@ -6,7 +6,7 @@ import numpy as np
 
 from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.errors import InputError
-from paretofuse.evaluation.scores import pooled_by_unit, score
+from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.pipeline.fusion import Scheme, SchemeSettings, fuse
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.member_selection import Rehearsal
@@ -35,13 +35,14 @@ def score_cell(
         kept = selection.inner_choices if selection else None
         votes = rehearsal.votes(np.ones(len(team), bool) if kept is None else kept)
         for metric, scores in inner.items():
-            scores.append(float(score(rehearsal.truth, votes, metric)))
+            scores.append(float(METRICS[metric].score(rehearsal.truth, votes)))
         fused = fuse(fold, team, profiles, scheme, selection).test
         pooled, counted = pooled_by_unit(fused, fold.units(fold.outer.test, unit))
         truth.extend(samples.labels[fold.outer.test[counted]])
         predicted.extend(pooled.votes[0, counted])
     outer = {
-        m: score(np.array(truth), np.array(predicted), m) if truth else np.nan for m in METRICS
+        name: metric.score(np.array(truth), np.array(predicted)) if truth else np.nan
+        for name, metric in METRICS.items()
     }
     return {"inner": inner, "outer": outer}
 

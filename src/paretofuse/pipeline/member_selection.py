@@ -8,7 +8,7 @@ import numpy as np
 from paretofuse.engine.graph import Ref, value_of
 from paretofuse.errors import InputError
 from paretofuse.evaluation.folds import partition
-from paretofuse.evaluation.scores import pooled_by_unit, score
+from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.evolution.catalog import Evolution
 from paretofuse.experiment.schema import Experiment
 from paretofuse.fusion import temporal
@@ -20,6 +20,7 @@ from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.searches import plan_search
 from paretofuse.search.member_selection import MemberSelection
 from paretofuse.search.problem import solve
+from paretofuse.targets.metrics import METRICS
 from paretofuse.values import NO_LABEL, Bools, Floats, Fold, Front, Ints, Profiles
 from paretofuse.values.arrays import offsets_of
 
@@ -102,7 +103,7 @@ def select_members(
         for row, mask in zip(votes, masks, strict=True):
             with suppress(InputError):  # these members have nothing to teach a rule with
                 row[:] = rehearsal.votes(mask)
-        return np.column_stack([score(truth[view], votes[:, view], metric) for view in views])
+        return np.column_stack([METRICS[metric].score(truth[at], votes[:, at]) for at in views])
 
     milliseconds = None
     if inputs and member_times and extraction_times:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from paretofuse.evaluation.scores import score
 from paretofuse.evolution.encoding import bits_for, decode_integers
 from paretofuse.learners.holdout import Holdout
 from paretofuse.search.fan_out import FanOut, Fitness
 from paretofuse.search.problem import Genome, SearchProblem
+from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Bools, Floats, Front, Ints
 
 WIDTHS_PER_BATCH = 8
@@ -69,7 +69,7 @@ def design_fitness(
         curves = np.empty((len(widths), epochs))
         for places, stack in stacks(trainer, [Candidate(columns, int(width)) for width in widths]):
             for epoch in stack.train(epochs, rate):
-                curves[places, epoch - 1] = score(truth, stack.decide(), metric)
+                curves[places, epoch - 1] = METRICS[metric].score(truth, stack.decide())
         return curves
 
     return fitness

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paretofuse.evaluation.scores import score
 from paretofuse.search.fan_out import FanOut, Fitness
+from paretofuse.targets.metrics import METRICS
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 from paretofuse.values.fronts import undominated
 
@@ -66,12 +66,15 @@ class Race:
 def raced(predict: Wrapper, truths: Sequence[Ints], metric: str, gives_up: bool) -> Fitness:
     """For each entry, its pooled and its first-split score; NaN if it could not be fitted."""
     truth, n_first = np.concatenate(truths), len(truths[0])
-    margin = _margin(truths[0], truth, metric) if gives_up and len(truths) > 1 else np.inf
+    measure, margin = METRICS[metric], np.inf
+    # A split that lacks a class says too little of the whole to give up on anything.
+    if gives_up and len(truths) > 1 and len(np.unique(truths[0])) == len(np.unique(truth)):
+        margin = STANDARD_ERRORS * measure.largest_standard_error(truths[0])
 
     def on_first(predicted: Ints) -> Floats:
         """A split may test nothing, if its groups lack a modality."""
         first = predicted[:, :n_first]
-        return score(truths[0], first, metric) if n_first else np.zeros(len(first))
+        return measure.score(truths[0], first) if n_first else np.zeros(len(first))
 
     def fitness(entries: Entries) -> Floats:
         masks, bars = entries["mask"], entries["rival"] - margin
@@ -84,17 +87,8 @@ def raced(predict: Wrapper, truths: Sequence[Ints], metric: str, gives_up: bool)
             running = on_first(predicted) >= bars
             if running.any():
                 predicted[running, n_first:] = predict(masks[running], slice(1, None))
-        pooled = np.where(running, score(truth, predicted, metric), GIVEN_UP)
+        pooled = np.where(running, measure.score(truth, predicted), GIVEN_UP)
         pooled[(predicted == NO_LABEL).any(axis=1)] = np.nan
         return np.column_stack([pooled, on_first(predicted)])
 
     return fitness
-
-
-def _margin(first: Ints, truth: Ints, metric: str) -> float:
-    """A split that lacks a class says too little of the whole to give up on anything."""
-    counts = np.unique(first, return_counts=True)[1]
-    if len(counts) < len(np.unique(truth)):
-        return np.inf
-    samples = len(first) if metric == "accuracy" else len(counts) ** 2 / (1 / counts).sum()
-    return STANDARD_ERRORS * 0.5 / samples**0.5  # a share's error is largest at a half
