@@ -12,10 +12,11 @@ from paretofuse.features.catalog import EXTRACTORS, ClipSettings
 from paretofuse.features.extraction import InMemory, extract_file
 from paretofuse.fusion.catalog import RULES
 from paretofuse.learners.catalog import LEARNERS
+from paretofuse.testing.contracts import noisy_members
 from paretofuse.testing.synthetic import encode_clip
 from tests.support import tone
 from tests.unit.features.recordings import HEAD_AND_BODY, built, edf_file, heartbeats, moving
-from tests.unit.fusion.members import build, noisy_members
+from tests.unit.fusion.members import build
 
 SECONDS, SAMPLES, FEATURES, GROUPS = 3, 500, 200, 10
 NEEDS = {

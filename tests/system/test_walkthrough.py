@@ -10,7 +10,7 @@ from tests.manual import PAGES, blocks, commands
 from tests.support import CLIP_EXPERIMENT, classification, edit_table, say, sound_file, tone, write
 
 # These wait for a signal, or need a cluster, a whole corpus or another package. Other tests run
-# their like, and `test_pages.py` checks their options.
+# their like, and `test_manual.py` checks their options.
 NOT_RUN = {"ui", "serve", "demo", "--scheduler", "/shared/store", "meetings.toml", "meeting.mp4"}
 STUDY = CLIP_EXPERIMENT.replace('"clips"', '"study"').replace('"paper"', '"baseline"')
 

@@ -9,10 +9,11 @@ from paretofuse.corpus.crickets import write_crickets
 from paretofuse.errors import InputError
 from paretofuse.features import shards
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings
-from paretofuse.features.datasets import stack, unstack
+from paretofuse.features.datasets import unstack
 from paretofuse.features.extraction import extract_file, inspect_file
 from paretofuse.store.artifacts import Store
 from paretofuse.store.digests import of_bytes
+from paretofuse.testing.contracts import ExtractorContract
 from tests.support import sound_file, tone, write
 from tests.unit.features.recordings import built, edf_file, face_clip, heartbeats
 
@@ -36,63 +37,37 @@ def special_files(tmp_path_factory):
     return of_faces | of_rows | of_hearts | {"pulses": songs, "duration": tones}
 
 
-@pytest.fixture(params=[n for n in EXTRACTORS.names() if issubclass(EXTRACTORS[n], ClipSettings)])
-def case(request, clips, special_files, tiny_model):
-    """An extractor with its default settings, and some files that it says it can read."""
-    name = request.param
-    required = {"model": tiny_model(MODELS[name])} if name in MODELS else REQUIRED.get(name, {})
-    settings, extractor = built(name, **required)
-    offered = special_files.get(name) or sorted(clips.glob("*/*"))
-    paths = [str(path) for path in offered if path.suffix in settings.suffixes]
-    return settings, extractor, paths[:3]
-
-
-def test_clips_stack_into_a_dataset_of_the_declared_kind(case):
-    settings, extractor, paths = case
-    dataset = stack([extract_file(extractor, path) for path in paths], paths)
-    assert dataset.present.tolist() == [True] * 3
-    first, second, _ = unstack(dataset)
-    assert not np.array_equal(first.values, second.values, equal_nan=True)
-    assert (dataset.offsets is not None) == (settings.kind == "sequences")
-    if settings.kind == "images":
-        assert (dataset.values.ndim, dataset.values.dtype) == (4, np.uint8)
-    else:
-        n_rows = dataset.offsets[-1] if settings.kind == "sequences" else 3
-        assert dataset.values.shape == (n_rows, len(set(dataset.names)))
-        assert dataset.values.dtype == np.float32
-        assert not np.isinf(dataset.values).any()
-
-
-def test_the_cache_gives_back_what_was_extracted(case, tmp_path):
-    settings, extractor, paths = case
-    store, urls = Store(str(tmp_path)), {of_bytes(Path(p).read_bytes()): p for p in paths[:2]}
-    assert not shards.extract_shard(
-        store, "a" * 64, settings.extractor, settings.arguments(), {}, urls, {}
+class TestExtractors(ExtractorContract):
+    @pytest.fixture(
+        params=[n for n in EXTRACTORS.names() if issubclass(EXTRACTORS[n], ClipSettings)]
     )
-    (key,) = set(shards.index(store, "a" * 64).values())
-    cached = shards.assemble([store.load(key)], [None, *urls], [None, *paths[:2]])
-    for clip, path in zip(unstack(cached)[1:], paths, strict=False):
-        np.testing.assert_equal(clip, extract_file(extractor, path))
-        if settings.kind == "sequences":
-            assert len(clip.times) == len(clip.values)
-            assert (np.diff(clip.times) > 0).all()
+    def settings(self, request, tiny_model):
+        name = request.param
+        required = {"model": tiny_model(MODELS[name])} if name in MODELS else REQUIRED.get(name, {})
+        return built(name, **required)[0]
 
+    @pytest.fixture
+    def paths(self, settings, clips, special_files):
+        offered = special_files.get(settings.extractor) or sorted(clips.glob("*/*"))
+        return [str(path) for path in offered if path.suffix in settings.suffixes][:3]
 
-def test_a_clips_features_do_not_depend_on_the_clips_before_it(case):
-    _, extractor, paths = case
-    first, *_, again = (extract_file(extractor, path) for path in (*paths, paths[0]))
-    np.testing.assert_array_equal(first.values, again.values)
+    def test_the_cache_gives_back_what_was_extracted(self, settings, paths, tmp_path):
+        store, urls = Store(str(tmp_path)), {of_bytes(Path(p).read_bytes()): p for p in paths[:2]}
+        name, extractor = settings.extractor, settings.build()
+        assert not shards.extract_shard(store, "a" * 64, name, settings.arguments(), {}, urls, {})
+        (key,) = set(shards.index(store, "a" * 64).values())
+        cached = shards.assemble([store.load(key)], [None, *urls], [None, *paths[:2]])
+        for clip, path in zip(unstack(cached)[1:], paths, strict=False):
+            np.testing.assert_equal(clip, extract_file(extractor, path))
+            if settings.kind == "sequences":
+                assert len(clip.times) == len(clip.values)
 
+    @pytest.mark.parametrize("content", [b"", bytes(range(256)) * 9], ids=["empty", "noise"])
+    def test_a_broken_file_is_named_before_any_work_starts(self, settings, tmp_path, content):
+        path = write(tmp_path / f"broken{settings.suffixes[0]}", content)
+        with pytest.raises(InputError, match=path.name):
+            inspect_file(settings.build(), str(path))
 
-@pytest.mark.parametrize("look", [inspect_file, extract_file])
-@pytest.mark.parametrize("content", [b"", bytes(range(256)) * 9], ids=["empty", "noise"])
-def test_a_broken_file_is_named(case, tmp_path, look, content):
-    path = write(tmp_path / f"broken{case[0].suffixes[0]}", content)
-    with pytest.raises(InputError, match=path.name):
-        look(case[1], str(path))
-
-
-def test_a_file_that_changed_after_planning_is_not_cached_under_its_old_digest(case):
-    _, extractor, paths = case
-    with pytest.raises(InputError, match="changed while the run was under way"):
-        extract_file(extractor, paths[0], digest="0" * 64)
+    def test_a_file_that_changed_after_planning_is_not_cached(self, settings, paths):
+        with pytest.raises(InputError, match="changed while the run was under way"):
+            extract_file(settings.build(), paths[0], digest="0" * 64)

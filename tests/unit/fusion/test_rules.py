@@ -12,72 +12,38 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 from paretofuse.fusion.catalog import RULES
-from paretofuse.store import codec
-from paretofuse.values import NO_LABEL, Fitted, Profiles
+from paretofuse.testing.contracts import RuleContract, noisy_members
+from paretofuse.values import Profiles
 from tests.support import classification
-from tests.unit.fusion.members import build, noisy_members
+from tests.unit.fusion.members import build
 
 FIXED = [name for name in RULES.names() if not RULES[name].trained]
 WORKED = Profiles.of(np.array([[[0.6, 0.3, 0.1]], [[0.5, 0.1, 0.4]], [[0.05, 0.6, 0.35]]]))
 
 
-@pytest.fixture(params=RULES.names())
-def fitted(request, rng):
-    return request.param, build(request.param).fit(*noisy_members(rng), np.arange(120) // 30)
+class TestRules(RuleContract):
+    @pytest.fixture(params=RULES.names())
+    def settings(self, request):
+        return RULES.parse({"rule": request.param})
+
+    def test_it_is_a_scikit_learn_classifier(self, rule):
+        x, y = classification()
+        names, members = np.array([*"abc"])[y], [("lr", LogisticRegression()), ("nb", GaussianNB())]
+        stack = StackingClassifier(members, clone(rule), cv=3).fit(x[:100], names[:100])
+        assert stack.score(x[100:], names[100:]) > 0.6
+        rule, flat = stack.final_estimator_, stack.transform(x)
+        np.testing.assert_array_equal(
+            rule.predict_proba(flat.reshape(-1, 2, 3)), stack.predict_proba(x)
+        )
+        for wrong, message in (x, "probabilities, which sum to 1"), (flat[:, :3], "but fit had 2"):
+            with pytest.raises(ValueError, match=message):
+                rule.predict(wrong)
 
 
-def test_a_rule_beats_its_members_and_gives_probabilities(fitted, rng):
-    profiles, y = noisy_members(rng, n_samples=600)
-    fused = fitted[1].fuse(profiles)
-    np.testing.assert_allclose(fused.proba.sum(axis=2), 1)
-    assert (fused.votes[0] == y).mean() > (profiles.votes == y).mean(axis=1).max()
-
-
-def test_a_rule_survives_the_store(fitted, rng):
-    name, rule = fitted
-    restored = codec.decode(codec.encode(Fitted.of(name, {}, rule))).restore(build(name))
-    profiles, _ = noisy_members(rng)
-    np.testing.assert_array_equal(restored.fuse(profiles).proba, rule.fuse(profiles).proba)
-
-
-def test_a_rule_copes_with_missing_members_and_decides_nothing_without_any(fitted, rng):
-    profiles, y = noisy_members(rng, skill=30)
-    profiles.proba[:2] = profiles.proba[:, 0] = np.nan
-    fused = fitted[1].fuse(Profiles.of(profiles.proba))
-    assert fused.votes[0, 0] == NO_LABEL
-    assert (fused.votes[0] == y).mean() > 0.95
-
-
-def test_a_rule_keeps_the_column_of_a_class_that_training_lacked(fitted, rng):
-    name, _ = fitted
+@pytest.mark.parametrize("name", sorted({*RULES.names()} - {*FIXED, "bks"}))
+def test_a_trained_rule_gives_nothing_to_a_class_that_training_lacked(name, rng):
     profiles, y = noisy_members(rng)
-    fused = build(name).fit(profiles.take(y != 1), y[y != 1]).fuse(profiles)
-    assert fused.proba.shape == (1, 120, 3)
-    assert name in FIXED or name == "bks" or not fused.proba[..., 1].any()
-
-
-def test_a_rule_learns_from_members_that_are_often_silent(fitted, rng):
-    (train, y), (test, _) = (noisy_members(rng, n_samples=600, skill=8) for _ in range(2))
-    for profiles in train, test:
-        profiles.proba[rng.random((3, 600)) < 0.3] = np.nan
-    train, test = Profiles.of(train.proba), Profiles.of(test.proba)
-    fused = build(fitted[0]).fit(train, y).fuse(test)
-    np.testing.assert_array_equal(fused.answered, test.answered)
-    assert (fused.votes[0] == y)[test.answered].mean() > 0.95
-
-
-def test_a_rule_is_a_scikit_learn_classifier(fitted):
-    x, y = classification()
-    names, members = np.array([*"abc"])[y], [("lr", LogisticRegression()), ("nb", GaussianNB())]
-    stack = StackingClassifier(members, clone(fitted[1]), cv=3).fit(x[:100], names[:100])
-    assert stack.score(x[100:], names[100:]) > 0.6
-    rule, flat = stack.final_estimator_, stack.transform(x)
-    np.testing.assert_array_equal(
-        rule.predict_proba(flat.reshape(-1, 2, 3)), stack.predict_proba(x)
-    )
-    for wrong, message in (x, "probabilities, which sum to 1"), (flat[:, :3], "but fit had 2"):
-        with pytest.raises(ValueError, match=message):
-            rule.predict(wrong)
+    assert not build(name).fit(profiles.take(y != 1), y[y != 1]).fuse(profiles).proba[..., 1].any()
 
 
 @pytest.mark.parametrize("name", ["svm", "mlp", "rbf", "bayes", "bks", "pseudo-inverse"])

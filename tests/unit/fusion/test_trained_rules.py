@@ -8,8 +8,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
+from paretofuse.testing.contracts import noisy_members
 from paretofuse.values import Profiles
-from tests.unit.fusion.members import build, noisy_members
+from tests.unit.fusion.members import build
 
 seeds = st.integers(0, 1000)
 

@@ -21,48 +21,16 @@ from paretofuse.learners.network import MidLevelNetwork, Network, NetworkEnsembl
 from paretofuse.learners.rbf import RbfNetwork
 from paretofuse.learners.reducer import fit_reducer
 from paretofuse.learners.unsupervised import Oja, OnlineKMeans, SelfOrganisingMap
-from paretofuse.store import codec
-from paretofuse.values import Fitted
+from paretofuse.testing.contracts import LearnerContract
 from tests.support import classification
 
 DIGITS = load_digits()
 
 
-@pytest.fixture(scope="module", params=[*LEARNERS.names(), "RandomForestClassifier", "SVC"])
-def case(request):
-    """A learner with its default settings, and data of the kind that it takes."""
-    settings = LEARNERS.parse({"learner": request.param, "inputs": ["any"]})
-    x = DIGITS.images[:, None] if settings.takes == "images" else DIGITS.data / 16
-    if settings.takes == "sequences":
-        x = DIGITS.images / 16  # row by row
-    keep = np.isin(DIGITS.target, (1, 4, 7))
-    x, y = x[keep], DIGITS.target[keep]
-    return (
-        settings,
-        settings.build().fit(x[:400], y[:400]),
-        x,
-        y,
-    )
-
-
-def test_a_learner_learns_and_gives_probabilities(case):
-    _, learner, x, y = case
-    assert learner.score(x[400:], y[400:]) > 0.85
-    np.testing.assert_allclose(learner.profiles(x[400:]).proba.sum(axis=2), 1)
-
-
-def test_a_learner_survives_the_store(case):
-    settings, learner, x, _ = case
-    saved = codec.decode(codec.encode(Fitted.of(settings.learner, settings.arguments(), learner)))
-    restored = saved.restore(LEARNERS.build(saved.name, saved.settings))
-    np.testing.assert_array_equal(restored.predict_proba(x), learner.predict_proba(x))
-
-
-def test_a_learner_repeats_itself_whatever_the_global_seeds(case):
-    settings, learner, x, y = case
-    torch.manual_seed(123)
-    again = settings.build().fit(x[:400], y[:400])
-    np.testing.assert_array_equal(again.predict_proba(x), learner.predict_proba(x))
+class TestLearners(LearnerContract):
+    @pytest.fixture(params=[*LEARNERS.names(), "RandomForestClassifier", "SVC"])
+    def settings(self, request):
+        return LEARNERS.parse({"learner": request.param, "inputs": ["any"]})
 
 
 @parametrize_with_checks(
