@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Any
-from unittest.mock import patch
 from urllib.request import getproxies_environment
 
 import httpx
@@ -31,6 +31,7 @@ class Server:
     api: str = field(repr=False)
     local: LocalServer | None = None  # None for the user's own, which has its own credentials
     is_ours: bool = False  # started for this command, and ended with it
+    _lost: Event = field(default_factory=Event)
 
     @property
     def address(self) -> str:
@@ -48,7 +49,7 @@ class Server:
             chosen[settings.PREFECT_API_AUTH_STRING] = self.local.password
         if self.is_ours:  # it will not come back, and Prefect would wait a minute at every call
             chosen[settings.PREFECT_CLIENT_MAX_RETRIES] = 1
-        with settings.temporary_settings(chosen):
+        with settings.temporary_settings(chosen), self._sending_events_until_lost():
             try:
                 with get_client(sync_client=True) as client:
                     client.read_flows(limit=1)
@@ -69,6 +70,25 @@ class Server:
                     "Finished work is kept: run again to go on."
                 ) from None
 
+    @contextmanager
+    def _sending_events_until_lost(self) -> Iterator[None]:
+        """Drop the events that wait for a lost server. At exit Prefect tries each for seconds."""
+        from prefect.events.clients import PrefectEventsClient
+        from prefect.events.worker import EventsWorker, emit_events_to_cloud
+
+        lost = self._lost
+
+        class Client(PrefectEventsClient):
+            async def emit(self, event: Any) -> None:
+                if not lost.is_set():
+                    await super().emit(event)
+
+        EventsWorker.set_client_override(None if emit_events_to_cloud() else Client)
+        try:
+            yield
+        finally:
+            EventsWorker.set_client_override(None)
+
     def _has_gone(self, error: BaseException | None) -> bool:
         """A local server that is started again on its port has another password."""
         if self.local and isinstance(error, httpx.HTTPStatusError):
@@ -81,10 +101,7 @@ class Server:
         from prefect.logging.handlers import APILogWorker
 
         if self._has_gone(sys.exception()):
-            # The server has gone, and at exit Prefect would try each waiting item for seconds.
-            kinds: list[Any] = [APILogWorker, EventsWorker]
-            for service in [each for kind in kinds for each in kind._instances.values()]:
-                service._queue.queue.clear()
+            self._lost.set()
             return
         # In a thread, because under a notebook's event loop they would return without waiting.
         with ThreadPoolExecutor(1) as thread:
@@ -117,7 +134,7 @@ def server_for_run(ui_port: int | None = None) -> Iterator[Server]:
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
         "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     }
-    with patch.dict(os.environ, client | NO_TELEMETRY | dict(os.environ) | _bypassing_proxies()):
+    with _environment(client | NO_TELEMETRY | dict(os.environ) | _bypassing_proxies()):
         given, ui = os.environ.get("PREFECT_API_URL", ""), running_ui()
         if ui and given.replace("//localhost:", "//127.0.0.1:").rstrip("/") in ("", ui.api):
             yield Server(ui.api, ui)
@@ -127,6 +144,19 @@ def server_for_run(ui_port: int | None = None) -> Iterator[Server]:
             own = local_server(0, with_ui=False) if ui_port is None else user_interface(ui_port)
             with own as local:
                 yield Server(local.api, local, is_ours=True)
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    """Set these variables, and afterwards undo all that the run has changed in the environment."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def _bypassing_proxies() -> dict[str, str]:
