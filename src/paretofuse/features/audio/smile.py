@@ -20,6 +20,10 @@ BLOCK_SECONDS, MARGIN_SECONDS = 60, 2
 
 LOUDEST = 32767 / 32768  # it takes 16 bits, where 1.0 would wrap round to -1
 HEADER_BYTES = 8  # the numbers of features and of frames
+STOCK_PARTS = {  # which the package's configurations include by these names
+    "bufferModeRbConf": "shared/BufferModeRb.conf.inc",
+    "frameModeFunctionalsConf": "shared/FrameModeFunctionals.conf.inc",
+}
 SINK = """
 [componentInstances:cComponentManager]
 instance[dump].type = cDatadumpSink
@@ -110,14 +114,19 @@ class Engine:
     def run(self, sound: Sound) -> Floats:
         """(frames, features); no frames if the sound is too short."""
         from opensmile.core.config import config
+        from opensmile.core.lib import OpenSMILE
 
         samples = (sound.clip(-1, LOUDEST) * 32768).astype(np.int16)
         with TemporaryDirectory(prefix="paretofuse-") as folder:
             sink, dump = Path(folder, "sink.conf"), Path(folder, "values")
             sink.write_text(SINK.format(level=self._level, path=dump))
-            source = Path(self._smile.default_config_root, config.EXTERNAL_INPUT_CONFIG)
-            ends = {"source": source, "sink": sink, "sampleRate": self._sample_rate, "nBits": 16}
-            running = self._smile._smile(self._smile._options() | ends)
+            stock = Path(self._smile.default_config_root)
+            options = {name: stock / file for name, file in STOCK_PARTS.items()}
+            options |= {"source": stock / config.EXTERNAL_INPUT_CONFIG, "sink": sink}
+            running = OpenSMILE()
+            running.initialize(
+                self._smile.config_path, options | {"sampleRate": self._sample_rate, "nBits": 16}
+            )
             try:
                 inlet = config.EXTERNAL_SOURCE_COMPONENT
                 running.external_audio_source_write_data(inlet, samples.tobytes())
