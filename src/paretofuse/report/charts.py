@@ -1,30 +1,21 @@
-"""The three kinds of figure: a row for each thing, lines, and a matrix."""
+"""The three kinds of figure: a row for each thing, lines, and a matrix. Sizes are in pixels."""
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from rich.cells import cell_len
 
 from paretofuse.report.content import Figure
-from paretofuse.report.svg import (
-    BLUE,
-    GREY,
-    GRID,
-    INK,
-    MUTED,
-    WIDTH,
-    Scale,
-    Sheet,
-    fitted,
-    tick_label,
-    width_of,
-)
+from paretofuse.report.drawing import BLUE, GREY, INK, MUTED, printable, to_svg
 from paretofuse.values import Ints
 
+WIDTH = 440  # a column of a paper, and legible on a phone
+LETTER = 6.8  # a little above the mean width of one
 COLOURS = BLUE, "#d55e00", "#009e73", "#cc79a7", "#e69f00", INK  # distinct to the colour-blind
-DASHES = "none", "6 3", "2 2", "8 3 2 3"  # and in black and white
-BANDS = "#f4f6f9", "#fff"
+DASHES = (), (6, 3), (2, 2), (8, 3, 2, 3)  # and in black and white
+BAND = "#f4f6f9"
 WIDEST_LABEL = 150
 MOST_DOTS = 40
 
@@ -52,36 +43,8 @@ def row_chart(
     mark: tuple[float, str] | None = None,
     bars: bool = False,
 ) -> Figure:
-    """Dots with their bounds, or bars, and a dashed line at the mark. Long labels lie above."""
-    labels, captions = width_of(*(r.label for r in rows)), width_of(*(r.caption for r in rows))
-    above = labels > WIDEST_LABEL
-    top, pitch = 22 if mark else 4, 38 if above else 22
-    bottom = top + pitch * len(rows)
-    values = [value for row in rows for value in (row.value, *(row.bounds or ()))]
-    values += [0] * bars + ([mark[0]] if mark else [])
-    start, end = (16, WIDTH - 20) if above else (labels + 16, WIDTH - captions - 20)
-    x = Scale.over(values, start, end)
-    sheet = Sheet(axis, WIDTH, bottom + 42)
-    for place, row in enumerate(rows):
-        y = top + pitch * (place + 1) - 11
-        sheet.add("rect", y=y + 11 - pitch, width=WIDTH, height=pitch, fill=BANDS[place % 2])
-        for tick in x.ticks:
-            sheet.line((x(tick), y - 8), (x(tick), y + 8), stroke=GRID)
-        if mark:
-            at = x(mark[0])
-            sheet.line((at, y - 8), (at, y + 8), stroke=MUTED, stroke_dasharray="3 2")
-        _mark_row(sheet, x, y, row, bars)
-        weight = "bold" if row.bold else "normal"
-        if above:
-            sheet.text(fitted(row.label, WIDTH - captions - 16), 4, y - 17, font_weight=weight)
-        else:
-            sheet.text(row.label, labels + 6, y, "end", font_weight=weight)
-        sheet.text(row.caption, WIDTH - 4, y - 17 * above, "end", font_weight=weight)
-    if mark:
-        half = width_of(mark[1]) / 2
-        sheet.text(mark[1], np.clip(x(mark[0]), half, WIDTH - half), 12, "middle", fill=MUTED)
-    _x_axis(sheet, x, axis, bottom)
-    return Figure(name, axis, sheet.markup())
+    """Draw each row as a dot with its bounds, or as a bar, and a dashed line at the mark."""
+    return Figure(name, axis, to_svg(_draw_rows, axis, rows, mark, bars))
 
 
 def line_chart(
@@ -93,96 +56,172 @@ def line_chart(
     categories: Sequence[str] = (),
     covers: Sequence[float] = (),
 ) -> Figure:
-    """With `categories`, x counts them from 0. The y axis also `covers` those values."""
-    looks = _looks(lines)
-    top = 32 + 16 * ((len(looks) + 1) // 2 if len(looks) > 1 else 0)
-    bottom = top + 180
-    y = Scale.over([*covers, *(value for line in lines for value in line.y)], bottom, top)
-    left = 28 + width_of(*map(tick_label, y.ticks))
-    x = Scale.over([value for line in lines for value in line.x], left, WIDTH - 24)
-    if categories:
-        x = Scale([-0.5, len(categories) - 0.5], left, x.end)
-    sheet = Sheet(title, WIDTH, bottom + 42)
-    sheet.text(fitted(title, WIDTH - 30), 1, 10, font_weight="bold")
-    for tick in y.ticks:
-        sheet.line((left, y(tick)), (x.end, y(tick)), stroke=GRID)
-        sheet.text(tick_label(tick), left - 6, y(tick), "end", fill=MUTED)
-    sheet.turned_text(axes[1], 8, (top + bottom) / 2, "middle", -90)
-    _x_axis(sheet, x, axes[0], bottom, categories)
-    for line in lines:
-        _trace(sheet, [*zip(map(x, line.x), map(y, line.y), strict=True)], looks[line.label], steps)
-    for place, (label, look) in enumerate(looks.items() if len(looks) > 1 else ()):
-        across, down = left + 185 * (place % 2), 30 + 16 * (place // 2)
-        sheet.line((across, down), (across + 20, down), **look)
-        sheet.text(fitted(label, 155), across + 26, down)
-    return Figure(name, title, sheet.markup())
+    """Draw lines. With `categories`, x counts them from 0. The y axis also `covers` its values."""
+    return Figure(name, title, to_svg(_draw_lines, title, axes, lines, steps, categories, covers))
 
 
 def matrix_chart(name: str, title: str, classes: Sequence[str], counts: Ints) -> Figure:
-    """A cell is as dark as its share of its row."""
+    """Draw a confusion matrix, in which a cell is as dark as its share of its row."""
+    return Figure(name, title, to_svg(_draw_matrix, title, classes, counts))
+
+
+def _draw_rows(
+    ax: Any, title: str, rows: Sequence[Row], mark: tuple[float, str] | None, bars: bool
+) -> None:
+    labels, captions = width_of(*(r.label for r in rows)), width_of(*(r.caption for r in rows))
+    above = labels > WIDEST_LABEL  # long labels lie above their dots
+    left, right = (16, 20) if above else (labels + 16, captions + 20)
+    top, pitch, width = 22 if mark else 4, 38 if above else 22, WIDTH - left - right
+    _place(ax, left, top, (width, pitch * len(rows)), right, title)
+    values = [value for row in rows for value in (row.value, *(row.bounds or ()))]
+    _scale(ax.xaxis, values + [0] * bars + ([mark[0]] if mark else []))
+    ax.set(ylim=(pitch * len(rows), 0), yticks=[])
+    # Upright lines are broken between the rows, where a label may lie.
+    ax.grid(axis="x", linestyle=(pitch - 3, (16, pitch - 16)))
+    if mark:
+        ax.axvline(
+            mark[0], color=MUTED, lw=1, ls=(pitch - 4, (4, 2, 4, 2, 3, pitch - 15)), zorder=1
+        )
+        along = (mark[0] - ax.get_xlim()[0]) / np.ptp(ax.get_xlim())
+        _write(ax, mark[1], left + along * width, 12, ha="center", color=MUTED)
+    for place, row in enumerate(rows):
+        y, colour = pitch * (place + 1) - 11, BLUE if row.strong else GREY
+        if place % 2 == 0:
+            band = (y + 11 - pitch, y + 11, -left / width, 1 + right / width)
+            ax.axhspan(*band, facecolor=BAND, clip_on=False, zorder=0)
+        if bars:
+            ax.plot([0, row.value], [y, y], color=colour, lw=11)
+        if row.bounds:
+            ax.plot(row.bounds, [y, y], color=colour, lw=2.5)
+        if not bars:
+            ax.plot(row.value, y, "o", color=BLUE if row.strong else MUTED, ms=8, clip_on=False)
+        y, weight = top + y - 17 * above, "bold" if row.bold else "normal"
+        label = fitted(row.label, WIDTH - captions - 16) if above else row.label
+        _write(
+            ax, label, 4 if above else left - 10, y, ha="left" if above else "right", weight=weight
+        )
+        _write(ax, row.caption, WIDTH - 4, y, ha="right", weight=weight)
+
+
+def _draw_lines(
+    ax: Any,
+    title: str,
+    axes: tuple[str, str],
+    lines: Sequence[Line],
+    steps: bool,
+    categories: Sequence[str],
+    covers: Sequence[float],
+) -> None:
+    strong = dict.fromkeys(line.label for line in lines if not line.faint)
+    looks = {
+        label: {"color": colour, "lw": 2, "dashes": dashes}
+        for label, colour, dashes in zip(strong, cycle(COLOURS), cycle(DASHES))
+    } | {line.label: {"color": GREY, "lw": 1} for line in lines if line.faint}
+    ticks = _scale(ax.yaxis, [*covers, *(value for line in lines for value in line.y)])
+    left, legend_rows = 28 + width_of(*ticks), (len(looks) + 1) // 2 if len(looks) > 1 else 0
+    _place(ax, left, 32 + 16 * legend_rows, (WIDTH - left - 24, 180), 24, axes[0])
+    _scale(ax.xaxis, [value for line in lines for value in line.x])
+    ax.set_ylabel(printable(axes[1]))
+    if categories:
+        room = (WIDTH - left - 24) / len(categories)
+        ax.set_xticks(range(len(categories)), [fitted(label, room) for label in categories])
+        ax.set_xlim(-0.5, len(categories) - 0.5)
+    ax.grid(axis="y")
+    _write(ax, fitted(title, WIDTH - 30), 1, 10, weight="bold")
+    drawn, style = {}, {"ds": "steps-post" if steps else "default", "ms": 4, "clip_on": False}
+    for label, x, y, faint in lines:
+        marker = "o" if len(x) <= (1 if faint else MOST_DOTS) else ""
+        (drawn[label],) = ax.plot(x, y, marker=marker, **style, **looks[label])
+    if legend_rows:
+        handles, names = [drawn[label] for label in looks], [fitted(each, 155) for each in looks]
+        spacing = {"borderpad": 0, "labelspacing": 0.3, "columnspacing": 1, "markerscale": 0}
+        ax.legend(handles, names, loc=(0, 1.04), ncols=2, frameon=False, **spacing)
+
+
+def _draw_matrix(ax: Any, title: str, classes: Sequence[str], counts: Ints) -> list[str]:
+    from matplotlib.collections import PolyCollection
+
     labels = [fitted(label, WIDEST_LABEL) for label in classes]
     left, digits = width_of(*labels) + 30, width_of(str(counts.max())) + 6
     cell = np.clip((WIDTH - left) / len(labels), digits if len(labels) <= 30 else 16, 64)
     side, turned = cell * len(labels), width_of(*labels) > cell
-    height = side + 42 + turned * 0.71 * width_of(*labels)
-    sheet = Sheet(title, left + side + 2, height)
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
-    for row, column in np.argwhere(counts):
-        x, y, share = left + cell * column, 1 + cell * row, shares[row, column]
-        tip = f"{classes[row]} as {classes[column]}: {counts[row, column]} ({share:.0%})"
-        shade = f"{0.06 + 0.94 * share:.2f}"
-        sheet.add("rect", tip, x=x, y=y, width=cell, height=cell, fill=BLUE, fill_opacity=shade)
-        if width_of(count := str(counts[row, column])) < cell:
-            ink = "#fff" if share > 0.62 else INK
-            sheet.text(count, x + cell / 2, y + cell / 2, "middle", fill=ink)
-    sheet.add("rect", x=left, y=1, width=side, height=side, fill="none", stroke=GREY)
-    for place, label in enumerate(labels):
-        middle = cell * (place + 0.5)
-        sheet.text(label, left - 6, 1 + middle, "end")
-        sheet.turned_text(
-            label, left + middle, side + 12, "end" if turned else "middle", -45 * turned
-        )
-    sheet.turned_text("True class", 8, side / 2, "middle", -90)
-    sheet.text("Predicted class", left + side / 2, height - 9, "middle")
-    return Figure(name, title, sheet.markup())
+    _place(ax, left, 1, (side, side), 2, "Predicted class", 42 + turned * 0.71 * width_of(*labels))
+    rows, columns = np.nonzero(counts)
+    found = counts[rows, columns]
+    shares = found / counts.sum(axis=1)[rows]
+    squares = np.c_[columns, rows][:, None] + np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) - 0.5
+    shades = [(BLUE, 0.06 + 0.94 * share) for share in shares]
+    ax.add_collection(PolyCollection(squares, facecolors=shades, clip_on=False, gid="tips"))
+    tips = []
+    for row, column, count, share in zip(rows, columns, found, shares, strict=True):
+        tips.append(f"{classes[row]} as {classes[column]}: {count} ({share:.0%})")
+        if width_of(str(count)) < cell:
+            ink = "white" if share > 0.62 else INK
+            ax.text(column, row, count, ha="center", va="center_baseline", color=ink)
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if turned else {}
+    ax.set_xticks(range(len(labels)), labels, **slant)
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set(xlim=(-0.5, len(labels) - 0.5), ylim=(len(labels) - 0.5, -0.5))
+    ax.set_ylabel("True class")
+    ax.tick_params(length=0, pad=6, labelcolor=INK)
+    ax.spines[:].set_visible(True)
+    return tips
 
 
-def _mark_row(sheet: Sheet, x: Scale, y: float, row: Row, bars: bool) -> None:
-    colour = BLUE if row.strong else GREY
-    if row.bounds:
-        low, high = ((x(bound), y) for bound in row.bounds)
-        sheet.line(low, high, stroke=colour, stroke_width=2.5)
-    if bars:
-        sheet.line((x(0), y), (x(row.value), y), stroke=colour, stroke_width=11)
-    else:
-        sheet.add("circle", cx=x(row.value), cy=y, r=4.5, fill=BLUE if row.strong else MUTED)
-
-
-def _x_axis(
-    sheet: Sheet, x: Scale, title: str, bottom: float, categories: Sequence[str] = ()
+def _place(
+    ax: Any,
+    left: float,
+    top: float,
+    size: tuple[float, float],
+    right: float,
+    title: str,
+    bottom: float = 42,
 ) -> None:
-    room = (x.end - x.start) / max(len(categories), 1)
-    named = [(float(place), fitted(label, room)) for place, label in enumerate(categories)]
-    for tick, label in named or [(tick, tick_label(tick)) for tick in x.ticks]:
-        sheet.line((x(tick), bottom), (x(tick), bottom + 4), stroke=GREY)
-        sheet.text(label, x(tick), bottom + 13, "middle", fill=MUTED)
-    sheet.line((x.start, bottom), (x.end, bottom), stroke=GREY)
-    title = fitted(title, WIDTH)
-    middle = np.clip((x.start + x.end) / 2, width_of(title) / 2, WIDTH - width_of(title) / 2)
-    sheet.text(title, middle, bottom + 32, "middle")
+    """Give the axes this size and these margins, and write the horizontal one's title below.
+
+    matplotlib's own layout would draw everything twice, and measure a font that is not shown.
+    """
+    width, height = round(left + size[0] + right), round(top + size[1] + bottom)
+    ax.figure.set_size_inches(width / 72, height / 72)
+    ax.set_position((left / width, bottom / height, size[0] / width, size[1] / height))
+    _write(ax, fitted(title, width), left + size[0] / 2, height - 10, ha="center")
+    ax.yaxis.set_label_coords((15 - left) / size[0], 0.5)
 
 
-def _looks(lines: Sequence[Line]) -> dict[str, dict[str, str]]:
-    strong = dict.fromkeys(line.label for line in lines if not line.faint)
-    return {
-        label: {"stroke": colour, "stroke_width": "2", "stroke_dasharray": dashes}
-        for label, colour, dashes in zip(strong, cycle(COLOURS), cycle(DASHES))
-    } | {line.label: {"stroke": GREY, "stroke_width": "1"} for line in lines if line.faint}
+def _scale(axis: Any, values: list[float]) -> list[str]:
+    """Make an axis cover the values, between round numbers, and return its ticks' labels."""
+    from matplotlib.ticker import MaxNLocator
+
+    low, high = min(values), max(values)
+    if low == high:
+        low, high = min(low, 0), max(high, 0) or 1
+    whole = all(isinstance(value, int) for value in values)  # counts get no tick at 1.5
+    locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole)
+    ticks = locator.tick_values(low, high)
+    labels = [f"{tick:z,.8g}".replace("-", "\N{MINUS SIGN}") for tick in ticks]
+    axis.set_ticks(ticks, labels)
+    axis.axes.set(**{f"{axis.axis_name}lim": (ticks[0], ticks[-1])})
+    return labels
 
 
-def _trace(sheet: Sheet, at: list[tuple[float, float]], look: dict[str, str], steps: bool) -> None:
-    move = "H{:.1f}V{:.1f}" if steps else "L{:.1f} {:.1f}"
-    path = "M{:.1f} {:.1f}".format(*at[0]) + "".join(move.format(*point) for point in at[1:])
-    sheet.add("path", d=path, fill="none", **look)
-    for x, y in at if len(at) <= (1 if look["stroke"] == GREY else MOST_DOTS) else ():
-        sheet.add("circle", cx=x, cy=y, r=2.5, fill=look["stroke"])
+def _write(ax: Any, text: str, x: float, y: float, ha: str = "left", **look: Any) -> None:
+    """Write a line whose middle is `y` pixels below the figure's top, and keep it inside."""
+    width, height = ax.figure.bbox.size
+    if ha == "center":
+        x = np.clip(x, width_of(text) / 2, width - width_of(text) / 2)
+    ax.figure.text(x / width, 1 - (y + 4) / height, printable(text), ha=ha, **look)
+
+
+def width_of(*texts: str) -> float:
+    """Estimate the width of the widest text. A Chinese character counts as two letters."""
+    return LETTER * max(map(cell_len, texts), default=0)
+
+
+def fitted(text: str, room: float) -> str:
+    """Shorten a text to a width. It is cut in the middle, as names often differ only at the end."""
+    text = printable(text)
+    if width_of(text) <= room:
+        return text
+    halves = range(min(len(text), int(room / LETTER)) // 2, 0, -1)
+    cuts = (f"{text[:half]}…{text[-half:]}" for half in halves)
+    return next((cut for cut in cuts if width_of(cut) <= room), "…")
