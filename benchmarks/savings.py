@@ -16,25 +16,27 @@ from benchmarks.search import GENERATIONS, POPULATION, hypervolume
 from paretofuse.evaluation.folds import inner_splits
 from paretofuse.evolution.catalog import Nsga2Settings
 from paretofuse.learners.holdout import Holdout
-from paretofuse.search import racing
+from paretofuse.search import feature_selection
 from paretofuse.search.feature_selection import FeatureSelection
 from paretofuse.search.problem import solve
 from paretofuse.search.wrappers import subset_fitness
 
-SEEDS, MARGINS = range(10), (np.inf, racing.STANDARD_ERRORS)
+SEEDS, MARGINS = range(10), (np.inf, feature_selection.STANDARD_ERRORS)
 
 
 def one_search(splits, margin, seed):
-    with patch.object(racing, "STANDARD_ERRORS", margin):
+    with patch.object(feature_selection, "STANDARD_ERRORS", margin):
         fitness, fits = subset_fitness(splits, "mlp", "accuracy", seed), []
 
     def fan_out(batches):
         found = [*map(fitness, batches)]
-        fits.extend(np.where(each[:, 0] == racing.GIVEN_UP, 1, 3).sum() for each in found)
+        fits.extend(
+            np.where(each[:, 0] == feature_selection.GIVEN_UP, 1, 3).sum() for each in found
+        )
         return found
 
     settings = Nsga2Settings(algorithm="nsga2", population=POPULATION, generations=GENERATIONS)
-    problem = FeatureSelection(splits[0].x_train.shape[1], racing.Race(fan_out, 1))
+    problem = FeatureSelection(fan_out, splits[0].x_train.shape[1], n_training_rows=1, races=True)
     front = solve(problem, settings.evolution(seed))
     return hypervolume(front.solutions, front.scores), sum(fits)
 

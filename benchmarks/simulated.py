@@ -12,7 +12,7 @@ import numpy as np
 from distributed import Worker, get_worker
 
 from paretofuse.engine import worker
-from paretofuse.search.racing import FIXED_WORK
+from paretofuse.search.feature_selection import FIXED_WORK
 
 SECONDS_A_VALUE = 1.8e-7  # 10 ms for half of 360 × 100 in three folds, as on an ordinary core
 QUIET = {  # hundreds of workers' upkeep would fill the machine that they share

@@ -61,7 +61,7 @@ class SearchSettings(Component):
 
 
 class RandomSettings(SearchSettings):
-    implementation = "paretofuse.evolution.baselines:RandomSearch"
+    implementation = "paretofuse.evolution.algorithms:RandomSearch"
 
 
 class GeneticSettings(SearchSettings):
@@ -70,16 +70,16 @@ class GeneticSettings(SearchSettings):
 
 
 class SingleObjectiveSettings(GeneticSettings):
-    implementation = "paretofuse.evolution.baselines:SingleObjective"
+    implementation = "paretofuse.evolution.algorithms:SingleObjective"
 
 
 class Nsga2Settings(GeneticSettings):
-    implementation = "paretofuse.evolution.nsga2:Nsga2"
+    implementation = "paretofuse.evolution.algorithms:Nsga2"
     races = True
 
 
 class VegaSettings(GeneticSettings):
-    implementation = "paretofuse.evolution.vega:Vega"
+    implementation = "paretofuse.evolution.algorithms:Vega"
 
     selection: Literal["tournament", "roulette"] = Field(
         "tournament", description="How parents are drawn. The original is `roulette`."
@@ -87,7 +87,7 @@ class VegaSettings(GeneticSettings):
 
 
 class SpeaSettings(GeneticSettings):
-    implementation = "paretofuse.evolution.spea:Spea"
+    implementation = "paretofuse.evolution.algorithms:Spea"
     races = True
 
     archive: int | None = Field(

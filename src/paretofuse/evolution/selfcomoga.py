@@ -13,11 +13,9 @@ from pymoo.core.algorithm import Algorithm
 from pymoo.core.population import Population
 from scipy.spatial import KDTree
 
+from paretofuse.evolution.algorithms import Nsga2, Spea, Vega
 from paretofuse.evolution.island import Island
-from paretofuse.evolution.nsga2 import Nsga2
 from paretofuse.evolution.selection import covers, crowded_order
-from paretofuse.evolution.spea import Spea
-from paretofuse.evolution.vega import Vega
 from paretofuse.values import Floats
 from paretofuse.values.fronts import front_indices
 

@@ -24,7 +24,6 @@ from paretofuse.search.fan_out import FanOut, Fitness
 from paretofuse.search.feature_selection import FeatureSelection
 from paretofuse.search.network_design import NetworkDesign, design_fitness
 from paretofuse.search.problem import solve
-from paretofuse.search.racing import Race
 from paretofuse.values import Dataset, Fold, Front, Reducer, Reduction, Split
 
 P = ParamSpec("P")
@@ -83,23 +82,17 @@ def select_features(
 ) -> Front:
     """Search for the features on which a wrapper scores best."""
     n_rows = sum(len(split.train) for split in fold.inner)
-    race = Race(fan_out, n_rows, ALGORITHMS[evolution["algorithm"]].races)
-    return solve(FeatureSelection(sum(each.outer.width for each in reductions), race), evolution)
+    n_features = sum(reduction.outer.width for reduction in reductions)
+    races = ALGORITHMS[evolution["algorithm"]].races
+    return solve(FeatureSelection(fan_out, n_features, n_rows, races), evolution)
 
 
 def build_subset_fitness(
-    fold: Fold,
-    datasets: list[Dataset],
-    reductions: list[Reduction],
-    learner: str,
-    metric: str,
-    seed: int,
-    **wrapper: Unpack[_Wrapper],
+    learner: str, arguments: _Wrapper, metric: str, seed: int, **inputs: Unpack[MemberInputs]
 ) -> Fitness:
     from paretofuse.search.wrappers import subset_fitness  # planning must not import scikit-learn
 
-    splits = inner_holdouts(fold, datasets, reductions, None)
-    return subset_fitness(splits, learner, metric, seed, **wrapper)
+    return subset_fitness(inner_holdouts(**inputs), learner, metric, seed, **arguments)
 
 
 def distil_features(
@@ -167,7 +160,7 @@ def plan_member_searches(
         if search.learner == "mlp":
             wrapper |= {"hidden": search.hidden, "epochs": search.epochs, "rate": search.rate}
         fitness = delayed(build_subset_fitness)(
-            **inputs, learner=search.learner, metric=metric, seed=seed, **wrapper
+            **inputs, learner=search.learner, arguments=wrapper, metric=metric, seed=seed
         )
         seconds = 1e-7 * (n_candidates * spec.n_samples * spec.n_refits) * (spec.width / 3 + 25)
         select = plan_search(graph, select_features, step, fold, search, seconds, fitness=fitness)

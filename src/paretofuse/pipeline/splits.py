@@ -29,7 +29,7 @@ def chosen_columns(selection: Front | None, inner: int | None = None) -> Ints | 
 
 
 def inner_holdouts(
-    fold: Fold, datasets: list[Dataset], reductions: list[Reduction], columns: Ints | None
+    fold: Fold, datasets: list[Dataset], reductions: list[Reduction], columns: Ints | None = None
 ) -> list[Holdout]:
     # Numbered among the training classes, so that a class seen only in testing changes nothing.
     labels = np.searchsorted(np.unique(fold.labels[fold.labels >= 0]), fold.labels)

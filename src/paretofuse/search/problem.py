@@ -46,7 +46,7 @@ class SearchProblem(ABC):
         self.genome, self.max_cost = genome, max_cost
 
     @abstractmethod
-    def evaluate(self, solutions: Solutions) -> Floats:
+    def evaluate(self, solutions: Solutions, /) -> Floats:
         """Return each solution's score from 0 to 1, or NaN if it cannot be scored.
 
         The solver calls this once a generation with the genomes that are new, which may be none.

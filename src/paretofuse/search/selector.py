@@ -26,7 +26,6 @@ from paretofuse.learners.reducer import fit_reducer
 from paretofuse.search.fan_out import FanOut, Fitness, in_one_call, in_parts
 from paretofuse.search.feature_selection import FeatureSelection
 from paretofuse.search.problem import solve
-from paretofuse.search.racing import Race
 from paretofuse.search.wrappers import subset_fitness
 from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Bools, Floats
@@ -300,8 +299,8 @@ def _problem(
         raise ValueError(f"metric is {metric!r}. Use one of {tuple(METRICS)}.")
     fitness = subset_fitness(splits, learner, metric, seed, classes=np.unique(y))
     with _fan_out(fitness, learner, n_jobs) as fan_out:
-        race = Race(fan_out, sum(len(split.y_train) for split in splits), races)
-        yield FeatureSelection(splits[0].x_train.shape[1], race)
+        n_rows = sum(len(split.y_train) for split in splits)
+        yield FeatureSelection(fan_out, splits[0].x_train.shape[1], n_rows, races)
 
 
 @contextmanager

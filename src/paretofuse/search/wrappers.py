@@ -14,8 +14,8 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.names import ADDRESSES, build_classifier, seeded
 from paretofuse.search.fan_out import Fitness
+from paretofuse.search.feature_selection import Wrapper, raced
 from paretofuse.search.neighbours import Neighbours
-from paretofuse.search.racing import Wrapper, raced
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 
 # Given a mask's columns, one split's predictions.
@@ -38,7 +38,7 @@ def subset_fitness(
     epochs: int = 100,
     rate: float = 0.01,
 ) -> Fitness:
-    """Return the fitness function of feature selection, which scores a `Race`'s batches.
+    """Return the fitness function of feature selection, which scores its batches of masks.
 
     Parameters
     ----------

@@ -33,12 +33,13 @@ def test_a_poisoned_search_fails_by_name_and_leaves_no_trace(
 
 
 def test_a_subset_without_a_score_is_never_on_the_front():
-    def score_new(masks):
+    def fitness(masks):
         assert masks.any(axis=1).all()
-        return np.where(masks[:, 0], np.nan, masks.mean(axis=1))
+        return np.column_stack([np.where(masks[:, 0], np.nan, masks.mean(axis=1))] * 2)
 
+    problem = FeatureSelection(lambda batches: [fitness(b["mask"]) for b in batches], 4, 1, True)
     settings = ALGORITHMS.parse({"algorithm": "nsga2", "generations": 5})
-    front = solve(FeatureSelection(4, score_new), settings.evolution(seed=0))
+    front = solve(problem, settings.evolution(seed=0))
     assert front.costs.tolist() == [1, 2, 3]
     assert not front.solutions[:, 0].any()
 

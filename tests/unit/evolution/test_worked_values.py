@@ -10,6 +10,7 @@ from pymoo.operators.survival.rank_and_crowding.metrics import calc_crowding_dis
 from scipy.spatial.distance import cdist
 
 from paretofuse.evolution import selfcga
+from paretofuse.evolution.algorithms import representatives, strengths_and_fitness
 from paretofuse.evolution.selection import (
     choose_parents,
     crowded_order,
@@ -18,7 +19,6 @@ from paretofuse.evolution.selection import (
     tournament,
 )
 from paretofuse.evolution.selfcomoga import criteria, reallocate
-from paretofuse.evolution.spea import representatives, strengths_and_fitness
 from tests.unit.evolution.test_algorithms import WORKED, search
 
 FRONT = WORKED[:4]

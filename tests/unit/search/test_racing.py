@@ -3,7 +3,7 @@ import pytest
 
 from paretofuse import ParetoSelector, score_subsets
 from paretofuse.learners.holdout import Holdout
-from paretofuse.search.racing import Race, raced
+from paretofuse.search.feature_selection import FeatureSelection, raced
 from paretofuse.search.wrappers import subset_fitness
 from tests.support import classification
 
@@ -20,7 +20,7 @@ def race(truths, metric="accuracy"):
         return np.hstack([np.where(right, truth, 1 - truth) for truth in truths[which]])
 
     fitness = raced(predict, truths, metric, gives_up=True)
-    scorer = Race(lambda batches: [*map(fitness, batches)], n_training_rows=1)
+    scorer = FeatureSelection(lambda batches: [*map(fitness, batches)], 120, 1, races=True).evaluate
 
     def score(*masks):
         asked.clear()
@@ -54,7 +54,7 @@ def test_a_rare_class_widens_the_margin_of_uar(metric, finished):
 
 @pytest.mark.parametrize("learner", ["mlp", "knn", "ridge"])
 def test_every_score_on_a_raced_front_is_a_full_one(learner, monkeypatch):
-    monkeypatch.setattr("paretofuse.search.racing.STANDARD_ERRORS", 0)
+    monkeypatch.setattr("paretofuse.search.feature_selection.STANDARD_ERRORS", 0)
     x, y = classification(n_samples=151, n_features=30)
     selector = ParetoSelector(learner, population=20, generations=8, standardize=False).fit(x, y)
     fresh = score_subsets(x, y, selector.front_masks_, learner)
@@ -66,7 +66,7 @@ def test_algorithms_that_breed_by_the_error_alone_get_full_scores(algorithm, rac
     x, y = classification(n_samples=151, n_features=30)
     selector, histories = ParetoSelector("ridge", algorithm, population=20, generations=8), []
     for margin in 0, np.inf:
-        monkeypatch.setattr("paretofuse.search.racing.STANDARD_ERRORS", margin)
+        monkeypatch.setattr("paretofuse.search.feature_selection.STANDARD_ERRORS", margin)
         histories.append(selector.fit(x, y).history_)
     assert histories[0].equals(histories[1]) != races
 
@@ -78,6 +78,6 @@ def test_a_first_split_that_tests_nothing_changes_no_score(learner):
     rows, masks = np.arange(150), np.tri(20, dtype=bool)
     splits = [Holdout(x[:100], y[:100], x[test], y[test]) for test in (rows[:0], rows[100:])]
     fitness = subset_fitness(splits, learner, "accuracy", seed=0)
-    scorer = Race(lambda batches: [*map(fitness, batches)], n_training_rows=1)
+    scorer = FeatureSelection(lambda batches: [*map(fitness, batches)], 20, 1, races=True).evaluate
     expected = score_subsets(x, y, masks, learner, [(rows[:100], rows[100:])])
     assert [*scorer(masks[:10]), *scorer(masks[10:])] == pytest.approx(expected)

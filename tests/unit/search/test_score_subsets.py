@@ -78,7 +78,7 @@ def test_the_network_is_as_accurate_as_scikit_learns():
 def test_a_masks_score_depends_on_neither_its_company_nor_the_cores(learner, monkeypatch):
     x, y, masks, folds = problem()
     alone = [score_subsets(x, y, mask, learner, folds)[0] for mask in masks]
-    monkeypatch.setattr("paretofuse.search.racing.BATCH_WORK", 20_000)
+    monkeypatch.setattr("paretofuse.search.feature_selection.BATCH_WORK", 20_000)
     assert score_subsets(x, y, masks, learner, folds, n_jobs=2).tolist() == alone
 
 

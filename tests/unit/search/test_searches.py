@@ -61,7 +61,7 @@ def test_groups_are_kept_apart_so_that_knowing_the_speaker_does_not_pay(rng):
 
 
 def test_the_number_of_cores_does_not_change_the_front(monkeypatch):
-    monkeypatch.setattr("paretofuse.search.racing.BATCH_WORK", 50_000)
+    monkeypatch.setattr("paretofuse.search.feature_selection.BATCH_WORK", 50_000)
     one, two = (ParetoSelector(n_jobs=n, **SMALL).fit(*classification()) for n in (1, 16))
     np.testing.assert_array_equal(one.front_masks_, two.front_masks_)
 
@@ -69,11 +69,11 @@ def test_the_number_of_cores_does_not_change_the_front(monkeypatch):
 def test_no_mask_is_fitted_twice_and_one_that_fails_is_never_chosen():
     fitted = []
 
-    def fitness(masks):
-        fitted.extend(map(tuple, masks))
-        return np.where(masks[:, 0], np.nan, masks.mean(axis=1))
+    def fitness(entries):
+        fitted.extend(map(tuple, masks := entries["mask"]))
+        return np.column_stack([np.where(masks[:, 0], np.nan, masks.mean(axis=1))] * 2)
 
-    front = solve(FeatureSelection(6, fitness), nsga2(20))
+    front = solve(FeatureSelection(serially(fitness), 6, n_training_rows=1, races=True), nsga2(20))
     assert len(fitted) == len(set(fitted))
     assert front.costs.tolist() == [1, 2, 3, 4, 5]
     assert not front.solutions[:, 0].any()
@@ -100,7 +100,7 @@ def test_equal_designs_give_way_to_the_smallest_and_shortest(hidden, epochs):
 
 
 def test_a_generation_in_one_call_gives_the_front_of_its_batches(monkeypatch):
-    monkeypatch.setattr("paretofuse.search.racing.BATCH_WORK", 50_000)
+    monkeypatch.setattr("paretofuse.search.feature_selection.BATCH_WORK", 50_000)
     batched = ParetoSelector(**SMALL).fit(*classification())
     monkeypatch.setattr("paretofuse.device.on_gpu", lambda: True)
     at_once = ParetoSelector(**SMALL).fit(*classification())

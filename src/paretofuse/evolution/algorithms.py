@@ -1,19 +1,53 @@
-"""The original SPEA (Zitzler and Thiele 1999). pymoo's SPEA2 is a different algorithm."""
+"""The algorithms that evolve one population, and the two baselines that they have to beat."""
 
 from typing import Any
 
 import numpy as np
+from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.population import Population
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import cdist, pdist
 
 from paretofuse.evolution.island import Island
-from paretofuse.evolution.selection import covers
+from paretofuse.evolution.selection import covers, crowded_order, roulette
 from paretofuse.values import Floats, Ints
 from paretofuse.values.fronts import front_indices
 
 
+class Nsga2(Island, NSGA2):
+    """NSGA-II (Deb et al. 2002): pymoo's, with binary operators."""
+
+    def breed(self) -> Population:
+        return NSGA2._infill(self)
+
+    def survive(self, children: Population) -> None:
+        self.settle(Population.merge(self.pop, children))
+
+    def settle(self, members: Population) -> None:
+        self.pop = self.survival.do(
+            self.problem, members, n_survive=self.pop_size, random_state=self.random_state
+        )
+
+    def contestants(self) -> tuple[Population, Floats]:
+        """For SelfCGA, whose selections need one number: the place in crowded order."""
+        return self.pop, np.argsort(crowded_order(self.pop.get("F")))[:, None].astype(float)
+
+
+class Vega(Island):
+    """VEGA (Schaffer 1985): each objective alone chooses its share of the parents."""
+
+    def __init__(self, population: int, selection: str = "tournament", **shared: Any) -> None:
+        super().__init__(population, **shared)
+        if selection == "roulette":
+            self.select = roulette
+
+    def contestants(self) -> tuple[Population, Floats]:
+        return self.pop, self.pop.get("F")
+
+
 class Spea(Island):
+    """The original SPEA (Zitzler and Thiele 1999). pymoo's SPEA2 is a different algorithm."""
+
     def __init__(self, population: int, archive: int | None = None, **shared: Any) -> None:
         super().__init__(population, **shared)
         self.capacity = archive
@@ -48,3 +82,22 @@ def representatives(objectives: Floats, capacity: int) -> Ints:
     within = (cdist(points, points) * (clusters[:, None] == clusters)).sum(axis=1)
     members = (np.flatnonzero(clusters == number) for number in range(capacity))
     return np.sort([places[within[places].argmin()] for places in members])
+
+
+class SingleObjective(Island):
+    """A plain genetic algorithm on the error alone. It returns one point, not a front."""
+
+    single_objective = True
+
+    def contestants(self) -> tuple[Population, Floats]:
+        return self.pop, self.pop.get("F")[:, :1]
+
+
+class RandomSearch(Island):
+    """Every generation is drawn as the first is."""
+
+    def __init__(self, population: int) -> None:
+        super().__init__(population)
+
+    def breed(self) -> Population:
+        return self._initialize_infill()
