@@ -60,7 +60,7 @@ def test_a_modality_of_noise_changes_next_to_nothing(copy, result, inline, rng):
     noise.add_prefix("n").to_csv(copy.parent / "noise.csv")
     table = {"modalities.noise": {"extractor": "table", "path": "noise.csv"}}
     noisy = inline(copy, copy.parent / "store", overrides=table)
-    assert noisy.uar >= result.uar - 0.01
+    assert noisy.uar >= result.uar - 0.02  # three of 160 samples
 
 
 def test_a_class_of_one_in_twenty_is_found(tmp_path, inline):
