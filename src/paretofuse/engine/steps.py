@@ -89,9 +89,10 @@ class Step:
         assert done.front
         if failed := sum(np.isnan(scores).sum() for scores in done.unsaved.values()):
             log.warning(f"{failed} candidates had no score, and counted as the worst.")
+        front, best = done.front, done.front.best
         log.info(
-            f"{len(done.front.sizes)} points on the front. "
-            f"The best has size {done.front.sizes[-1]} and inner score {done.front.scores[-1]:.3f}."
+            f"{len(front.costs)} points on the front. The best has {best.cost} "
+            f"{front.cost_name.lower()} and {front.score_name.lower()} {best.score:.3f}."
         )
 
     def _extract(self, stage: Stage, log: Log) -> None:
