@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.io import wavfile
 
 from paretofuse.store import files
-from paretofuse.store.backends import for_each
+from paretofuse.store.files import for_each
 from tests.system.faults.proxy import through_proxy
 
 RATE, SECONDS, CLIPS_A_FOLDER, SPEAKERS, CLASSES = 16_000, 0.3, 5000, 50, 4

@@ -7,10 +7,10 @@ from paretofuse.errors import StorageError
 from paretofuse.store.artifacts import Store
 from tests.support import clip_experiment, say, sound_file, tone, write
 from tests.system.faults.proxy import through_proxy
+from tests.unit.discovery.test_folders import NAMES, PATTERN
 from tests.unit.report import test_folder
 from tests.unit.runs.test_bad_clips import BASELINE
 from tests.unit.store import test_artifacts
-from tests.unit.survey.test_folders import NAMES, PATTERN
 
 
 class TestStore(test_artifacts.TestStore):
@@ -41,7 +41,7 @@ def test_a_cached_rerun_downloads_no_media(tmp_path, clips, launch, s3, bucket):
     assert {path.rpartition("/")[2] for path in fetched} == {"experiment.toml", "manifest.csv"}
 
 
-def test_a_folder_on_s3_is_surveyed_and_audited(tmp_path, monkeypatch, s3, bucket):
+def test_a_folder_on_s3_is_discovered_and_audited(tmp_path, monkeypatch, s3, bucket):
     monkeypatch.chdir(tmp_path)
     for name in *NAMES, ".trash/ann-8-low":
         write(tmp_path / f"corpus/{name}.wav", sound_file(tone(0.1)))

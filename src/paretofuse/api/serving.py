@@ -19,7 +19,7 @@ from paretofuse.runs.plans import plan_extraction, plan_sweep, plan_training
 from paretofuse.runs.requests import ExtractRequest, Request, TrainRequest
 from paretofuse.runs.run import Run
 from paretofuse.store.claims import Claims
-from paretofuse.store.history import PRODUCTION
+from paretofuse.store.registry import PRODUCTION
 
 PLANNERS: dict[str, Any] = {"train": plan_training, "sweep": plan_sweep, "extract": plan_extraction}
 PROJECT_TAG = "project-"

@@ -128,7 +128,7 @@ def verify(
 ) -> None:
     """Check every artifact against its digest."""
     from paretofuse.engine.progress import track
-    from paretofuse.store.audit import audit
+    from paretofuse.store.verification import audit
 
     found = audit(registry_at(store), mend, track)
     print(f"Checked {found.n_records} cache entries and {found.n_versions} versions.")

@@ -7,7 +7,7 @@ from typer import Argument, Context, Option
 from paretofuse.errors import some
 
 if TYPE_CHECKING:
-    from paretofuse.survey.start import Started
+    from paretofuse.discovery.project import Started
 
 
 def init(
@@ -34,9 +34,9 @@ def init(
     ] = None,
 ) -> None:
     """Look at a corpus, and write an experiment file and a manifest for it here."""
+    from paretofuse.discovery.draft import Wishes
+    from paretofuse.discovery.project import start
     from paretofuse.report.tables import print_notes
-    from paretofuse.survey.draft import Wishes
-    from paretofuse.survey.start import start
 
     started = start(Wishes(**context.params))
     print(f"Found {len(started.corpus.labels)} samples in {corpus}")

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from paretofuse.errors import InputError, Problems, some
 from paretofuse.store import files
-from paretofuse.store.backends import is_remote
+from paretofuse.store.files import is_remote
 
 MOST_NAMES_TRIED = 20
 DEEPEST_SEARCH = 3  # folders below the corpus's own, as in audio/train/speaker

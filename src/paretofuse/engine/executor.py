@@ -11,7 +11,7 @@ from paretofuse.engine.scheduler import Execution, Monitor, WorkLog, retry_on_co
 from paretofuse.engine.steps import Resources
 from paretofuse.errors import StorageError
 from paretofuse.store.artifacts import Store
-from paretofuse.store.leases import Lease
+from paretofuse.store.garbage import Lease
 
 T = TypeVar("T")
 

@@ -20,7 +20,7 @@ from paretofuse.errors import (
     Problem,
     StageError,
 )
-from paretofuse.store.leases import Lease
+from paretofuse.store.garbage import Lease
 
 T = TypeVar("T")
 

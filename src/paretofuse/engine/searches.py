@@ -17,7 +17,7 @@ from paretofuse.engine.graph import Key, Stage
 from paretofuse.engine.pool import Pool
 from paretofuse.engine.progress import Progress
 from paretofuse.engine.worker import Timed
-from paretofuse.search.fan_out import in_one_call, in_parts
+from paretofuse.search.problem import in_one_call, in_parts
 from paretofuse.store.checkpoints import Checkpoint
 from paretofuse.values import Floats, Front
 

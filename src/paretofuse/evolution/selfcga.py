@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from paretofuse.evolution.selection import by_rank, choose_parents, roulette, tournament
+from paretofuse.evolution.operators import by_rank, choose_parents, roulette, tournament
 from paretofuse.values import Bools, Floats, Ints
 
 # For a number of bits, which parent each bit comes from.

@@ -13,9 +13,8 @@ from pymoo.core.algorithm import Algorithm
 from pymoo.core.population import Population
 from scipy.spatial import KDTree
 
-from paretofuse.evolution.algorithms import Nsga2, Spea, Vega
-from paretofuse.evolution.island import Island
-from paretofuse.evolution.selection import covers, crowded_order
+from paretofuse.evolution.algorithms import Island, Nsga2, Spea, Vega
+from paretofuse.evolution.operators import covers, crowded_order
 from paretofuse.values import Floats
 from paretofuse.values.fronts import front_indices
 

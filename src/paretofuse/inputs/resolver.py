@@ -31,7 +31,7 @@ from paretofuse.inputs.resolved import (
 from paretofuse.model.inputs import Inputs
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
-from paretofuse.store.backends import is_remote
+from paretofuse.store.files import is_remote
 from paretofuse.store.fingerprints import ReadAll, fingerprints, read_here
 from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Bundle, Dataset

@@ -24,8 +24,7 @@ from paretofuse.model.member import as_read, decide, decision_columns
 from paretofuse.model.table_matching import TrainingFiles
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
-from paretofuse.store.history import Version
-from paretofuse.store.registry import Registry
+from paretofuse.store.registry import Registry, Version
 from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Bundle, Dataset
 

@@ -20,10 +20,9 @@ from paretofuse.model.framing import learner_input
 from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.member_spec import MemberSpec
 from paretofuse.pipeline.splits import chosen_columns, inner_holdouts, training_rows
-from paretofuse.search.fan_out import FanOut, Fitness
 from paretofuse.search.feature_selection import FeatureSelection
 from paretofuse.search.network_design import NetworkDesign, design_fitness
-from paretofuse.search.problem import solve
+from paretofuse.search.problem import FanOut, Fitness, solve
 from paretofuse.values import Dataset, Fold, Front, Reducer, Reduction, Split
 
 P = ParamSpec("P")

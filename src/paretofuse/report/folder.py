@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from paretofuse.errors import InputError, StorageError, some
 from paretofuse.report.naming import plain_words
 from paretofuse.store import digests, documents, files
-from paretofuse.store.backends import for_each, is_remote
+from paretofuse.store.files import for_each, is_remote
 from paretofuse.store.locks import locked_in_bucket, locked_on_disk
 
 DEFAULT_FOLDER = "out"

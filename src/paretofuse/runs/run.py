@@ -16,7 +16,7 @@ from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.resolver import Resolver
 from paretofuse.runs.requests import Request
 from paretofuse.store.artifacts import Store
-from paretofuse.store.backends import is_remote
+from paretofuse.store.files import is_remote
 from paretofuse.store.fingerprints import Batch, read_here
 
 BATCHES_WORTH_A_CLUSTER = 8

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paretofuse.search.fan_out import FanOut, Fitness
-from paretofuse.search.problem import Genome, SearchProblem
+from paretofuse.search.problem import FanOut, Fitness, Genome, SearchProblem
 from paretofuse.targets.metrics import METRICS
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 from paretofuse.values.fronts import undominated

@@ -23,9 +23,8 @@ from paretofuse.evaluation.folds import inner_splits
 from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.reducer import fit_reducer
-from paretofuse.search.fan_out import FanOut, Fitness, in_one_call, in_parts
 from paretofuse.search.feature_selection import FeatureSelection
-from paretofuse.search.problem import solve
+from paretofuse.search.problem import FanOut, Fitness, in_one_call, in_parts, solve
 from paretofuse.search.wrappers import subset_fitness
 from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Bools, Floats

@@ -13,9 +13,9 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.names import ADDRESSES, build_classifier, seeded
-from paretofuse.search.fan_out import Fitness
 from paretofuse.search.feature_selection import Wrapper, raced
 from paretofuse.search.neighbours import Neighbours
+from paretofuse.search.problem import Fitness
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 
 # Given a mask's columns, one split's predictions.

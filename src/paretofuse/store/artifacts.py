@@ -8,7 +8,7 @@ from typing import Any, Self
 from paretofuse.errors import DamagedArtifactError
 from paretofuse.home import default_store
 from paretofuse.store import codec, digests, documents, files
-from paretofuse.store.backends import for_each
+from paretofuse.store.files import for_each
 
 KEYS_WORTH_A_LISTING = 2000
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from paretofuse.store import digests, files
 from paretofuse.store.artifacts import Store, verified
-from paretofuse.store.backends import for_each
+from paretofuse.store.files import for_each
 
 SECONDS_BETWEEN_SAVES = 2
 WORK_PER_SAVE = 20  # so a slow store takes at most a twentieth of a search's time

@@ -15,7 +15,7 @@ from heapq import nsmallest
 from paretofuse.errors import CannotPublishError, StorageError
 from paretofuse.store import digests, documents, files
 from paretofuse.store.artifacts import Store
-from paretofuse.store.backends import for_each, is_remote
+from paretofuse.store.files import for_each, is_remote
 
 SKETCH_SIZE = 256
 LEAST_SHARED = 0.25  # of the smaller corpus; unrelated ones may share a silent clip or an empty row

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from paretofuse.store import digests, documents, files
 from paretofuse.store.artifacts import Store
-from paretofuse.store.backends import for_each, is_remote, reach
+from paretofuse.store.files import for_each, is_remote, reach
 
 FILES_WORTH_A_LISTING = 50
 FILES_IN_A_BATCH = 64

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from paretofuse.errors import CannotPublishError, InputError
 from paretofuse.store import files
-from paretofuse.store.backends import is_remote, reach
+from paretofuse.store.files import is_remote, reach
 
 LOCK = ".paretofuse.lock"
 ABANDONED_AFTER_SECONDS = 120

@@ -9,7 +9,7 @@ import pandas as pd
 from paretofuse.errors import InputError
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.store import codec, files
-from paretofuse.store.history import Version
+from paretofuse.store.registry import Version
 from paretofuse.values import Dataset
 from paretofuse.versions.publishing import IDS
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from paretofuse.engine.graph import Key, Stage
 from paretofuse.store.artifacts import Record
-from paretofuse.store.history import PRIVATE, Version
+from paretofuse.store.registry import PRIVATE, Version
 
 FILE = "lineage.json"
 FOLLOWS = "Its inputs changed."

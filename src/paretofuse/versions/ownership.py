@@ -15,8 +15,7 @@ from paretofuse.pipeline.layout import Layout
 from paretofuse.store import codec, digests, files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.claims import Claim, Claims, sketch
-from paretofuse.store.history import LATEST
-from paretofuse.store.registry import Registry
+from paretofuse.store.registry import LATEST, Registry
 from paretofuse.values import Dataset
 from paretofuse.versions.lineage import snapshot_of
 

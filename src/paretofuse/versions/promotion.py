@@ -2,8 +2,7 @@
 
 from paretofuse.errors import ConflictError, InputError
 from paretofuse.model.predictor import Model
-from paretofuse.store.history import PRODUCTION, Version
-from paretofuse.store.registry import Registry
+from paretofuse.store.registry import PRODUCTION, Registry, Version
 from paretofuse.targets.metrics import METRICS
 from paretofuse.versions.frozen import Extract, FrozenSet
 from paretofuse.versions.training import Training

@@ -11,8 +11,7 @@ from paretofuse.report.card import model_card, readable_card
 from paretofuse.report.result import Result
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
-from paretofuse.store.history import Version
-from paretofuse.store.registry import Registry
+from paretofuse.store.registry import Registry, Version
 from paretofuse.versions.lineage import snapshot_file
 from paretofuse.versions.training import Training
 

@@ -26,8 +26,7 @@ from paretofuse.model.table_matching import TrainingFiles
 from paretofuse.pipeline.layout import Layout
 from paretofuse.store import codec, digests, files
 from paretofuse.store.artifacts import Store
-from paretofuse.store.history import PRIVATE, Version
-from paretofuse.store.registry import Registry
+from paretofuse.store.registry import PRIVATE, Registry, Version
 from paretofuse.values import Dataset, Ints, Modality
 from paretofuse.versions.seen_rows import Fingerprints, TrainingRows
 

@@ -15,10 +15,9 @@ from paretofuse import load_model
 from paretofuse.errors import InputError
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
-from paretofuse.store.audit import audit
-from paretofuse.store.garbage import collect
-from paretofuse.store.leases import LIFETIME, Lease
+from paretofuse.store.garbage import LIFETIME, Lease, collect
 from paretofuse.store.registry import Registry
+from paretofuse.store.verification import audit
 from tests.support import cli, wait_for, write
 from tests.system.faults.conftest import Outcome
 
@@ -134,7 +133,7 @@ TestStoreAgainstDictionaries.settings = settings(max_examples=40, stateful_step_
 
 
 def test_a_lease_lasts_for_as_long_as_its_job_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr("paretofuse.store.leases.RENEWALS_IN_A_LIFETIME", LIFETIME / 0.05)
+    monkeypatch.setattr("paretofuse.store.garbage.RENEWALS_IN_A_LIFETIME", LIFETIME / 0.05)
     store = Store(str(tmp_path))
     with closing(Lease(store)) as lease:
         lease.hold([key_of(1)])

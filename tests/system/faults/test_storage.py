@@ -13,8 +13,8 @@ import pytest
 from paretofuse.errors import CannotPublishError, ConflictError, StorageError
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
-from paretofuse.store.audit import audit
 from paretofuse.store.registry import Registry
+from paretofuse.store.verification import audit
 from tests.support import cli, command, table_experiment
 
 KEY = "ab" * 32

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from paretofuse.evolution.catalog import ALGORITHMS
-from paretofuse.evolution.encoding import bits_for, decode_integer, decode_integers
+from paretofuse.search.network_design import bits_for, decode_integer, decode_integers
 from paretofuse.testing import contracts
 from paretofuse.values.fronts import undominated
 

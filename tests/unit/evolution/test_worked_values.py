@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from paretofuse.evolution import selfcga
 from paretofuse.evolution.algorithms import representatives, strengths_and_fitness
-from paretofuse.evolution.selection import (
+from paretofuse.evolution.operators import (
     choose_parents,
     crowded_order,
     front_numbers,

@@ -10,8 +10,8 @@ import pytest
 from paretofuse import load_model
 from paretofuse.store import codec
 from paretofuse.store.artifacts import Store
-from paretofuse.store.audit import audit
 from paretofuse.store.registry import Registry
+from paretofuse.store.verification import audit
 from paretofuse.versions.training import Training
 from tests.support import cli, say
 

@@ -5,7 +5,7 @@ from paretofuse.engine.dask.pool import DaskPool
 from paretofuse.engine.executor import Executor
 from paretofuse.engine.progress import Progress
 from paretofuse.store.artifacts import Store
-from paretofuse.store.leases import Lease
+from paretofuse.store.garbage import Lease
 
 
 class DaskExecutor(Executor):

@@ -12,7 +12,7 @@ from paretofuse.engine.code import package_digest
 from paretofuse.engine.dask.connection import CONNECT_LIMIT, GPU, Connection, SchedulerLostError
 from paretofuse.engine.pool import FIRST, Pool
 from paretofuse.errors import ServiceError, StageError
-from paretofuse.store.leases import Lease
+from paretofuse.store.garbage import Lease
 
 if TYPE_CHECKING:
     from distributed import Client, Future

@@ -7,6 +7,10 @@ from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from paretofuse.discovery.draft import Draft, Wishes, experiment_text
+from paretofuse.discovery.from_folder import draft_from_folder
+from paretofuse.discovery.from_manifest import draft_from_manifest, lists_files
+from paretofuse.discovery.listing import kind_of
 from paretofuse.errors import InputError, StorageError
 from paretofuse.experiment.loading import validate
 from paretofuse.experiment.schema import Experiment
@@ -15,10 +19,6 @@ from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.corpus import Corpus, read_corpus
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
-from paretofuse.survey.draft import Draft, Wishes, experiment_text
-from paretofuse.survey.folder import kind_of
-from paretofuse.survey.from_folder import draft_from_folder
-from paretofuse.survey.from_manifest import draft_from_manifest, lists_files
 from paretofuse.versions.ownership import is_taken
 
 _GENERIC = re.compile(r"(wav|audio|video|clip|recording|sound|data|corpus|file)s?", re.I)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from paretofuse.errors import InputError
 from paretofuse.features.catalog import AUDIO_SUFFIXES, TABLE_SUFFIXES, VIDEO_SUFFIXES
 from paretofuse.store import files
-from paretofuse.store.backends import is_remote
+from paretofuse.store.files import is_remote
 
 Kind = Literal["audio", "video", "signal", "table"]
 

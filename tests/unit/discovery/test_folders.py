@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paretofuse.corpus.manifest import read_manifest
+from paretofuse.discovery.patterns import from_pattern
+from paretofuse.discovery.project import _write_all
 from paretofuse.errors import InputError, StorageError
-from paretofuse.survey.namings import from_pattern
-from paretofuse.survey.start import _write_all
 from tests.support import say, sound_file, tone, write
 
 PEOPLE, MOODS = ("ann", "bob", "cy"), ("glad", "low")

@@ -7,9 +7,9 @@ import pandas as pd
 
 from paretofuse.corpus.segments import time_columns
 from paretofuse.corpus.tables import column_key
+from paretofuse.discovery.draft import NO_GROUP, Draft, Wishes
+from paretofuse.discovery.layouts import MOST_CLASSES_OFFERED, no_speakers
 from paretofuse.errors import InputError, some, suggest
-from paretofuse.survey.draft import NO_GROUP, Draft, Wishes
-from paretofuse.survey.layouts import MOST_CLASSES_OFFERED, no_speakers
 
 LABELS = ("label", "emotion", "class", "category", "target", "diagnosis", "species")
 _PEOPLE = (

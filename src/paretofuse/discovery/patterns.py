@@ -7,8 +7,8 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from paretofuse.corpus.spelling import spelling
+from paretofuse.discovery.listing import kind_of
 from paretofuse.errors import InputError
-from paretofuse.survey.folder import kind_of
 
 Fields = dict[str, str]
 

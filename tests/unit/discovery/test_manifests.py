@@ -116,7 +116,9 @@ def test_a_time_is_never_suggested_as_the_label(make, init, times):
 def test_a_name_that_another_project_has_is_not_chosen(init, monkeypatch):
     table_experiment(Path("features"))
     taken = {"features", f"{Path.cwd().name}-features"}
-    monkeypatch.setattr("paretofuse.survey.start.is_taken", lambda _, name, *rest: name in taken)
+    monkeypatch.setattr(
+        "paretofuse.discovery.project.is_taken", lambda _, name, *rest: name in taken
+    )
     assert init(corpus="features")[1]["name"] == "features-2"
 
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import partial
 from typing import IO, Any
 
+from paretofuse.discovery.listing import kind_of
 from paretofuse.errors import ContentError, InputError
 from paretofuse.features import media
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.decoding import Track
 from paretofuse.store import files
-from paretofuse.survey.folder import kind_of
 
 Tables = dict[str, dict[str, Any]]
 

@@ -5,9 +5,8 @@ from functools import cache
 
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store, verified
-from paretofuse.store.backends import for_each
-from paretofuse.store.history import file_url
-from paretofuse.store.registry import Registry
+from paretofuse.store.files import for_each
+from paretofuse.store.registry import Registry, file_url
 from paretofuse.tracking import Tracker, untracked
 
 

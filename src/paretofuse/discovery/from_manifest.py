@@ -8,14 +8,14 @@ import pandas as pd
 
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.paths import find_folder
+from paretofuse.discovery.draft import NO_GROUP, Draft, Wishes
+from paretofuse.discovery.from_folder import short_path
+from paretofuse.discovery.listing import kind_of
+from paretofuse.discovery.modalities import Tables, choose_modalities, modality_name
+from paretofuse.discovery.roles import COVARIATES, LABELS, SPEAKERS, assign_roles, bookkeeping
 from paretofuse.errors import InputError, some
 from paretofuse.features.extraction import read_table
 from paretofuse.store import files
-from paretofuse.survey.draft import NO_GROUP, Draft, Wishes
-from paretofuse.survey.folder import kind_of
-from paretofuse.survey.from_folder import short_path
-from paretofuse.survey.modalities import Tables, choose_modalities, modality_name
-from paretofuse.survey.roles import COVARIATES, LABELS, SPEAKERS, assign_roles, bookkeeping
 
 FILE_COLUMNS = (
     *("file", "path", "filename", "audio", "video", "markers"),
