@@ -40,6 +40,10 @@ class Channel(NamedTuple):
     rate: float
     unit: str | None = None  # None for a table that states no units
 
+    @property
+    def seconds(self) -> float:
+        return len(self.values) / self.rate
+
 
 def plain_unit(spelled: str) -> str:
     """A unit in lower case, without brackets or spaces, and with u for micro."""

@@ -243,5 +243,5 @@ def _signal_timing(file: IO[bytes]) -> FileTiming:
 
     with suppress(ContentError):
         for channel in read_channels(content(file), None).values():
-            return FileTiming(len(channel.values) / channel.rate, channel.rate, channel.rate)
+            return FileTiming(channel.seconds, channel.rate, channel.rate)
     return FileTiming()

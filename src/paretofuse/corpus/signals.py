@@ -37,7 +37,7 @@ def clip_channels(file: IO[bytes], sample_rate: float | None) -> dict[str, Chann
     channels = parsed(file, read_channels, sample_rate)
     if not (span := span_of(file)):
         return channels
-    span.expect_within(max((len(each.values) / each.rate for each in channels.values()), default=0))
+    span.expect_within(max((each.seconds for each in channels.values()), default=0))
     return {
         name: each._replace(values=each.values[span.at(each.rate)])
         for name, each in channels.items()

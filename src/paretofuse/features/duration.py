@@ -1,6 +1,7 @@
 """How long a recording lasts. Event detection lays its clock by this, whatever it extracts."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -14,10 +15,10 @@ from paretofuse.features.decoding import Track
 TRACKS: tuple[Track, ...] = ("audio", "video")
 
 
+@dataclass
 class Duration(ClipExtractor):
-    def __init__(self, of: str, sample_rate: float | None) -> None:
-        self.of = of
-        self.sample_rate = sample_rate
+    of: str
+    sample_rate: float | None
 
     def inspect(self, file: IO[bytes]) -> None:
         if self.of == "media":
@@ -32,6 +33,5 @@ class Duration(ClipExtractor):
                 with suppress(NoTrackError):
                     ends.append(media.last_packet_end(file, kind))
         else:
-            channels = clip_channels(file, self.sample_rate).values()
-            ends = [len(channel.values) / channel.rate for channel in channels]
+            ends = [each.seconds for each in clip_channels(file, self.sample_rate).values()]
         return Features(np.array([max(ends, default=0)], np.float32), ["seconds"])

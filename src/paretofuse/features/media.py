@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from paretofuse.corpus.limits import FRAME_SIDE
 from paretofuse.corpus.segments import WHOLE, Span, span_of
 from paretofuse.errors import ContentError
+from paretofuse.features.base import ClipExtractor
 from paretofuse.features.decoding import (
     Track,
     decoded,
@@ -35,6 +36,20 @@ Sound = NDArray[np.float32]
 
 SECONDS_AHEAD = 10  # of sound that are heard before they are mixed
 OPPOSITE = -0.8  # a channel whose correlation with the loudest is lower has inverted polarity
+
+
+class SoundExtractor(ClipExtractor):
+    """An extractor whose files need a sound track."""
+
+    def inspect(self, file: IO[bytes]) -> None:
+        expect_track(file, "audio")
+
+
+class VideoExtractor(ClipExtractor):
+    """An extractor whose files need a video track."""
+
+    def inspect(self, file: IO[bytes]) -> None:
+        expect_track(file, "video")
 
 
 def expect_track(file: IO[bytes], kind: Track) -> None:

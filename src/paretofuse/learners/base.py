@@ -16,7 +16,8 @@ class Learner(ClassifierMixin, BaseEstimator):
     """A subclass writes `learn` and `respond`, on checked arrays and labels that run from 0.
 
     It keeps what it learns in attributes that end in an underscore and hold arrays or JSON
-    values, for those are what the store and the bundle save.
+    values, for those are what the store and the bundle save. Ours are dataclasses, which gives
+    them the constructor that scikit-learn expects, but leave `repr` and equality to it.
     """
 
     takes_images = False

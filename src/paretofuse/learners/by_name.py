@@ -1,5 +1,6 @@
 """Any scikit-learn classifier as a member. Its state is a skops archive, never a pickle."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -37,18 +38,13 @@ TRUSTED = [
 ]
 
 
+@dataclass(eq=False, repr=False)
 class NamedClassifier(Learner):
     """A classifier with no probabilities gives the softmax of its decision values."""
 
-    def __init__(
-        self,
-        name: str = "LogisticRegression",
-        params: dict[str, Any] | None = None,
-        random_state: int = 0,
-    ) -> None:
-        self.name = name
-        self.params = params
-        self.random_state = random_state
+    name: str = "LogisticRegression"
+    params: dict[str, Any] | None = None
+    random_state: int = 0
 
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
         classifier = seeded(build_classifier(self.name, self.params), self.random_state)

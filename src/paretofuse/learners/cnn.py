@@ -19,32 +19,21 @@ TOURNAMENT = 3
 PIXELS_PER_PASS = 80_000  # so that a pass's activations stay in a CPU's cache
 
 
+@dataclass(eq=False, repr=False)
 class FrameCnn(Learner):
     """Takes (clips, frames, height, width). Every frame inherits its clip's label."""
 
     takes_images = True
 
-    def __init__(
-        self,
-        epochs: int = 15,
-        rate: float = 0.001,
-        batch: int = 32,
-        generations: int = 20,
-        population: int = 12,
-        genetic_batch: int = 256,
-        mutation_rate: float = 0.1,
-        mutation_scale: float = 0.5,
-        random_state: int = 0,
-    ) -> None:
-        self.epochs = epochs
-        self.rate = rate
-        self.batch = batch
-        self.generations = generations
-        self.population = population
-        self.genetic_batch = genetic_batch
-        self.mutation_rate = mutation_rate
-        self.mutation_scale = mutation_scale
-        self.random_state = random_state
+    epochs: int = 15
+    rate: float = 0.001
+    batch: int = 32
+    generations: int = 20
+    population: int = 12
+    genetic_batch: int = 256
+    mutation_rate: float = 0.1
+    mutation_scale: float = 0.5
+    random_state: int = 0
 
     @our_kernels()
     def learn(self, x: NDArray[Any], y: Ints, n_classes: int) -> None:

@@ -49,24 +49,16 @@ class Neurons:
         return error * output[:, None] * (x - weights) if self.kind == "rbf" else error * x
 
 
+@dataclass(eq=False, repr=False)
 class DeltaNetwork(FuzzyLearner):
     """A neuron's threshold is learned as the weight of a constant input."""
 
-    def __init__(
-        self,
-        neuron: str = "sigmoid",
-        epochs: int = 100,
-        rate: float | None = None,
-        slope: float = 1.0,
-        width: float | None = None,
-        random_state: int = 0,
-    ) -> None:
-        self.neuron = neuron
-        self.epochs = epochs
-        self.rate = rate
-        self.slope = slope
-        self.width = width
-        self.random_state = random_state
+    neuron: str = "sigmoid"
+    epochs: int = 100
+    rate: float | None = None
+    slope: float = 1.0
+    width: float | None = None
+    random_state: int = 0
 
     def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
         x = _with_constant(x)

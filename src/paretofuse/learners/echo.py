@@ -1,6 +1,7 @@
 """Echo state networks: a fixed random reservoir, and a readout that is solved in closed form."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from reservoirpy.mat_gen import bernoulli, normal
@@ -14,6 +15,7 @@ TARGET = 0.9  # the readout learns the atanh of its targets, which is infinite a
 STEPS_PER_PASS = 4096  # so that a long recording's states are never all in memory
 
 
+@dataclass(eq=False, repr=False)
 class EchoStateNetwork(SequenceLearner):
     """Every step learns its sequence's label, and the outputs are averaged over time.
 
@@ -22,29 +24,16 @@ class EchoStateNetwork(SequenceLearner):
     With `stepwise`, each step has a label of its own and gets an answer of its own.
     """
 
-    def __init__(
-        self,
-        units: int = 200,
-        connectivity: float = 0.1,
-        radius: float = 0.9,
-        input_scale: float = 0.3,
-        leak: float = 1.0,
-        washout: int = 50,
-        direct: bool = False,
-        ridge: float = 0.0,
-        stepwise: bool = False,
-        random_state: int = 0,
-    ) -> None:
-        self.units = units
-        self.connectivity = connectivity
-        self.radius = radius
-        self.input_scale = input_scale
-        self.leak = leak
-        self.washout = washout
-        self.direct = direct
-        self.ridge = ridge
-        self.stepwise = stepwise
-        self.random_state = random_state
+    units: int = 200
+    connectivity: float = 0.1
+    radius: float = 0.9
+    input_scale: float = 0.3
+    leak: float = 1.0
+    washout: int = 50
+    direct: bool = False
+    ridge: float = 0.0
+    stepwise: bool = False
+    random_state: int = 0
 
     def learn(self, x: list[Floats], y: Ints, n_classes: int) -> None:
         lengths = [len(each) for each in x]

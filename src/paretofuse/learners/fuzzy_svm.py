@@ -1,5 +1,7 @@
 """The fuzzy-input fuzzy-output support vector machine."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.optimize import least_squares
 from scipy.special import expit
@@ -15,14 +17,14 @@ CALIBRATION_FOLDS = 3
 MOST_ROWS_IN_A_KERNEL = 5000  # 200 MB, and as much again for a machine's copy
 
 
+@dataclass(eq=False, repr=False)
 class FuzzySvm(FuzzyLearner):
     """One machine for each class against the rest, in which a sample counts on both sides by its
     membership. A sigmoid, fitted on groups that the machine has not seen, gives the output."""
 
-    def __init__(self, c: float = 1.0, kernel: str = "rbf", gamma: float | None = None) -> None:
-        self.c = c
-        self.kernel = kernel
-        self.gamma = gamma  # None is 1 / features, which suits standardised ones
+    c: float = 1.0
+    kernel: str = "rbf"
+    gamma: float | None = None  # None is 1 / features, which suits standardised ones
 
     def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
         self.machines_ = self._fit_machines(x, targets)

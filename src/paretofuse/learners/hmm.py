@@ -1,5 +1,6 @@
 """A left-to-right hidden Markov model for each class, whose states emit Gaussian mixtures."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,23 +17,16 @@ START_NOISE, START_VARIANCE = 0.2, 0.01
 PRIORS = {"weights_prior": 1.01, "means_weight": 1e-3, "covars_prior": -1, "covars_weight": 0.01}
 
 
+@dataclass(eq=False, repr=False)
 class HmmClassifier(SequenceLearner):
     """The posterior is the softmax of the classes' log-likelihoods, which is close to one-hot.
     `per_step` divides them by the length first, which softens it."""
 
-    def __init__(
-        self,
-        states: int = 4,
-        mixtures: int = 2,
-        epochs: int = 20,
-        per_step: bool = False,
-        random_state: int = 0,
-    ) -> None:
-        self.states = states
-        self.mixtures = mixtures
-        self.epochs = epochs
-        self.per_step = per_step
-        self.random_state = random_state
+    states: int = 4
+    mixtures: int = 2
+    epochs: int = 20
+    per_step: bool = False
+    random_state: int = 0
 
     def learn(self, x: list[Floats], y: Ints, n_classes: int) -> None:
         states, rng = min(self.states, *map(len, x)), np.random.default_rng(self.random_state)

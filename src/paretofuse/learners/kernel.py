@@ -1,6 +1,7 @@
 """The `auto` recipe's member: closed-form fits whose every choice is made on held-out groups."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,7 @@ def squash(x: Floats) -> Floats:
     return 2 * np.tanh(np.asarray(x, np.float32) / 2)
 
 
+@dataclass(eq=False, repr=False)
 class KernelMachine(FuzzyLearner):
     """Ridge regression with a linear and with an RBF kernel, averaged and calibrated.
 
@@ -41,8 +43,7 @@ class KernelMachine(FuzzyLearner):
 
     precision = np.float32
 
-    def __init__(self, layers: int = 1) -> None:
-        self.layers = layers
+    layers: int = 1
 
     def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
         several = groups is not None and len(np.unique(groups)) > 1

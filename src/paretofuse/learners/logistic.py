@@ -1,5 +1,7 @@
 """Logistic regression with balanced class weights."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import softmax
@@ -10,9 +12,9 @@ from paretofuse.learners.base import Learner
 from paretofuse.values import Floats, Ints, Profiles
 
 
+@dataclass(eq=False, repr=False)
 class Logistic(Learner):
-    def __init__(self, c: float = 0.1) -> None:
-        self.c = c
+    c: float = 0.1
 
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
         by_class = dict(zip(y, balanced_weights(y, n_classes), strict=True))

@@ -1,6 +1,7 @@
 """Feed-forward networks: with one hidden layer, or with an encoder for each modality."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,12 @@ from paretofuse.values import Floats, Ints, Profiles
 from paretofuse.values.arrays import offsets_of
 
 
-class NetworkEnsemble(Learner):
-    """A network for each (hidden units, epochs) design. Each gives a profile of its own."""
+class _Networks(Learner):
+    """Networks with one hidden ReLU layer, fitted by the trainer that the searches use."""
 
-    def __init__(
-        self,
-        designs: Sequence[Sequence[int]] = ((16, 100),),
-        rate: float = 0.01,
-        random_state: int = 0,
-    ) -> None:
-        self.designs = designs
-        self.rate = rate
-        self.random_state = random_state
+    designs: Sequence[Sequence[int]]
+    rate: float
+    random_state: int
 
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
         from paretofuse.learners.trainer import Candidate, Stack, Trainer  # imports torch
@@ -32,27 +27,34 @@ class NetworkEnsemble(Learner):
         columns = np.arange(x.shape[1])
         self.networks_ = [
             Stack(trainer, [Candidate(columns, hidden)]).fit(epochs, self.rate).first_network()
-            for hidden, epochs in self._designs()
+            for hidden, epochs in self.designs
         ]
 
     def respond(self, x: Floats) -> Profiles:
         logits = [_layer(_layer(x, first).clip(min=0), second) for first, second in self.networks_]
         return Profiles.of(softmax(np.array(logits), axis=-1))
 
-    def _designs(self) -> Sequence[Sequence[int]]:
-        return self.designs
+
+@dataclass(eq=False, repr=False)
+class NetworkEnsemble(_Networks):
+    """A network for each (hidden units, epochs) design. Each gives a profile of its own."""
+
+    designs: Sequence[Sequence[int]] = ((16, 100),)
+    rate: float = 0.01
+    random_state: int = 0
 
 
-class Network(NetworkEnsemble):
-    def __init__(
-        self, hidden: int = 16, epochs: int = 100, rate: float = 0.01, random_state: int = 0
-    ) -> None:
-        self.hidden = hidden
-        self.epochs = epochs
-        self.rate = rate
-        self.random_state = random_state
+@dataclass(eq=False, repr=False)
+class Network(_Networks):
+    """One network with `hidden` units."""
 
-    def _designs(self) -> Sequence[Sequence[int]]:
+    hidden: int = 16
+    epochs: int = 100
+    rate: float = 0.01
+    random_state: int = 0
+
+    @property
+    def designs(self) -> Sequence[Sequence[int]]:  # type: ignore[override]
         return [(self.hidden, self.epochs)]
 
 
@@ -60,25 +62,17 @@ def _layer(x: Floats, weights: Floats) -> Floats:
     return x @ weights[:, :-1].T.astype(float) + weights[:, -1]
 
 
+@dataclass(eq=False, repr=False)
 class MidLevelNetwork(Learner):
     """X holds the modalities side by side, and `blocks` gives their widths. The head has a hidden
     layer of its own, so it can learn what only two modalities together reveal."""
 
-    def __init__(
-        self,
-        blocks: Sequence[int] | None = None,
-        hidden: int = 32,
-        head: int = 32,
-        epochs: int = 100,
-        rate: float = 0.01,
-        random_state: int = 0,
-    ) -> None:
-        self.blocks = blocks
-        self.hidden = hidden
-        self.head = head
-        self.epochs = epochs
-        self.rate = rate
-        self.random_state = random_state
+    blocks: Sequence[int] | None = None
+    hidden: int = 32
+    head: int = 32
+    epochs: int = 100
+    rate: float = 0.01
+    random_state: int = 0
 
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
         import torch  # predicting needs none

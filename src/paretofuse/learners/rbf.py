@@ -1,5 +1,7 @@
 """Radial basis function networks, trained in two or three phases."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn.cluster import KMeans
 
@@ -13,23 +15,16 @@ NEIGHBOURS, NARROWEST = 3, 1e-6
 Parameters = tuple[Floats, Floats, Floats]  # centres, widths, and weights with the bias last
 
 
+@dataclass(eq=False, repr=False)
 class RbfNetwork(FuzzyLearner):
     """Phase 1 clusters each class into `centres`, and phase 2 solves for the output layer.
     Phase 3 tunes centres, widths and weights together, for `epochs` steps of Adam."""
 
-    def __init__(
-        self,
-        centres: int = 5,
-        phases: int = 2,
-        epochs: int = 100,
-        rate: float = 0.01,
-        random_state: int = 0,
-    ) -> None:
-        self.centres = centres
-        self.phases = phases
-        self.epochs = epochs
-        self.rate = rate
-        self.random_state = random_state
+    centres: int = 5
+    phases: int = 2
+    epochs: int = 100
+    rate: float = 0.01
+    random_state: int = 0
 
     def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
         labels = targets.argmax(axis=1)

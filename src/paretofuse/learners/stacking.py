@@ -1,5 +1,6 @@
 """Learners as fusion rules: a network on all the members' class probabilities."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -28,22 +29,20 @@ class Stacker(Mapping):
         return self.learner(**self.get_params())
 
 
+@dataclass(eq=False, repr=False)
 class NetworkStacker(Stacker):
     learner = Network
 
-    def __init__(
-        self, hidden: int = 16, epochs: int = 100, rate: float = 0.01, random_state: int = 0
-    ) -> None:
-        self.hidden = hidden
-        self.epochs = epochs
-        self.rate = rate
-        self.random_state = random_state
+    hidden: int = 16
+    epochs: int = 100
+    rate: float = 0.01
+    random_state: int = 0
 
 
+@dataclass(eq=False, repr=False)
 class RbfStacker(Stacker):
     learner = RbfNetwork
 
-    def __init__(self, centres: int = 5, phases: int = 2, random_state: int = 0) -> None:
-        self.centres = centres
-        self.phases = phases
-        self.random_state = random_state
+    centres: int = 5
+    phases: int = 2
+    random_state: int = 0

@@ -1,5 +1,6 @@
 """Hebbian and competitive learning, sample by sample, as scikit-learn transformers."""
 
+from dataclasses import dataclass
 from math import isqrt
 from typing import Any, Self
 
@@ -12,13 +13,13 @@ from paretofuse.values import Floats, Ints
 from paretofuse.values.arrays import squared_distances
 
 
+@dataclass(eq=False, repr=False)
 class OnlineReducer(TransformerMixin, BaseEstimator):
     """Makes `steps` updates in shuffled epochs, so that its time does not grow with the data."""
 
-    def __init__(self, components: int = 2, steps: int = 20_000, random_state: int = 0) -> None:
-        self.components = components
-        self.steps = steps
-        self.random_state = random_state
+    components: int = 2
+    steps: int = 20000
+    random_state: int = 0
 
     def learn(self, x: Floats, order: Ints, rng: np.random.Generator) -> Floats:
         """(components, features) weights, from the rows of x in this order."""
@@ -82,11 +83,11 @@ class OnlineKMeans(OnlineReducer):
         return squared_distances(self._checked(X), self.weights_) ** 0.5
 
 
+@dataclass(eq=False, repr=False)
 class SelfOrganisingMap(OnlineKMeans):
     """The prototypes fill a square grid row by row, and the winner's neighbours move with it."""
 
-    def __init__(self, components: int = 64, steps: int = 20_000, random_state: int = 0) -> None:
-        super().__init__(components, steps, random_state)
+    components: int = 64
 
     def pull(self, winner: int, wins: Floats, progress: float) -> Floats:
         side = isqrt(self.components - 1) + 1

@@ -153,7 +153,9 @@ def _draw_matrix(ax: Any, title: str, classes: Sequence[str], counts: Ints) -> l
     shades = [(BLUE, 0.06 + 0.94 * share) for share in shares]
     ax.add_collection(PolyCollection(squares, facecolors=shades, clip_on=False, gid="tips"))
     tips = []
-    for row, column, count, share in zip(rows, columns, found, shares, strict=True):
+    for row, column, count, share in zip(
+        rows.tolist(), columns.tolist(), found, shares, strict=True
+    ):
         tips.append(f"{classes[row]} as {classes[column]}: {count} ({share:.0%})")
         if width_of(str(count)) < cell:
             ink = "white" if share > 0.62 else INK

@@ -11,7 +11,7 @@ from scipy.signal.windows import hamming
 
 from paretofuse.features import media
 from paretofuse.features.audio.modulation import FRAME, FRAME_FFT, RATE, mel_filters
-from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.base import Features
 from paretofuse.features.media import Sound
 from paretofuse.values import Floats
 
@@ -25,10 +25,7 @@ FRAMES_AT_ONCE = 1000
 FUNCTIONALS = ("mean", "std", "min", "q1", "median", "q3", "max", "skewness", "kurtosis", "slope")
 
 
-class Acoustic(ClipExtractor):
-    def inspect(self, file: IO[bytes]) -> None:
-        media.expect_track(file, "audio")
-
+class Acoustic(media.SoundExtractor):
     def extract(self, file: IO[bytes]) -> Features | None:
         blocks = media.sound_blocks(file, RATE, FRAMES_AT_ONCE * HOP, PITCH_FRAME)
         parts = [descriptors(block) for block in blocks if len(block) >= PITCH_FRAME + HOP]

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal.windows import hann
 
 from paretofuse.features import media
-from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.base import Features
 from paretofuse.features.media import Sound
 from paretofuse.values import Floats
 
@@ -19,14 +19,11 @@ FLOOR = 1e-10
 WINDOWS_AT_ONCE = 500
 
 
-class Modulation(ClipExtractor):
+class Modulation(media.SoundExtractor):
     def __init__(self, bins: bool) -> None:
         self.bins = bins
         suffixes = [f"_{hz}hz" for hz in MODULATION_HZ] if bins else [""]
         self.names = [f"band_{band}{suffix}" for band in range(BANDS) for suffix in suffixes]
-
-    def inspect(self, file: IO[bytes]) -> None:
-        media.expect_track(file, "audio")
 
     def extract(self, file: IO[bytes]) -> Features | None:
         delay = media.sound_delay(file)

@@ -1,5 +1,6 @@
 """The pulses of an insect's song: their lengths, their distances and their energy contour."""
 
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -17,16 +18,14 @@ EDGE, PEAK = 0.15, 0.4  # of the way from the quiet level to the loud one
 CONTOUR_POINTS = 16
 
 
+@dataclass
 class Pulses(ClipExtractor):
     """A step is a window of consecutive pulses, and the next one starts a pulse later."""
 
-    def __init__(
-        self, feature: str, window: int, smoothing: float, high_pass: float | None
-    ) -> None:
-        self.feature = feature
-        self.window = window
-        self.smoothing = smoothing
-        self.high_pass = high_pass
+    feature: str
+    window: int
+    smoothing: float
+    high_pass: float | None
 
     def inspect(self, file: IO[bytes]) -> None:
         self._rate(file)

@@ -1,6 +1,7 @@
 """openSMILE's features of a clip's sound: its functionals, or its descriptors frame by frame."""
 
 import warnings
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,12 +34,12 @@ filename = {path}
 """
 
 
+@dataclass
 class OpenSmile(ClipExtractor):
     level = "func"
 
-    def __init__(self, feature_set: str, sample_rate: int) -> None:
-        self.feature_set = feature_set
-        self.sample_rate = sample_rate
+    feature_set: str
+    sample_rate: int
 
     def inspect(self, file: IO[bytes]) -> None:
         # The shortest usable clip differs by set, so openSMILE itself judges the doubtful ones.

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from paretofuse.features import media
-from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.base import Features
 from paretofuse.features.media import Image
 from paretofuse.features.video.faces import (
     Box,
@@ -30,12 +30,9 @@ MODELS_KEPT = 4
 MARGIN = 256 / 224  # many models' preprocessing keeps the middle 224 of 256 pixels
 
 
-class AudioEmbedding(ClipExtractor):
+class AudioEmbedding(media.SoundExtractor):
     def __init__(self, model: str, revision: str) -> None:
         self.weights = Weights(model, revision)
-
-    def inspect(self, file: IO[bytes]) -> None:
-        media.expect_track(file, "audio")
 
     def extract(self, file: IO[bytes]) -> Features | None:
         self.inspect(file)
@@ -49,15 +46,12 @@ class AudioEmbedding(ClipExtractor):
         return _pooled(encoder, batches)
 
 
-class FaceEmbedding(ClipExtractor):
+class FaceEmbedding(media.VideoExtractor):
     def __init__(self, model: str, revision: str, count: int, crop: str) -> None:
         self.weights = Weights(model, revision)
         self.count = count
         self.crop = crop
         self.finder = FaceFinder()
-
-    def inspect(self, file: IO[bytes]) -> None:
-        media.expect_track(file, "video")
 
     def extract(self, file: IO[bytes]) -> Features | None:
         crops = self.crops(file)

@@ -150,7 +150,7 @@ class BiosignalWindows(Biosignal):
 
 
 def _seconds(groups: Groups) -> float:
-    return max(len(each.values) / each.rate for channels in groups.values() for each in channels)
+    return max(each.seconds for channels in groups.values() for each in channels)
 
 
 def _kind_of(channel: str) -> str | None:

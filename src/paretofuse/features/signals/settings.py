@@ -4,10 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from paretofuse.features.catalog import (
-    TABLE_SUFFIXES,
-    ClipSettings,
-)
+from paretofuse.features.catalog import TABLE_SUFFIXES, ClipSettings
 
 
 def _rising(band: tuple[float, float]) -> tuple[float, float]:

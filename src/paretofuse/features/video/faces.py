@@ -1,5 +1,6 @@
 """Finding faces with Viola-Jones, and cutting them out of evenly spaced frames."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -10,7 +11,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt, median_filter
 
 from paretofuse.features import media
-from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.base import Features
 from paretofuse.features.media import Image
 
 Box = tuple[int, int, int, int]  # left, top, width, height
@@ -18,9 +19,9 @@ Box = tuple[int, int, int, int]  # left, top, width, height
 DETECTION_SIDE = 540  # larger frames are searched at this shorter side, to bound the time
 
 
+@dataclass
 class FaceFinder:
-    def __init__(self, smallest: int = 60) -> None:
-        self.smallest = smallest
+    smallest: int = 60
 
     def all(self, image: Image) -> list[Box]:
         """From the smallest to the largest; position settles ties."""
@@ -57,15 +58,12 @@ def resized(image: Image, width_and_height: tuple[int, int]) -> Image:
     return np.asarray(cv2.resize(image, width_and_height, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-class Frames(ClipExtractor):
+class Frames(media.VideoExtractor):
     def __init__(self, size: int, count: int, crop: str) -> None:
         self.size = size
         self.count = count
         self.crop = crop
         self.finder = FaceFinder()
-
-    def inspect(self, file: IO[bytes]) -> None:
-        media.expect_track(file, "video")
 
     def extract(self, file: IO[bytes]) -> Features:
         images = media.read_frames(file, lambda total: frame_positions(total, self.count))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from paretofuse.features import media
-from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.base import Features
 from paretofuse.features.media import Image
 from paretofuse.features.video.faces import Box, FaceFinder, resized
 from paretofuse.features.video.regions import optical_flow
@@ -17,16 +17,13 @@ FACE_SIDE = 48  # pixels, at which the flow is measured
 HOLD_SECONDS = 2.0  # a laughing face often hides from the detector, but has not left
 
 
-class Motion(ClipExtractor):
+class Motion(media.VideoExtractor):
     """Speeds are in face widths a second, whatever the distance, resolution or frame rate."""
 
     def __init__(self, frame_rate: float | None, smallest_face: int, detect_every: float) -> None:
         self.frame_rate = frame_rate
         self.finder = FaceFinder(smallest_face)
         self.detect_every = detect_every
-
-    def inspect(self, file: IO[bytes]) -> None:
-        media.expect_track(file, "video")
 
     def extract(self, file: IO[bytes]) -> Features | None:
         """A step for each pair of frames that shows a face."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paretofuse.features import media
-from paretofuse.features.base import ClipExtractor, Features
+from paretofuse.features.base import Features
 from paretofuse.features.media import Image
 from paretofuse.features.video.faces import Box, FaceFinder, cut, steady_boxes
 from paretofuse.values import Floats
@@ -36,7 +36,7 @@ REGIONS = {
 }
 
 
-class Face(ClipExtractor):
+class Face(media.VideoExtractor):
     def __init__(
         self, region: str, feature: str, frame_rate: float | None, smallest_face: int
     ) -> None:
@@ -44,9 +44,6 @@ class Face(ClipExtractor):
         self.feature = feature
         self.frame_rate = frame_rate
         self.finder = FaceFinder(smallest_face)
-
-    def inspect(self, file: IO[bytes]) -> None:
-        media.expect_track(file, "video")
 
     def extract(self, file: IO[bytes]) -> Features | None:
         """It decodes twice, for a frame's box depends on the frames after it."""

@@ -6,10 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from paretofuse.components import invalid
 from paretofuse.features.catalog import VIDEO_SUFFIXES, ClipSettings
-from paretofuse.features.weights import (
-    NETWORK_SUFFIXES,
-    PretrainedSettings,
-)
+from paretofuse.features.weights import NETWORK_SUFFIXES, PretrainedSettings
 
 MESH_POINTS = 468
 # Points of MediaPipe's face mesh. Each side is the subject's right, then the left.
