@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from paretofuse.corpus.cells import seconds
 from paretofuse.corpus.channels import MOST_GAPS, in_seconds
@@ -145,6 +144,9 @@ def _lost_samples(lag: Floats, window: int) -> Floats:
 
     A stamp that was only delayed is made up for soon. After a loss, all stamps stay late.
     """
+    # It is slow to import, and tables of features do without.
+    from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
     steps = np.diff(lag)
     latest_before = maximum_filter1d(lag, window, mode="nearest", origin=(window - 1) // 2)[:-1]
     earliest_after = minimum_filter1d(lag, window, mode="nearest", origin=-(window // 2))[1:]
