@@ -43,7 +43,7 @@ COMPUTATIONS = {
     "a method": ("values/models.py", "(x - self.mean)", "(x + self.mean)", {"train"}),
     "a refusal's condition": ("pipeline/splits.py", "])) < 2", "])) < 3", {"train"}),
     "the interval": ("evaluation/intervals.py", "TAIL = 0.025", "TAIL = 0.05", {"score"}),
-    "code run on import": ("features/audio/smile.py", "\nclass ", "\nprint()\nclass ", {"extract"}),
+    "code run on import": ("features/audio/smile.py", "\nSINK", "\nprint()\nSINK", {"extract"}),
 }
 
 
