@@ -12,13 +12,13 @@ from pydantic.fields import FieldInfo
 
 from paretofuse.components import Catalog
 from paretofuse.evolution.catalog import ALGORITHMS, SearchSettings
-from paretofuse.experiment.events import EventSettings
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.experiment.schema import Experiment
 from paretofuse.experiment.space import Range, Strategy
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings
+from paretofuse.targets.events.settings import EventSettings
 
 PAGE = Path(__file__).with_name("experiment.md")
 BLOCK = re.compile(r"(<!-- keys: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -2,7 +2,7 @@
 
 from prefect import flow
 
-from paretofuse.report.content import Publication
+from paretofuse.results.work import Publication
 from paretofuse.runs.plans import plan_extraction
 from paretofuse.runs.requests import ExtractRequest
 from paretofuse.tasks.results import publish_datasets

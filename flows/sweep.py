@@ -2,7 +2,7 @@
 
 from prefect import flow
 
-from paretofuse.report.sweep_result import SweepResult
+from paretofuse.results.sweep import SweepResult
 from paretofuse.runs.plans import plan_sweep
 from paretofuse.runs.requests import TrainRequest
 from paretofuse.runs.sweeps import choose_cells, score_cells, train_winner

@@ -3,7 +3,7 @@
 from prefect import flow
 
 from paretofuse.engine.graph import Phase
-from paretofuse.report.result import Result
+from paretofuse.results.result import Result
 from paretofuse.runs.plans import plan_training
 from paretofuse.runs.requests import TrainRequest
 from paretofuse.runs.results import load_result

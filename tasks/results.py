@@ -7,9 +7,10 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
 from paretofuse.pipeline.plan import DatasetPlan
-from paretofuse.report.content import Publication, Section
+from paretofuse.report.content import Section
 from paretofuse.report.markdown import artifacts
 from paretofuse.report.sections import left_out_sections
+from paretofuse.results.work import Publication
 from paretofuse.runs import predictions, results
 from paretofuse.runs.requests import ExtractRequest, TrainRequest
 from paretofuse.runs.results import AnyResult

@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from paretofuse.api.launch import run, sweep
     from paretofuse.errors import ParetofuseError
     from paretofuse.model.predictor import Model, load_model
-    from paretofuse.report.result import Result
-    from paretofuse.report.sweep_result import SweepResult
+    from paretofuse.results.result import Result
+    from paretofuse.results.sweep import SweepResult
     from paretofuse.search.selector import ParetoSelector, score_subsets
 
 __all__ = [
@@ -28,8 +28,8 @@ _HOMES = {
     "Model": "model.predictor",
     "ParetoSelector": "search.selector",
     "ParetofuseError": "errors",
-    "Result": "report.result",
-    "SweepResult": "report.sweep_result",
+    "Result": "results.result",
+    "SweepResult": "results.sweep",
     "load_model": "model.predictor",
     "run": "api.launch",
     "score_subsets": "search.selector",

@@ -158,3 +158,8 @@ def some(items: Sequence[object], most: int = 5) -> str:
     """The first few items as text, with a count of the rest."""
     shown = ", ".join(str(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "1 class" or "1,200 classes"."""
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

@@ -12,8 +12,8 @@ from paretofuse.audit.auditor import Auditor
 from paretofuse.engine.services.server import server_for_run
 from paretofuse.errors import InputError
 from paretofuse.inputs.resolver import Resolver
-from paretofuse.report.result import Result
-from paretofuse.report.sweep_result import SweepResult
+from paretofuse.results.result import Result
+from paretofuse.results.sweep import SweepResult
 from paretofuse.runs.claims import claimed
 from paretofuse.runs.plans import plan_sweep, plan_training
 from paretofuse.runs.requests import TrainRequest

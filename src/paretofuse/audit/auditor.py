@@ -8,20 +8,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from paretofuse.audit.cache import EachBatch, looks_at, reading_of, remembered
 from paretofuse.audit.duplicates import held_apart
 from paretofuse.audit.findings import UNKNOWN, Findings
 from paretofuse.audit.training_sets import TrainingSets
+from paretofuse.engine.code import identify
 from paretofuse.engine.graph import Key
 from paretofuse.errors import Problem, Problems
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ClipSettings
-from paretofuse.features.tables.settings import ClipSequenceSettings, TableSettings
+from paretofuse.features.tables.settings import TableSettings
 from paretofuse.inputs.corpus import Corpus
-from paretofuse.inputs.recordings import Recordings
-from paretofuse.inputs.resolved import ResolvedData, TableFile
+from paretofuse.inputs.resolved import TableFile
 from paretofuse.inputs.resolver import Listing, Resolver
 from paretofuse.pipeline.layout import Layout
 from paretofuse.store import digests
@@ -44,26 +45,29 @@ class Auditor:
     def __init__(
         self, resolver: Resolver, reader_for: Callable[[list[str], float], EachBatch]
     ) -> None:
-        self._resolver, self._store, self._reader_for = resolver, resolver.store, reader_for
+        self.resolver, self._store, self._reader_for = resolver, resolver.store, reader_for
         self._found: dict[str, Findings] = {}  # a sweep's cells share most of their data
 
     def corpus(self, experiment: Experiment) -> Corpus:
-        return self._resolver.corpus(experiment)
+        return self.resolver.corpus(experiment)
 
     def problems(self, plans: list[Planned]) -> list[Problem]:
         """List all that stops a run. A sweep goes on if any of its cells can be trained."""
         found = [self.data(each.experiment) for each in plans]
         problems = [problem for each in found for problem in each.problems]
-        for _, layout, _ in plans:
-            if isinstance(corpus := layout.corpus, Recordings) and not problems:
-                examine = partial(self._events, layout.data, corpus)
-                own = self._once(corpus, [layout.samples, layout.datasets], examine)
+        for experiment, layout, _ in plans:
+            if (address := experiment.target_settings.audit) and not problems:
+                content = [identify((address,)).digest, layout.samples, layout.datasets]
+                examine = partial(resolve_name(address), layout.data, self)
+                own = self._once(layout.corpus, content, examine)
                 problems += own.problems
-                corpus.audit_notices.extend(own.notices)
+                layout.corpus.audit_notices.extend(own.notices)
         if problems:
             return problems
         for planned, own in zip(plans, found, strict=True):
-            if planned.experiment.events:  # its samples are frames, which extraction makes
+            if (
+                not planned.layout.target.has_row_labels
+            ):  # then only the extraction tells its samples
                 return []
             examine = partial(self._folds, planned, own.lengths)
             if not (causes := remembered(self._store, planned.variants, examine).problems):
@@ -73,7 +77,7 @@ class Auditor:
 
     def data(self, experiment: Experiment) -> Findings:
         """Examine an experiment's files and tables. It needs no plan, and goes on past faults."""
-        corpus, has_labels = self.corpus(experiment), not experiment.events
+        corpus, has_labels = self.corpus(experiment), experiment.target.has_row_labels
         names = experiment.corpus.covariates
         covariates = {f"corpus.covariates[{n}]": name for n, name in enumerate(names)}
         problems, parts = Problems(corpus.manifest.absent_columns(covariates)), []
@@ -83,7 +87,7 @@ class Auditor:
         for name, modality in experiment.used.items():
             if isinstance(modality, TableSettings) and has_labels:
                 with problems.gathered():
-                    file = self._resolver.table_file(modality, corpus)
+                    file = self.resolver.table_file(modality, corpus)
                     examine = partial(self._table, name, file, corpus)
                     parts.append(self._once(corpus, [name, file.read.key], examine))
         found = Findings(problems)
@@ -132,7 +136,7 @@ class Auditor:
         """Return each sample's clip, and the digests of those that exist."""
         manifest = corpus.manifest
         listing = Listing(manifest.url, manifest.ids, manifest.clips(column))
-        return listing.urls, self._resolver.clip_digests(listing, column)
+        return listing.urls, self.resolver.clip_digests(listing, column)
 
     def _files(
         self, corpus: Corpus, column: str, modalities: dict[str, ClipSettings], has_labels: bool
@@ -150,32 +154,12 @@ class Auditor:
     def _table(self, name: str, file: TableFile, corpus: Corpus) -> Findings:
         from paretofuse.audit.tables import UserTable, audit_columns, audit_rows
 
-        dataset = self._resolver.table(file)
+        dataset = self.resolver.table(file)
         lengths = dataset.present * UNKNOWN if dataset.offsets is None else dataset.lengths
         table = UserTable.of(name, file.url, dataset)
         found = Findings(lengths={name: lengths.tolist()})
         audit_columns(table, corpus, found)
         audit_rows(table, corpus, found)
-        return found
-
-    def _events(self, data: ResolvedData, corpus: Recordings) -> Findings:
-        from paretofuse.audit import events
-        from paretofuse.audit.files import unreadable
-
-        found, lengths = Findings(), []
-        for name, own in data.modalities.items():
-            if isinstance(own, TableFile):
-                events.audit_table(name, own.url, self._resolver.table(own), corpus, found)
-            elif isinstance(own.settings, ClipSequenceSettings):
-                events.audit_clips(name, own.settings, corpus, found)
-        for keeper in data.timekeepers.values():
-            if isinstance(keeper, TableFile):
-                lengths.append(self._resolver.table(keeper))
-            else:
-                seen = self.seen(corpus, keeper.settings.column, {}, keeper.settings)
-                found.problems += unreadable(seen)
-                lengths.append(events.as_lengths({s.row: s.look.seconds for s in seen}, corpus))
-        found.problems = found.problems or events.beyond_the_end(lengths, corpus)
         return found
 
     def _once(self, corpus: Corpus, content: object, examine: Callable[[], Findings]) -> Findings:

@@ -41,7 +41,7 @@ def describe(experiment: Experiment, auditor: Auditor) -> Description:
             seen = auditor.seen(found.corpus, column, modalities)
             _add_files(found, column, seen)
             found.plots += _plots(modalities, seen)
-    if not experiment.events:
+    if experiment.target.has_row_labels:
         _add_giveaways(found)
     return found
 

@@ -16,7 +16,7 @@ GAP, SHORTEST_TITLE = 3, 4  # characters
 def print_audit(found: Description, is_refused: bool) -> None:
     console, corpus = plain_console(), found.corpus
     console.print(f"{found.experiment.name}: {size_of(corpus)}", style="bold")
-    if not found.experiment.events:
+    if found.experiment.target.has_row_labels:
         print_classes(corpus)
         _print_counts(corpus)
     for column, seconds in found.durations.items():

@@ -6,7 +6,6 @@ from paretofuse.engine.graph import Stage
 from paretofuse.engine.progress import duration
 from paretofuse.errors import some
 from paretofuse.inputs.corpus import Corpus
-from paretofuse.inputs.recordings import Recordings
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.sweep import Sweep
 from paretofuse.report.content import Table
@@ -17,7 +16,7 @@ def print_plan(layout: Layout, notices: list[str]) -> None:
     corpus, n_folds = layout.corpus, len(layout.tested)
     folds = f"{n_folds} outer fold{'s' * (n_folds > 1)}"
     plain_console().print(f"\nThe plan: {size_of(corpus)}, {folds}", style="bold")
-    if isinstance(corpus, Recordings):  # its classes are known only from the plan
+    if not layout.target.has_row_labels:  # its classes are known only from the plan
         print_classes(corpus)
     print_notes([*corpus.notices(), *notices])
 

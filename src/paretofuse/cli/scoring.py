@@ -30,10 +30,11 @@ def evaluate(
     """Score a trained model on another corpus."""
     from paretofuse.model.predictor import load_model
     from paretofuse.report.folder import check_evaluation_folder
-    from paretofuse.report.sections import class_section, scores_in_rows
+    from paretofuse.report.sections import scores_in_rows
     from paretofuse.report.tables import print_table
     from paretofuse.store import files
     from paretofuse.store.artifacts import Store
+    from paretofuse.targets.classes.report import class_section
     from paretofuse.versions import transfer
 
     with warnings_as_notes() as shown:

@@ -1,12 +1,16 @@
-"""The experiment file's `[corpus]` and `[evaluation]` tables: what is scored, and how."""
+"""The tables of the experiment file that say what is predicted and scored, and how."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from paretofuse.components import Settings
 from paretofuse.errors import some
+from paretofuse.features.catalog import ExtractorSettings
+from paretofuse.fusion.catalog import RuleSettings
+from paretofuse.learners.catalog import LearnerSettings
 
 
 def _as_labels(given: Any) -> Any:
@@ -15,6 +19,7 @@ def _as_labels(given: Any) -> Any:
 
 
 Labels = Annotated[list[str], BeforeValidator(_as_labels)]
+Location = tuple[int | str, ...]  # of a key in the experiment file
 
 
 class CorpusSettings(Settings):
@@ -115,3 +120,37 @@ class EvaluationSettings(Settings):
     unit: Literal["sample", "group"] = Field(
         "sample", description="What is scored. With `group`, each patient counts once."
     )
+
+
+class ExperimentParts(Protocol):
+    """What a target may check of the experiment that holds it."""
+
+    corpus: CorpusSettings
+    evaluation: EvaluationSettings
+    fusion: RuleSettings
+
+    @property
+    def used(self) -> dict[str, ExtractorSettings]: ...
+    @property
+    def team(self) -> dict[str, LearnerSettings]: ...
+
+
+class TargetSettings(Settings):
+    """A target's table in the experiment file, with the "module:name" addresses of its parts."""
+
+    target: ClassVar[str]  # its name in `TARGETS`
+    corpus: ClassVar[str] = "paretofuse.inputs.corpus:Corpus"
+    audit: ClassVar[str | None] = None  # a function of the resolved data and the auditor
+    report: ClassVar[str]
+
+    def conflicts(self, experiment: ExperimentParts) -> Iterable[tuple[Location, str]]:
+        """List the experiment's keys that this target cannot honour, each with the reason."""
+        return ()
+
+    def labelling(self) -> dict[str, Any]:
+        """Return the keys that decide the samples and their labels."""
+        return {}
+
+    def tuning(self, rule: str, metric: str) -> dict[str, Any]:
+        """Return the settings of `Target.tune`, as JSON."""
+        return {}

@@ -12,6 +12,7 @@ class Recipe(NamedTuple):
     members: Callable[[dict[str, Kind]], Tables]  # given the kind of each modality in use
     rule: str
     metric: str
+    default_with: str | None = None  # the table of the experiment file that makes it the default
 
 
 def _auto(kinds: dict[str, Kind]) -> Tables:
@@ -58,14 +59,16 @@ def _detector(kinds: dict[str, Kind]) -> Tables:
 RECIPES = {
     "auto": Recipe(_auto, rule="weighted", metric="uar"),
     "compact": Recipe(_compact, rule="weighted", metric="uar"),
-    "baseline": Recipe(_baseline, rule="product", metric="uar"),
+    "baseline": Recipe(_baseline, rule="product", metric="uar", default_with="members"),
     "paper": Recipe(_paper, rule="svm", metric="accuracy"),
-    "detector": Recipe(_detector, rule="average", metric="uar"),
+    "detector": Recipe(_detector, rule="average", metric="uar", default_with="events"),
 }
 
 
 def default_recipe(document: dict[str, Any]) -> str:
-    """Members of one's own get the product rule, which needs no refits of them."""
-    return (
-        "detector" if document.get("events") else "baseline" if document.get("members") else "auto"
-    )
+    """Return the last recipe whose table the file has, and else `auto`.
+
+    Members of one's own get the product rule, which needs no refits of them.
+    """
+    fitting = (name for name in reversed(RECIPES) if document.get(RECIPES[name].default_with or ""))
+    return next(fitting, "auto")

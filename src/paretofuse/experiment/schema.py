@@ -17,14 +17,22 @@ from pydantic import (
 from paretofuse.components import Settings, invalid
 from paretofuse.errors import InputError, refuse_credentials, suggest
 from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS, SearchSettings
-from paretofuse.experiment.events import EventSettings, conflicts
 from paretofuse.experiment.levels import at_level
-from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
+from paretofuse.experiment.protocol import (
+    CorpusSettings,
+    EvaluationSettings,
+    Location,
+    TargetSettings,
+)
 from paretofuse.experiment.recipes import RECIPES, Recipe, default_recipe
 from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings
 from paretofuse.learners.names import ADDRESSES, problems_with
+from paretofuse.targets.base import Target
+from paretofuse.targets.catalog import TARGETS
+from paretofuse.targets.classes.settings import ClassSettings
+from paretofuse.targets.events.settings import EventSettings
 
 
 def _check_name(name: str) -> str:
@@ -97,6 +105,15 @@ class Experiment(Settings):
     )
 
     @cached_property
+    def target_settings(self) -> TargetSettings:
+        """The table that says what is predicted. Only here is a target chosen."""
+        return self.events or ClassSettings()
+
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.target_settings.target]
+
+    @cached_property
     def used(self) -> dict[str, ExtractorSettings]:
         """The modalities that some member reads, by name."""
         read = {name for member in self.team.values() for name in member.inputs}
@@ -153,7 +170,7 @@ class Experiment(Settings):
     @field_validator("learners")
     @classmethod
     def _suit_their_learners(cls, tables: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        problems: dict[tuple[int | str, ...], str] = {}
+        problems: dict[Location, str] = {}
         for name, table in tables.items():
             for key in table.keys() & {"learner", "inputs"}:
                 problems[name, key] = "this key belongs in a [members.NAME] table."
@@ -171,7 +188,7 @@ class Experiment(Settings):
     def _parts_fit_together(self) -> Self:
         lists: dict[tuple[str, ...], list[str]] = {("use",): self.use or []}
         lists |= {("members", name, "inputs"): m.inputs for name, m in self.members.items()}
-        problems: dict[tuple[int | str, ...], str] = {
+        problems: dict[Location, str] = {
             (*where, place): f"no modality is called {name!r}. {suggest(name, self.modalities)}"
             for where, names in lists.items()
             for place, name in enumerate(names)
@@ -181,7 +198,7 @@ class Experiment(Settings):
             if not self.team:
                 problems["use",] = "no member reads these modalities. Add one that a member reads."
             problems.update(self._mismatches())
-            problems.update(conflicts(self) if self.events else ())
+            problems.update(self.target_settings.conflicts(self))
         if self.evaluation.outer_folds and (self.corpus.fold or self.corpus.split):
             problems["evaluation", "outer_folds"] = "the corpus gives its own folds. Remove this."
         if self.evaluation.unit == "group" and not self.corpus.group_column:
@@ -192,7 +209,7 @@ class Experiment(Settings):
             raise invalid(problems)
         return self
 
-    def _mismatches(self) -> Iterator[tuple[tuple[int | str, ...], str]]:
+    def _mismatches(self) -> Iterator[tuple[Location, str]]:
         kinds = {name: modality.kind for name, modality in self.modalities.items()}
         for name, member in self.team.items():
             if mismatch := member.mismatch(kinds):

@@ -3,17 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from paretofuse.corpus import paths
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.segments import WHOLE
 from paretofuse.corpus.spelling import name_parts, spelling_problems
 from paretofuse.corpus.tables import column_key
+from paretofuse.engine.graph import Graph, Phase, Ref, delayed, unhashed
 from paretofuse.errors import InputError, some, suggest
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
+from paretofuse.features.catalog import ExtractorSettings
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.raters import Votes
 from paretofuse.model.groups import FEWEST_SAMPLES
+from paretofuse.targets.classes.target import encode_samples
+from paretofuse.values import Dataset, Samples
 
 THE_REST = "*"
 FEWEST_GROUPS = 3
@@ -26,9 +31,21 @@ SPLIT_NAMES = {
 }
 
 
+class PlannedSamples(NamedTuple):
+    """The stages that give the samples which are learned from and scored."""
+
+    samples: Ref[Samples]
+    inputs: dict[str, Ref[Dataset]]  # each modality, with a row for each of those samples
+    truth: object  # JSON that is equal where their true labels are
+    gaps: Ref[dict[str, float]] | None = None  # the share of them that lacks each modality
+
+
 @dataclass(frozen=True)
 class Corpus:
-    """Samples in the order of their ids, so that the order of the rows changes nothing."""
+    """Samples in the order of their ids, so that the order of the rows changes nothing.
+
+    Each row of its manifest has a class. A target with other labels has a subclass.
+    """
 
     settings: CorpusSettings
     manifest: Manifest
@@ -43,6 +60,34 @@ class Corpus:
     # Where there are no groups and samples share files, the file that each sample is a part of.
     recordings: list[str] | None = None
     audit_notices: list[str] = field(default_factory=list)  # which the audit adds
+
+    @classmethod
+    def of(cls, corpus: "Corpus", settings: Any) -> "Corpus":
+        """Read a target's labels for a manifest's rows, given its `TargetSettings`."""
+        return corpus
+
+    def label_sources(
+        self, modalities: dict[str, ExtractorSettings]
+    ) -> dict[str, ExtractorSettings]:
+        """Return what must be extracted before the samples can be labelled."""
+        return {}
+
+    def plan_samples(
+        self, graph: Graph, datasets: dict[str, Ref[Dataset]], label_sources: list[Ref[Dataset]]
+    ) -> PlannedSamples:
+        """Plan the encoding of the labels and groups."""
+        memberships = self.votes.memberships(self.labels) if self.votes else None
+        columns = self.labels, self.units, self.parts, memberships
+        encode = delayed(encode_samples, identity=columns)(
+            labels=unhashed(self.labels),
+            groups=unhashed(self.units),
+            parts=unhashed(self.parts),
+            memberships=unhashed(memberships),
+        )
+        # Fuzzy labels change what is learned, not what is true.
+        return PlannedSamples(
+            graph.add(encode, "Read labels", Phase.EXTRACT), datasets, self.labels
+        )
 
     @property
     def units(self) -> list[str] | None:
@@ -108,6 +153,14 @@ class Corpus:
         if self.votes:
             notices += self.votes.notices(self.manifest.ids, self.labels, not self.settings.label)
         return notices
+
+    def score_notices(self) -> Iterator[str]:
+        """Say what a score on this corpus does not show."""
+        if self.groups is None:
+            yield (
+                "The corpus has no groups, so one speaker may be in both training and testing. "
+                "The score may not hold for new speakers."
+            )
 
     def missing_from_dev(self) -> list[str]:
         pairs = set(zip(self.parts or [], self.labels, strict=False)) if self.settings.split else ()

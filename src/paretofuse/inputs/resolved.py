@@ -88,7 +88,7 @@ class ResolvedData:
 
     corpus: Corpus
     modalities: dict[str, ModalityFiles]  # those that some member reads
-    timekeepers: dict[str, ModalityFiles]  # for events: what tells each recording's length
+    label_sources: dict[str, ModalityFiles]  # those that the corpus needs to label its samples
 
 
 class ResolvedExperiment(NamedTuple):

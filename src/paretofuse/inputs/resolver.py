@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any, NamedTuple, TypeVar, cast
 
 from paretofuse.corpus import paths
@@ -20,7 +21,6 @@ from paretofuse.features.weights import PretrainedSettings
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.corpus import Corpus, read_corpus
 from paretofuse.inputs.network_sizes import oversized_networks
-from paretofuse.inputs.recordings import Recordings, timekeepers
 from paretofuse.inputs.resolved import (
     ClipFiles,
     ModalityFiles,
@@ -88,7 +88,7 @@ class Resolver:
     def resolve(self, experiment: Experiment) -> ResolvedExperiment:
         """Raise one InputError with all that is wrong with the corpus and its files."""
         folds = experiment.evaluation.model_dump(exclude={"metric"})
-        labelling = experiment.events and experiment.events.labelling()
+        labelling = experiment.target_settings.labelling()
         identity = experiment.corpus, experiment.modalities, list(experiment.used), folds, labelling
         data = self._once(repr(identity), partial(self._data, experiment))
         notices = oversized_networks(experiment, data.corpus, partial(self._width, data))
@@ -173,10 +173,9 @@ class Resolver:
         return self._known[identity]
 
     def _data(self, experiment: Experiment) -> ResolvedData:
-        corpus = self.corpus(experiment)
-        if events := experiment.events:
-            identity = id(corpus), repr(events.labelling())
-            corpus = self._once(identity, partial(Recordings.of, corpus, events))
+        rows, target = self.corpus(experiment), experiment.target_settings
+        label = partial(resolve_name(target.corpus).of, rows, target)
+        corpus: Corpus = self._once((id(rows), target.corpus, repr(target.labelling())), label)
         columns = {
             f"modalities.{name}.column": settings.column
             for name, settings in experiment.used.items()
@@ -193,9 +192,9 @@ class Resolver:
             return found
 
         used = resolved(experiment.used)
-        keepers = resolved(timekeepers(experiment.modalities, corpus)) if events else {}
+        label_sources = resolved(corpus.label_sources(experiment.modalities))
         problems.raise_any()
-        return ResolvedData(corpus, used, keepers)
+        return ResolvedData(corpus, used, label_sources)
 
     def _modality(self, name: str, settings: ExtractorSettings, corpus: Corpus) -> ModalityFiles:
         if isinstance(settings, TableSettings):

@@ -53,7 +53,7 @@ def examples(
     one_each = np.ones(len(rows), int)
     if framing is None:
         return learner_input(datasets, reducers, columns, rows), one_each
-    if (times := datasets[0].times) is not None and datasets[0].offsets is None:
+    if (times := datasets[0].row_times) is not None:
         x = learner_input(datasets, reducers, columns, rows)
         return _in_context(x, breaks(times, rows), reducers, framing), one_each
     samples = (_streams(datasets, reducers, row) for row in rows)

@@ -9,11 +9,11 @@ import numpy as np
 from paretofuse.errors import InputError
 from paretofuse.fusion import temporal
 from paretofuse.fusion.catalog import RULES
-from paretofuse.fusion.detection import Frames, detect
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.model.framing import as_framed, examples, long_enough
+from paretofuse.targets.base import Fuser
+from paretofuse.targets.catalog import TARGETS
 from paretofuse.values import Bundle, Dataset, Floats, Ints, Member, Profiles, Series
-from paretofuse.values.frames import breaks
 from paretofuse.values.profiles import FLOOR
 
 GUESSES = 32
@@ -76,10 +76,12 @@ def decide(bundle: Bundle, datasets: dict[str, Dataset], rows: Ints) -> Profiles
         for name, member in bundle.members.items()
     ]
     rule = bundle.fuser.restore(RULES.build(bundle.fuser.name, bundle.fuser.settings))
-    series = temporal.line_up(answers, bundle.timing)
-    if bundle.detector and (times := next(iter(datasets.values())).times) is not None:
-        return detect(bundle.detector, Frames(rule, series.profiles, breaks(times, rows)))
-    return temporal.apply(rule, series, bundle.timing)
+    series, times = (
+        temporal.line_up(answers, bundle.timing),
+        next(iter(datasets.values())).row_times,
+    )
+    fuser = Fuser(rule, bundle.detector)
+    return TARGETS[bundle.target].decide(fuser, series, bundle.timing, times, rows)
 
 
 def as_read(bundle: Bundle, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
@@ -87,14 +89,7 @@ def as_read(bundle: Bundle, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
 
     def shortest(modality: str) -> int:
         readers = [m for name, m in bundle.members.items() if modality in bundle.inputs[name]]
-        return min(member.framing.shortest if member.framing else 1 for member in readers)
+        needed = min(member.framing.shortest if member.framing else 1 for member in readers)
+        return TARGETS[bundle.target].fewest_steps(needed)
 
     return {name: long_enough(dataset, shortest(name)) for name, dataset in datasets.items()}
-
-
-def decision_columns(classes: list[str], predicted: Ints, proba: Floats) -> dict[str, Any]:
-    """`predicted` and the `p_CLASS` columns. They are empty where there is no decision."""
-    return {
-        "predicted": np.array([*classes, ""], dtype=object)[predicted],
-        **{f"p_{name}": column for name, column in zip(classes, proba.T, strict=True)},
-    }

@@ -10,21 +10,21 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.errors import InputError, Problems, some
-from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
 from paretofuse.features.datasets import derive
 from paretofuse.features.extraction import Source
 from paretofuse.installed import library_version
 from paretofuse.model.bundle import CARD, folder_reader, read_bundle
-from paretofuse.model.events import find_events
 from paretofuse.model.extraction import extract_clips, read_tables
 from paretofuse.model.groups import by_group, groups_of
 from paretofuse.model.inputs import Inputs, InputSorter
-from paretofuse.model.member import as_read, decide, decision_columns
+from paretofuse.model.member import as_read, decide
 from paretofuse.model.table_matching import TrainingFiles
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import Registry, Version
+from paretofuse.targets.base import Target
+from paretofuse.targets.catalog import TARGETS
 from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Bundle, Dataset
 
@@ -72,6 +72,11 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         """A loaded model can be sent to another process; its files stay behind."""
         return {name: value for name, value in vars(self).items() if name != "read"}
+
+    @property
+    def target(self) -> Target:
+        """What it predicts."""
+        return TARGETS[self.bundle.target]
 
     @classmethod
     def published(cls, version: Version) -> "Model":
@@ -126,8 +131,6 @@ class Model:
     ) -> pd.DataFrame:
         """`ready` holds the modalities that have been extracted elsewhere."""
         datasets = self.features(found, ready, extract)
-        if self.bundle.detector:
-            return self._events(list(found.clips), datasets)
         return self._table(list(found.clips), datasets, found.groups)
 
     def features(
@@ -168,11 +171,6 @@ class Model:
             shared[key] = extract(name, source, clips)
         return derive(shared[key], settings.extractor, settings.arguments())
 
-    def _events(self, ids: list[str], datasets: dict[str, Dataset]) -> pd.DataFrame:
-        _report_gaps(ids, datasets, any(each.present.any() for each in datasets.values()))
-        _require_in_range(self.bundle, ids, datasets)
-        return find_events(self.bundle, ids, datasets)
-
     def _table(
         self, ids: list[str], datasets: dict[str, Dataset], named: dict[str, str]
     ) -> pd.DataFrame:
@@ -182,20 +180,13 @@ class Model:
         if grouping and grouping.normalised:
             datasets = {name: by_group(dataset, groups) for name, dataset in datasets.items()}
         _require_in_range(self.bundle, ids, datasets)
-        fused = decide(self.bundle, datasets, rows)
+        inputs = self.target.model_inputs(self.bundle, datasets)
+        fused = decide(self.bundle, inputs, np.arange(len(next(iter(inputs.values())).present)))
         if grouping and grouping.pooled:
-            fused = pooled_by_unit(fused, groups)[0]
+            fused = self.target.pool(fused, groups)[0]
         _report_gaps(ids, datasets, bool(fused.present.any()))
-        return pd.DataFrame(
-            {
-                "id": ids,
-                **decision_columns(self.classes, fused.votes[0], fused.proba[0]),
-                "modalities_used": [
-                    "+".join(name for name in datasets if datasets[name].present[row])
-                    for row in rows
-                ],
-            }
-        )
+        owners, _, columns = self.target.predicted_rows(self.bundle, inputs, fused)
+        return pd.DataFrame({"id": np.array(ids, object)[owners], **columns})
 
 
 def _require_in_range(bundle: Bundle, ids: list[str], datasets: dict[str, Dataset]) -> None:
@@ -222,7 +213,7 @@ def _require_in_range(bundle: Bundle, ids: list[str], datasets: dict[str, Datase
 
 
 def _report_gaps(ids: list[str], datasets: dict[str, Dataset], answered: bool) -> None:
-    if not answered:
+    if not (answered and any(dataset.present.any() for dataset in datasets.values())):
         raise InputError(
             f"The model cannot label {some(ids)}. Give it files with {' or '.join(datasets)}."
         )

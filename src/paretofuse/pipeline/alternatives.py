@@ -107,7 +107,7 @@ def along_the_front(
 
 def plan_without_each(teams: list[PlannedTeam]) -> Ref[dict[str, dict[str, Any]]] | None:
     experiment, layout = teams[0].experiment, teams[0].layout
-    if experiment.events or len(experiment.used) < 2:
+    if layout.target.is_tuned or len(experiment.used) < 2:
         return None
     scored = delayed(without_each, uses=experiment.fusion)(
         samples=value_of(layout.samples),

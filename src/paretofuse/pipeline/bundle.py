@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from paretofuse.engine.graph import Graph, Phase, Ref, delayed, value_of
+from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ExtractorSettings
 from paretofuse.features.tables.settings import TableSettings
@@ -50,6 +50,7 @@ def bundle(
         Timing(**timing),
         fusion.detector,
         Grouping(**grouping) if grouping else None,
+        samples.target,
     )
 
 
@@ -84,15 +85,14 @@ def plan_bundle(final: PlannedTeam) -> Ref[Bundle]:
     return layout.graph.add(bundled, "Bundle the model", Phase.FUSE)
 
 
-def plan_absent(
-    graph: Graph, datasets: dict[str, Ref[Dataset]], experiment: Experiment
-) -> Ref[dict[str, Ints]]:
+def plan_absent(layout: Layout, experiment: Experiment) -> Ref[dict[str, Ints]]:
+    members, fewest = experiment.team.values(), layout.target.fewest_steps
     shortest = {
-        name: min(member.shortest for member in experiment.team.values() if name in member.inputs)
-        for name in (() if experiment.events else experiment.used)
+        name: fewest(min(member.shortest for member in members if name in member.inputs))
+        for name in experiment.used
     }
-    count = delayed(absent_rows)(datasets=value_of(datasets), shortest=shortest)
-    return graph.add(count, "Count modalities", Phase.SCORE)
+    count = delayed(absent_rows)(datasets=value_of(layout.datasets), shortest=shortest)
+    return layout.graph.add(count, "Count modalities", Phase.SCORE)
 
 
 def plan_too_short(layout: Layout, experiment: Experiment) -> dict[str, Ref[Ints]]:
@@ -106,7 +106,7 @@ def plan_too_short(layout: Layout, experiment: Experiment) -> dict[str, Ref[Ints
             Phase.SCORE,
         )
         for name, member in experiment.team.items()
-        if member.shortest > 1 and not experiment.events
+        if layout.target.fewest_steps(member.shortest) > 1
     }
 
 

@@ -1,11 +1,11 @@
-"""Turning the manifest's columns into labels and folds."""
+"""Splitting the samples into outer and inner folds, stratified by their `labels`."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, unhashed, value_of
+from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, value_of
 from paretofuse.errors import InputError
 from paretofuse.evaluation.folds import inner_splits, partition
 from paretofuse.evaluation.overlap import with_overlap
@@ -14,20 +14,6 @@ from paretofuse.inputs.corpus import Corpus
 from paretofuse.values import NO_LABEL, Fold, Ints, Samples, Split
 
 SEED_STRIDE = 1_000_003  # so that a repeat is not simply the next seed
-
-
-def encode_samples(
-    labels: list[str],
-    groups: list[str] | None,
-    parts: list[str] | None,
-    memberships: list[list[float]] | None = None,
-) -> Samples:
-    classes, label_codes = np.unique(labels, return_inverse=True)
-    shares = None if memberships is None else np.array(memberships)
-    if groups is None:
-        return Samples(classes.tolist(), label_codes, [], None, parts, shares)
-    names, group_codes = np.unique(groups, return_inverse=True)
-    return Samples(classes.tolist(), label_codes, names.tolist(), group_codes, parts, shares)
 
 
 def computed_fold(
@@ -86,7 +72,9 @@ def _fold(
     shares = samples.memberships
     known = None if shares is None else shares * (labels != NO_LABEL)[:, None]
     outer, n_classes = Split(train, test), len(samples.classes)
-    return Fold(name, n_classes, labels, samples.groups, outer, inner, known, samples.times)
+    return Fold(
+        name, n_classes, labels, samples.groups, outer, inner, known, samples.times, samples.target
+    )
 
 
 class PlannedFold(NamedTuple):
@@ -97,18 +85,6 @@ class PlannedFold(NamedTuple):
     def seed(self, base: int) -> int:
         """Return a seed of this repeat's own, since its outer folds may equal another's."""
         return (base + self.repeat * SEED_STRIDE) % 2**32
-
-
-def plan_samples(graph: Graph, corpus: Corpus) -> Ref[Samples]:
-    memberships = corpus.votes.memberships(corpus.labels) if corpus.votes else None
-    columns = corpus.labels, corpus.units, corpus.parts, memberships
-    encode = delayed(encode_samples, identity=columns)(
-        labels=unhashed(corpus.labels),
-        groups=unhashed(corpus.units),
-        parts=unhashed(corpus.parts),
-        memberships=unhashed(memberships),
-    )
-    return graph.add(encode, "Read labels", Phase.EXTRACT)
 
 
 def plan_folds(

@@ -1,22 +1,20 @@
 """Fusing a fold's members."""
 
 from itertools import compress
-from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.errors import InputError
 from paretofuse.experiment.schema import Experiment
-from paretofuse.fusion import detection, temporal
+from paretofuse.fusion import temporal
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.layout import Layout
+from paretofuse.targets.base import Fuser
+from paretofuse.targets.catalog import TARGETS
 from paretofuse.values import Fitted, Fold, Front, Ints, Profiles, Series, Tested, Timing
-from paretofuse.values.frames import Detector, breaks
-
-if TYPE_CHECKING:
-    from paretofuse.fusion.base import Rule
 
 
 class SchemeSettings(TypedDict):
@@ -25,28 +23,23 @@ class SchemeSettings(TypedDict):
     rule: str
     arguments: dict[str, Any]
     timing: NotRequired[dict[str, Any]]
-    events: NotRequired[dict[str, Any]]
-
-
-class Fuser(NamedTuple):
-    rule: "Rule"
-    detector: Detector | None = None
+    tuning: NotRequired[dict[str, Any]]
 
 
 class Scheme:
-    """A rule with its settings, the order in which it meets the members' windows, and how its
-    scores become events if the samples are frames."""
+    """How members are fused: a rule, the order in which it meets their windows, and the
+    settings of any decision step that the target tunes after it."""
 
     def __init__(
         self,
         rule: str,
         arguments: dict[str, Any],
         timing: dict[str, Any] | None = None,
-        events: dict[str, Any] | None = None,
+        tuning: dict[str, Any] | None = None,
     ) -> None:
         self.rule, self.arguments, self.timing = rule, arguments, Timing(**timing or {})
-        self.trained = RULES[rule].trained or events is not None
-        self._events = events
+        self.trained = RULES[rule].trained or bool(tuning)
+        self._tuning = tuning or {}
 
     def fixed(self, fold: Fold) -> Fuser:
         rule = RULES.build(self.rule, self.arguments)
@@ -60,16 +53,10 @@ class Scheme:
         rule, truth = self.fixed(fold).rule, fold.labels[rows]
         if RULES[self.rule].trained:
             temporal.train(rule, series, truth, None if fold.groups is None else fold.groups[rows])
-        if not self._events or fold.times is None:
-            return Fuser(rule)
-        frames = detection.Frames(rule, series.profiles, breaks(fold.times, rows))
-        return Fuser(rule, detection.tune(frames, truth, **self._events))
+        return TARGETS[fold.target].tune(Fuser(rule), series, fold, rows, self._tuning)
 
     def apply(self, fuser: Fuser, fold: Fold, series: Series, rows: Ints) -> Profiles:
-        if not fuser.detector or fold.times is None or not len(rows):
-            return temporal.apply(fuser.rule, series, self.timing)
-        frames = detection.Frames(fuser.rule, series.profiles, breaks(fold.times, rows))
-        return detection.detect(fuser.detector, frames)
+        return TARGETS[fold.target].decide(fuser, series, self.timing, fold.times, rows)
 
 
 def fuse(
@@ -114,10 +101,8 @@ def scheme_settings(
     metric = experiment.evaluation.metric
     arguments = rule.arguments() | ({"random_state": seed} if rule.seeded else {})
     arguments |= {"metric": metric} if rule.takes_metric else {}
-    settings = SchemeSettings(rule=rule.rule, arguments=arguments, timing=timing_of(fusion))
-    if experiment.events:
-        settings["events"] = experiment.events.detection(rule.rule, metric)
-    return settings
+    timing, tuning = timing_of(fusion), experiment.target_settings.tuning(rule.rule, metric)
+    return SchemeSettings(rule=rule.rule, arguments=arguments, timing=timing, tuning=tuning)
 
 
 def plan_fusion(
@@ -137,7 +122,7 @@ def plan_fusion(
             settings=settings,
             selection=value_of(selection),
         ),
-        "Detect events" if "events" in settings else f"Fuse by {rule.rule}",
+        layout.target.fusion_step.format(rule=rule.rule),
         Phase.FUSE,
         fold.name,
         seconds=rule.seconds(layout.corpus.n_rows),

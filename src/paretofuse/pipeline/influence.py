@@ -9,11 +9,12 @@ import numpy as np
 from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.model.member import as_read, decide
 from paretofuse.pipeline.layout import Layout
+from paretofuse.targets.base import evenly_spaced
+from paretofuse.targets.catalog import TARGETS
 from paretofuse.values import Bundle, Dataset, Floats, Fold, Ints
 
 MOST_COLUMNS_TRIED = 20
 MOST_SAMPLES, MOST_SEQUENCES = 100, 30  # on which the model is asked about each column
-STRETCHES, FRAMES_IN_A_STRETCH = 10, 100  # the same, for event detection
 MOST_SAMPLES_SCREENED = 2000
 BYTES_AT_ONCE = 32 << 20
 
@@ -27,7 +28,7 @@ def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dic
     """
     datasets = as_read(model, {name: datasets[name] for name in model.modalities})
     used = {name: _columns_read(model, name) for name in datasets}
-    screened = _spaced(fold.outer.train, MOST_SAMPLES_SCREENED)
+    screened = evenly_spaced(fold.outer.train, MOST_SAMPLES_SCREENED)
     candidates = [
         (-contrast, name, int(column))
         for name, columns in used.items()
@@ -37,7 +38,8 @@ def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dic
         )
     ]
     tried = [(name, column) for _, name, column in sorted(candidates)[:MOST_COLUMNS_TRIED]]
-    rows = _rows_to_ask(fold, datasets)
+    is_slow = any(d.offsets is not None or d.values.ndim > 2 for d in datasets.values())
+    rows = TARGETS[fold.target].typical_rows(fold, MOST_SEQUENCES if is_slow else MOST_SAMPLES)
     asked = {name: _take(dataset, rows) for name, dataset in datasets.items()}
     # Asking a model has a fixed cost, so as many columns as memory allows are tried at once.
     size = max(1, BYTES_AT_ONCE // max(1, sum(each.values.nbytes for each in asked.values())))
@@ -99,23 +101,6 @@ def _contrasts(dataset: Dataset, rows: Ints, labels: Ints) -> Floats:
     centred, own = (x - x.mean(axis=0)).filled(0), labels[rows]
     between = sum(centred[own == c].sum(axis=0) ** 2 / np.sum(own == c) for c in np.unique(own))
     return between / np.maximum((centred**2).sum(axis=0), np.finfo(float).tiny)
-
-
-def _rows_to_ask(fold: Fold, datasets: dict[str, Dataset]) -> Ints:
-    train = fold.outer.train
-    if fold.times is not None:  # a frame is judged with its neighbours
-        starts = _spaced(np.arange(len(train)), STRETCHES)
-        places = np.unique(starts[:, None] + np.arange(FRAMES_IN_A_STRETCH))
-        return train[places[places < len(train)]]
-    is_slow = any(d.offsets is not None or d.values.ndim > 2 for d in datasets.values())
-    return _spaced(train, MOST_SEQUENCES if is_slow else MOST_SAMPLES, fold.labels)
-
-
-def _spaced(rows: Ints, most: int, labels: Ints | None = None) -> Ints:
-    """Take evenly spaced rows, or with labels as many of each class as it has in proportion."""
-    rows = rows if labels is None else rows[np.argsort(labels[rows], kind="stable")]
-    count = min(most, len(rows))
-    return np.sort(rows[np.arange(count) * len(rows) // count])
 
 
 def _take(dataset: Dataset, rows: Ints) -> Dataset:

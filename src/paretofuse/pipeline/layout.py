@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 from paretofuse.engine.graph import Graph, Phase, Ref, delayed, value_of
 from paretofuse.inputs.corpus import Corpus
-from paretofuse.inputs.recordings import Recordings
 from paretofuse.inputs.resolved import ResolvedData, ResolvedExperiment
 from paretofuse.model.groups import normalise
 from paretofuse.pipeline.datasets import plan_dataset
-from paretofuse.pipeline.folds import PlannedFold, plan_folds, plan_samples
-from paretofuse.pipeline.frames import plan_frames
+from paretofuse.pipeline.folds import PlannedFold, plan_folds
 from paretofuse.store import digests
+from paretofuse.targets.base import Target
 from paretofuse.values import Dataset, Samples
 
 
@@ -18,9 +17,11 @@ from paretofuse.values import Dataset, Samples
 class Layout:
     graph: Graph
     data: ResolvedData
+    target: Target
     samples: Ref[Samples]
     datasets: dict[str, Ref[Dataset]]
-    inputs: dict[str, Ref[Dataset]]  # what the members read: those, perhaps normalised or in frames
+    inputs: dict[str, Ref[Dataset]]  # what the members read: those, a row for each sample
+    gaps: Ref[dict[str, float]] | None
     tested: list[PlannedFold]
     final: PlannedFold
     question: str  # equal where the samples, their labels and the outer folds are
@@ -38,8 +39,8 @@ class Layout:
 def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
     experiment, data, corpus = resolved.experiment, resolved.data, resolved.data.corpus
     datasets = {name: plan_dataset(graph, name, files) for name, files in data.modalities.items()}
-    lengths = [plan_dataset(graph, name, files) for name, files in data.timekeepers.items()]
-    samples, inputs = plan_samples(graph, corpus), datasets
+    sources = [plan_dataset(graph, name, files) for name, files in data.label_sources.items()]
+    samples, inputs, truth, gaps = corpus.plan_samples(graph, datasets, sources)
     if experiment.corpus.normalise:
         inputs = {
             name: graph.add(
@@ -47,14 +48,22 @@ def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
                 f"Normalise {name}",
                 Phase.PREPARE,
             )
-            for name, dataset in datasets.items()
+            for name, dataset in inputs.items()
         }
-    if isinstance(corpus, Recordings):
-        samples, inputs = plan_frames(graph, corpus, samples, lengths, datasets)
     tested, final = plan_folds(graph, corpus, experiment.evaluation, samples)
-    # Fuzzy labels change what is learned, not what is asked.
-    labels = samples if experiment.events else corpus.labels
-    asked = [corpus.manifest.ids, labels, corpus.units, corpus.parts]
+    asked = [corpus.manifest.ids, truth, corpus.units, corpus.parts]
     unit = experiment.evaluation.unit
     question = digests.of_json([asked, [fold.name for fold in tested], unit])
-    return Layout(graph, data, samples, datasets, inputs, tested, final, question, unit)
+    return Layout(
+        graph,
+        data,
+        experiment.target,
+        samples,
+        datasets,
+        inputs,
+        gaps,
+        tested,
+        final,
+        question,
+        unit,
+    )

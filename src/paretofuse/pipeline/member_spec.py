@@ -31,7 +31,7 @@ class MemberSpec:
 
     @classmethod
     def of(cls, name: str, member: LearnerSettings, experiment: Experiment, layout: Layout) -> Self:
-        searched, stepwise = member.searched, bool(experiment.events) and member.stepwise
+        searched, stepwise = member.searched, layout.target.is_sequential and member.stepwise
         return cls(
             name,
             member,

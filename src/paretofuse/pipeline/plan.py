@@ -19,6 +19,7 @@ from paretofuse.pipeline.member_spec import MemberSpec
 from paretofuse.pipeline.members import PlannedMember, plan_member
 from paretofuse.pipeline.teams import PlannedTeam
 from paretofuse.pipeline.weights import plan_weights
+from paretofuse.targets.base import Difference
 from paretofuse.values import Bundle, Evaluation, Fold, Front, Ints, Samples
 
 
@@ -26,7 +27,7 @@ class Comparisons(NamedTuple):
     """The held-out scores of the systems that the model is compared with."""
 
     baseline: Ref[Evaluation]
-    majority: Ref[Evaluation]
+    trivial: Ref[Evaluation]
     modalities: dict[str, Ref[Evaluation]]  # logistic regression on each modality alone
     unimodal: dict[str, Ref[Evaluation | None]]  # each modality's own members, fused
     members: dict[str, Ref[Evaluation]]
@@ -43,14 +44,14 @@ class Outputs(NamedTuple):
     overlaps: list[Ref[Fold]]
     weights: Ref[dict[str, dict[str, float]]] | None
     absent: Ref[dict[str, Ints]]  # the samples that lack each modality
-    gaps: Ref[dict[str, Ints]] | None  # for events, the frames that do
+    gaps: Ref[dict[str, float]] | None  # where a row has many samples, the share that do
     too_short: dict[str, Ref[Ints]]  # by member
     without: Ref[dict[str, dict[str, Any]]] | None  # the scores without each modality
     front: Ref[list[dict[str, Any]]] | None  # the scores at each cost of the members' front
     smaller: dict[str, Ref[Evaluation]]  # by `search.max_share`
     model: Ref[Bundle]
     columns: Ref[dict[str, Any]]
-    differences: Ref[dict[str, scores.Difference]]  # from each comparison, by its key
+    differences: Ref[dict[str, Difference]]  # from each comparison, by its key
 
 
 @dataclass(frozen=True)
@@ -128,10 +129,8 @@ class Planner:
             selections={team.fold.name: team.selection for team in teams if team.selection},
             overlaps=[team.fold.ref for team in tested if team.rule.overlap is not None],
             weights=plan_weights(experiment, teams),
-            absent=plan_absent(self.graph, compared.datasets, experiment),
-            gaps=plan_absent(self.graph, compared.inputs, experiment)
-            if experiment.events
-            else None,
+            absent=plan_absent(compared, experiment),
+            gaps=compared.gaps,
             too_short=plan_too_short(layout, experiment),
             without=None if by_fold else alternatives.plan_without_each(tested),
             front=None if by_fold else alternatives.plan_along_the_front(tested, final),
@@ -186,7 +185,7 @@ class Planner:
         baseline = self.teams(reference, layout.tested, (team, RULES.parse({"rule": recipe.rule})))
         return Comparisons(
             baseline=_score(baseline),
-            majority=scores.plan_majority(layout),
+            trivial=scores.plan_trivial(layout),
             modalities=_score_each_member(baseline),
             unimodal=alternatives.plan_each_modality(tested) if tested else {},
             members=_score_each_member(tested),

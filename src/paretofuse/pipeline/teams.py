@@ -38,15 +38,15 @@ class PlannedTeam:
     def fuser_inputs(self) -> list[Ref[Profiles]]:
         """Return the out-of-fold profiles if the fuser learns from them, and else none."""
         is_trained = self.rule.trained and self.rule.overlap is None
-        return self.out_of_fold() if is_trained or self.experiment.events else []
+        return self.out_of_fold() if is_trained or self.layout.target.is_tuned else []
 
     def scheme(self, rule: RuleSettings | None = None) -> SchemeSettings:
         """Return the settings of its rule, or of another in its place, as the stages take them."""
         return scheme_settings(self.experiment, rule or self.rule, self.rule, self._seed)
 
     def alone(self, member: PlannedMember) -> Ref[Tested]:
-        """Return one member's answers. Those for frames mean little until they become events."""
-        if not self.experiment.events:
+        """Return one member's answers, after the target's decision step if it has one."""
+        if not self.layout.target.is_tuned:
             return member.fitted
         solo = PlannedTeam(
             self.experiment, self.layout, self.fold, RULES.parse({"rule": "average"})

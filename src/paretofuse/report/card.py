@@ -6,18 +6,16 @@ from typing import Any
 from paretofuse.errors import some
 from paretofuse.report.columns import column_fields, column_section
 from paretofuse.report.content import Section, Table
-from paretofuse.report.fields import SCORE_FIELDS
 from paretofuse.report.markdown import document
 from paretofuse.report.methods import describe_modality, methods
-from paretofuse.report.result import Result
-from paretofuse.report.sections import class_section, score_table
+from paretofuse.report.sections import score_table
+from paretofuse.report.target import target_report
 from paretofuse.report.verdicts import answer, verdicts
+from paretofuse.results.result import Result
+from paretofuse.targets.catalog import SCORE_FIELDS
 
 FILE = "README.md"
-FIELDS = (
-    *("name", "method", "winner", "protocol", "classes", *SCORE_FIELDS),
-    *("events", "detector", "licences", "versions"),
-)
+FIELDS = ("name", "method", "winner", "protocol", *SCORE_FIELDS, "licences", "versions")
 USAGE = """## Running it
 
 ```sh
@@ -27,7 +25,8 @@ paretofuse predict THIS_FOLDER FILE_OR_MANIFEST
 
 
 def model_card(result: Result) -> dict[str, Any]:
-    card = {field: value for field, value in result.summary.items() if field in FIELDS}
+    shown = {*FIELDS, *result.target.card_fields}
+    card = {field: value for field, value in result.summary.items() if field in shown}
     return card | column_fields(result) | {"training_data": _training_data(result)}
 
 
@@ -41,7 +40,7 @@ def readable_card(result: Result) -> dict[str, bytes]:
         Section("What it reads", table=Table(["Modality", "Features"], inputs, left=2)),
         column_section(result),
         Section("Scores", text=[f"On {result.protocol}."], table=score_table(result)),
-        class_section(result.samples.classes, result.headline.scores),
+        target_report(result).breakdown_section(),
         Section("Limits", text=list(_limits(result))),
         Section("Licences", text=licences),
         Section("How it was made", text=[methods(result)]),
@@ -59,7 +58,7 @@ def _limits(result: Result) -> Iterator[str]:
         yield "They are those of the same procedure on held-out folds. This model saw every sample."
     if scores is not None and len(scores) > 1 and result.plan.layout.unit != "group":
         yield f"Among the {noun}s, the score ran from {scores.min():.1%} to {scores.max():.1%}."
-    yield "It answers with one of its classes, even for input that belongs to none."
+    yield target_report(result).limit
     if grouping := bundle.grouping:
         yield f"It treats a {noun}'s samples together, so it needs the column {grouping.column}."
     yield _training_data(result)

@@ -7,9 +7,9 @@ import pandas as pd
 
 from paretofuse.report.charts import Row, row_chart
 from paretofuse.report.content import Section, as_percent, as_text, percent, tabulate
-from paretofuse.report.result import Result
-from paretofuse.report.searches import Search
 from paretofuse.report.stability import in_a_word, rank_agreement, subset_stability
+from paretofuse.results.result import Result
+from paretofuse.results.searches import Search
 
 MOST_DRAWN = 15
 SCALE = "1 is full agreement and 0 is chance"

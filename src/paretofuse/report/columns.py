@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from paretofuse.errors import some
-from paretofuse.report.content import Section, Table, counted, percent
-from paretofuse.report.result import Result
+from paretofuse.errors import counted, some
+from paretofuse.report.content import Section, Table, percent
+from paretofuse.results.result import Result
 
 MOST_NAMED = 100  # of a modality's columns, in the page and the card
 MOST_RANKED = 10

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-METRIC_NAMES = {"uar": "UAR", "accuracy": "accuracy"}
 FIGURES, TABLES = "figures", "tables"  # in the output folder
 
 Record = Mapping[Any, Any]
@@ -50,15 +49,6 @@ class Section:
     role: Literal["answer", "main", "minor", "quote"] = "main"
 
 
-@dataclass
-class Publication:
-    """What a run's artifacts are called in the store."""
-
-    versions: dict[str, int] = field(default_factory=dict)  # by name
-    promoted: bool = False
-    text: list[str] = field(default_factory=list)
-
-
 def tabulate(
     name: str, records: Sequence[Record], columns: Mapping[str, Column], **looks: Any
 ) -> Table:
@@ -85,10 +75,6 @@ def interval(bounds: list[float] | None) -> str:
 
 def points(difference: float) -> str:
     return f"{100 * difference:+z.1f}".replace("-", "\N{MINUS SIGN}")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def listed(items: Sequence[str]) -> str:

@@ -8,16 +8,21 @@ import pandas as pd
 from paretofuse.report.content import Section
 from paretofuse.report.folder import BACKUP, PREDICTIONS, RUN_FILES, SUMMARY, for_writing
 from paretofuse.report.page import page
-from paretofuse.report.result import Result
 from paretofuse.report.spreadsheet import to_csv
-from paretofuse.report.sweep_result import SweepResult
+from paretofuse.results.result import Result
+from paretofuse.results.sweep import SweepResult
 
 CELLS = "sweep.csv"
 SWEEP_FILES = (*RUN_FILES, CELLS)
 
 
-def write_results(result: Result, sections: list[Section], model: dict[str, bytes]) -> None:
-    """Replace the earlier results in the run's folder."""
+def write_results(
+    result: Result, sections: list[Section], model: dict[str, bytes]
+) -> tuple[list[str], list[str]]:
+    """Replace the earlier results in the run's folder.
+
+    Return the files that had to go beside a user's own, and notices about the folder.
+    """
     shown = dict(exhibits(sections))
     contents = {f"model/{name}": data for name, data in model.items()}
     if isinstance(result, SweepResult):
@@ -29,11 +34,9 @@ def write_results(result: Result, sections: list[Section], model: dict[str, byte
         contents |= {places[path]: data for path, data in shown.items()}
         contents["report.html"] = page(result.name, sections, places).encode()
         folder.replace(result.name, contents)
-    result.diverted = [place for path, place in places.items() if place != path]
-    if folder.unverified:
-        result.notices.append(
-            f"The earlier results are kept in {result.out}/{BACKUP}, in case you had edited them."
-        )
+    kept = f"The earlier results are kept in {result.out}/{BACKUP}, in case you had edited them."
+    diverted = [place for path, place in places.items() if place != path]
+    return diverted, [kept] if folder.unverified else []
 
 
 def exhibits(sections: list[Section]) -> Iterator[tuple[str, bytes]]:

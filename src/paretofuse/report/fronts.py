@@ -7,9 +7,9 @@ import pandas as pd
 
 from paretofuse.report.charts import Line, line_chart
 from paretofuse.report.content import Figure, Section, Table, percent
-from paretofuse.report.result import Result
-from paretofuse.report.searches import Search
 from paretofuse.report.sections import Scored, score_chart, scores_in_rows
+from paretofuse.results.result import Result
+from paretofuse.results.searches import Search
 from paretofuse.values import Front
 
 FINAL, OUTER = "Final model", "Outer folds"

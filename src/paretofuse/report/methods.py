@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from paretofuse.components import Component
+from paretofuse.errors import counted
 from paretofuse.experiment.schema import Experiment
 from paretofuse.learners.catalog import LearnerSettings
-from paretofuse.report.content import counted, interval, listed
-from paretofuse.report.result import Result
-from paretofuse.report.sweep_result import SweepResult, in_words
-from paretofuse.report.verdicts import SPELLED_OUT
+from paretofuse.report.content import interval, listed
+from paretofuse.report.target import target_report
+from paretofuse.results.result import Result
+from paretofuse.results.sweep import SweepResult, in_words
+from paretofuse.targets.metrics import METRICS
 
 # A component that is not here, such as a user's own, goes by its registered name.
 LEARNERS = {
@@ -42,14 +44,7 @@ def methods(result: Result) -> str:
 def _data(result: Result) -> Iterator[str]:
     experiment, corpus = result.plan.experiment, result.plan.layout.corpus
     whose = f" from {counted(corpus.n_groups, result.group_noun)}" if corpus.groups else ""
-    if events := experiment.events:
-        yield (
-            f"At {events.rate:g} frames a second, we detected {listed(list(events.classes))} in "
-            f"{counted(len(corpus.labels), 'recording')}{whose}."
-        )
-    else:
-        n_classes = len(result.samples.classes)
-        yield f"We classified {len(corpus.labels):,} samples{whose} into {n_classes} classes."
+    yield target_report(result).task_sentence(whose)
     inputs = [describe_modality(result, name) for name in experiment.used]
     inputs = [f"{name} ({how})" for name, how in zip(experiment.used, inputs, strict=True)]
     yield f"The {'modalities were' if inputs[1:] else 'only modality was'} {listed(inputs)}."
@@ -98,6 +93,7 @@ def _learning(result: Result) -> Iterator[str]:
     ):
         yield "A subset that was clearly dominated on one inner fold could skip the others."
     yield from _fusion(experiment)
+    yield from target_report(result).decision_sentences()
 
 
 def _member(member: LearnerSettings) -> tuple[str, str]:
@@ -125,15 +121,6 @@ def _fusion(experiment: Experiment) -> Iterator[str]:
             else "The classifiers'"
         )
         yield f"{chosen} outputs were combined by {name}{taught}."
-    if events := experiment.events:
-        threshold = (
-            "tuned on inner folds" if events.threshold is None else f"of {events.threshold:g}"
-        )
-        yield (
-            f"Scores were smoothed over {events.smoothing:g} s and cut at a threshold {threshold}; "
-            f"gaps under {events.shortest_gap:g} s were closed, and events under "
-            f"{events.shortest_event:g} s dropped."
-        )
 
 
 def _validation(result: Result) -> Iterator[str]:
@@ -162,17 +149,14 @@ def _validation(result: Result) -> Iterator[str]:
 
 
 def _outcome(result: Result) -> Iterator[str]:
-    scores, metric = result.headline.scores, result.metric
-    (other,), bounds = SPELLED_OUT.keys() - {metric}, scores[f"{metric}_interval"]
+    scores, metric, report = result.headline.scores, METRICS[result.metric], target_report(result)
+    bounds = scores[f"{metric.name}_interval"]
     units = f"{result.group_noun}s" if result.samples.groups is not None else "samples"
     within = f" (95% interval {interval(bounds)}%, by a Korn-Graubard method over {units})"
-    yield (
-        f"Pooled over {'frames' if 'events' in scores else 'all test data'}, {SPELLED_OUT[metric]} "
-        f"was {scores[metric]:.1%}{within * bool(bounds)} and {SPELLED_OUT[other]} "
-        f"{scores[other]:.1%}."
-    )
-    if events := scores.get("events"):
-        yield f"Matched one to one by overlap, detections had an F1 of {events['f1']:.1%}."
+    stated = [f"{metric.full_name} was {scores[metric.name]:.1%}{within * bool(bounds)}"]
+    stated += [f"{m.full_name} {scores[m.name]:.1%}" for m in result.target.metrics if m != metric]
+    yield f"Pooled over {report.pooled_over}, {listed(stated)}."
+    yield from report.outcome_sentences()
 
 
 def _software(result: Result) -> Iterator[str]:

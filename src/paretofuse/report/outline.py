@@ -6,34 +6,34 @@ from paretofuse.model.bundle import feature_counts
 from paretofuse.report.choices import choice_sections
 from paretofuse.report.columns import column_section
 from paretofuse.report.content import Section, as_text, tabulate
-from paretofuse.report.events import event_sections
 from paretofuse.report.fronts import front_sections, missing_modality_sections
 from paretofuse.report.methods import methods
-from paretofuse.report.mistakes import confusion_section, error_sections
-from paretofuse.report.result import Result
 from paretofuse.report.sections import (
     answer_section,
-    class_section,
+    error_sections,
     fusion_sections,
     group_sections,
     left_out_sections,
     score_section,
 )
-from paretofuse.report.sweep_result import SweepResult
 from paretofuse.report.sweep_sections import sweep_sections
+from paretofuse.report.target import target_report
 from paretofuse.report.times import time_sections
+from paretofuse.results.result import Result
+from paretofuse.results.sweep import SweepResult
 
 
 def outline(result: Result) -> list[Section]:
+    report = target_report(result)
     return [
         answer_section(result),
-        *event_sections(result),
+        *report.lead_sections(),
         score_section(result),
         *fusion_sections(result),
         *missing_modality_sections(result),
         *(sweep_sections(result) if isinstance(result, SweepResult) else ()),
-        confusion_section(result),
-        class_section(result.samples.classes, result.headline.scores),
+        report.overview_section(),
+        report.breakdown_section(),
         *group_sections(result),
         *front_sections(result),
         *choice_sections(result),

@@ -6,11 +6,11 @@ from typing import Any
 import jinja2
 
 from paretofuse.report.content import Section
-from paretofuse.report.events import event_sections
-from paretofuse.report.result import Result
 from paretofuse.report.sections import answer_section, score_section
-from paretofuse.report.sweep_result import SweepResult
 from paretofuse.report.sweep_sections import leaderboard
+from paretofuse.report.target import target_report
+from paretofuse.results.result import Result
+from paretofuse.results.sweep import SweepResult
 
 MOST_ROWS, MOST_COLUMNS = 100, 50  # of a table; its file holds everything
 
@@ -23,7 +23,7 @@ def page(name: str, sections: list[Section], paths: Mapping[str, str]) -> str:
 def notebook(result: Result) -> str:
     scores = score_section(result)
     board = leaderboard(result, most=5) if isinstance(result, SweepResult) else None
-    more = [*event_sections(result), *filter(None, [board])]
+    more = [*target_report(result).lead_sections(), *filter(None, [board])]
     return _render(
         "notebook", result=result, answer=answer_section(result), scores=scores, more=more
     )

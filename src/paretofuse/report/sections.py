@@ -6,7 +6,6 @@ from typing import Any
 from paretofuse.report import verdicts
 from paretofuse.report.charts import Line, Row, line_chart, row_chart
 from paretofuse.report.content import (
-    METRIC_NAMES,
     Figure,
     Section,
     Table,
@@ -18,8 +17,11 @@ from paretofuse.report.content import (
     points,
     tabulate,
 )
-from paretofuse.report.fields import by_class, flat_fields
-from paretofuse.report.result import Result
+from paretofuse.report.target import target_report
+from paretofuse.results.comparisons import best_of_each_modality
+from paretofuse.results.result import Result
+from paretofuse.targets.catalog import SCORE_FIELDS
+from paretofuse.targets.metrics import METRICS, UAR
 
 MOST_GROUPS_NAMED = 30  # in a figure
 
@@ -53,19 +55,39 @@ def score_table(result: Result) -> Table:
 
 def main_systems(result: Result) -> Scored:
     """Where several modalities are compared, each only by its best system."""
-    best = {rival.name for rival in verdicts.best_of_each_modality(result)}
+    best = {rival.name for rival in best_of_each_modality(result.rivals)}
     lesser = {rival.name for rival in result.rivals if best and rival.modality} - best
     return [(name, each.scores) for name, each in result.systems.items() if name not in lesser]
 
 
 def scores_in_rows(title: str, systems: Scored, name: str = "") -> Table:
+    """Return a table with a row for each labelled system's scores."""
     systems = list(systems)
-    rows = [
-        [label, percent(s["uar"]), interval(s["uar_interval"]), percent(s["accuracy"])]
-        for label, s in systems
-    ]
+    rows = [[label, *score_cells(scores).values()] for label, scores in systems]
     records = [{title.lower().replace(" ", "_"): label} | flat_fields(s) for label, s in systems]
-    return Table([title, "UAR %", "95% interval", "Accuracy %"], rows, name, records)
+    return Table([title, *score_cells(systems[0][1])], rows, name, records)
+
+
+def score_cells(scores: dict[str, Any]) -> dict[str, str]:
+    """Return, by heading, each metric that the scores have, and the first one's interval."""
+    first, *others = (metric for metric in METRICS.values() if metric.name in scores)
+    return {
+        f"{capital(first.label)} %": percent(scores[first.name]),
+        "95% interval": interval(scores[f"{first.name}_interval"]),
+        **{f"{capital(metric.label)} %": percent(scores[metric.name]) for metric in others},
+    }
+
+
+def flat_fields(scores: dict[str, Any]) -> dict[str, float | None]:
+    """Return the scores that are numbers, with each end of an interval under its own name."""
+    flat: dict[str, float | None] = {}
+    for name in filter(scores.__contains__, SCORE_FIELDS):
+        if name.endswith("interval"):
+            ends = (name.replace("interval", end) for end in ("low", "high"))
+            flat |= dict(zip(ends, scores[name] or (None, None), strict=True))
+        elif not isinstance(scores[name], dict):
+            flat[name] = scores[name]
+    return flat
 
 
 def score_chart(result: Result, name: str, systems: Scored, first_is_ours: bool = False) -> Figure:
@@ -74,15 +96,15 @@ def score_chart(result: Result, name: str, systems: Scored, first_is_ours: bool 
         score, bounds = scores[result.metric], scores[f"{result.metric}_interval"]
         ours = first_is_ours and not place
         rows.append(Row(label, 100 * score, percent(score), _in_percent(bounds), ours, ours))
-    axis = f"Held-out {METRIC_NAMES[result.metric]} %, with its 95% interval"
-    return row_chart(name, axis, rows, (100 * verdicts.chance(result), "guessing"))
+    axis = f"Held-out {result.metric_label} %, with its 95% interval"
+    return row_chart(name, axis, rows, (100 * target_report(result).chance, "guessing"))
 
 
 def fusion_sections(result: Result) -> Iterator[Section]:
-    best = verdicts.best_of_each_modality(result)
+    best = best_of_each_modality(result.rivals)
     if not (rivals := best + ([result.baseline] if result.baseline else [])):
         return
-    name = METRIC_NAMES[result.metric]
+    name = result.metric_label
     unit = result.group_noun if result.samples.groups is not None else "sample"
     how = (
         f"Each difference is paired, {unit} by {unit}, so it can be clear where the scores' own "
@@ -118,35 +140,18 @@ def _difference_table(result: Result) -> Table:
     return Table(["Against", "Lead in points", "95% interval"], rows, "differences", records)
 
 
-def class_section(classes: list[str], scores: dict[str, Any]) -> Section:
-    records = [{"class": name} | own for name, own in by_class(classes, scores).items()]
-    text = (
-        f"The mean AUC is {percent(scores['auc'])}%. The calibration error is "
-        f"{percent(scores['calibration_error'])} points: the highest probability is that far, on "
-        "average, from how often it is right."
-    )
-    columns = {
-        "Class": as_text("class"),
-        "Precision %": as_percent("precision"),
-        "Recall %": as_percent("recall"),
-        "AUC %": as_percent("auc"),
-    }
-    table = tabulate("scores-by-class", records, columns)
-    return Section("Scores by class", "confusion-matrix", [text], table=table, role="minor")
-
-
 def group_sections(result: Result) -> Iterator[Section]:
     """A group that is one decision is simply right or wrong, and the errors list the wrong."""
     if len(result.by_group) < 2 or result.plan.layout.unit == "group":
         return
-    noun, metric, name = result.group_noun, result.metric, METRIC_NAMES[result.metric]
+    noun, metric, name = result.group_noun, result.metric, result.metric_label
     ranked = result.by_group.sort_values(metric, kind="stable")
     records, scores = ranked.to_dict("records"), ranked[metric]
     text = (
         f"{capital(name)} runs from {scores.min():.1%} ({records[0]['group']}) to "
         f"{scores.max():.1%} ({records[-1]['group']}), and the median is {scores.median():.1%}."
     )
-    if metric == "uar":
+    if metric == UAR.name:
         text += f" Each {noun}'s UAR is over the classes that occur there."
     if len(records) <= MOST_GROUPS_NAMED:
         rows = [Row(r["group"], 100 * r[metric], percent(r[metric]), strong=True) for r in records]
@@ -158,12 +163,17 @@ def group_sections(result: Result) -> Iterator[Section]:
         figure = line_chart("scores-by-group", f"{capital(name)} of each {noun}", axes, [line])
     columns = {
         capital(noun): as_text("group"),
-        "Frames" if result.bundle.detector else "Samples": as_text("samples"),
-        "UAR %": as_percent("uar"),
-        "Accuracy %": as_percent("accuracy"),
+        f"{capital(result.target.sample_noun)}s": as_text("samples"),
+        **{f"{capital(each.label)} %": as_percent(each.name) for each in result.target.metrics},
     }
     table = tabulate("scores-by-group", records, columns)
     yield Section(f"Scores by {noun}", None, [text], [figure], table)
+
+
+def error_sections(result: Result) -> Iterator[Section]:
+    text, table = target_report(result).worst_errors()
+    if table.rows:
+        yield Section("The worst errors", "errors", [text], table=table)
 
 
 def left_out_sections(problems: dict[str, str]) -> list[Section]:

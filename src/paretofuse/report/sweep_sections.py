@@ -6,9 +6,9 @@ import pandas as pd
 
 from paretofuse.experiment.space import describe
 from paretofuse.report.charts import Line, Row, line_chart, row_chart
-from paretofuse.report.content import METRIC_NAMES, Section, Table, interval, percent
-from paretofuse.report.fields import flat_fields
-from paretofuse.report.sweep_result import SweepResult, in_words, shorten
+from paretofuse.report.content import Section, Table, percent
+from paretofuse.report.sections import flat_fields, score_cells
+from paretofuse.results.sweep import SweepResult, in_words, shorten
 
 LEADERS = 20
 MOST_LEVELS, BINS = 20, 6  # a numeric key with more values than that is shown in bins
@@ -29,7 +29,7 @@ def sweep_sections(result: SweepResult) -> Iterator[Section]:
 
 
 def leaderboard(result: SweepResult, most: int = LEADERS) -> Section:
-    name, leaders = METRIC_NAMES[result.metric], result.ranked.head(most)
+    name, leaders = result.metric_label, result.ranked.head(most)
     columns = {f"Inner {name} %": f"inner_{result.metric}"}
     if result.hindsight:
         columns[f"Outer {name} %"] = result.metric
@@ -54,7 +54,7 @@ def hindsight_note(result: SweepResult) -> str:
     cell, score = in_words(result.hindsight["cell"]), result.hindsight[result.metric]
     return (
         f"Chosen with hindsight, on the test speakers themselves: {cell} reaches {score:.1%} "
-        f"{METRIC_NAMES[result.metric]}. That is not a score to report."
+        f"{result.metric_label}. That is not a score to report."
     )
 
 
@@ -72,18 +72,17 @@ def _choices(result: SweepResult) -> Section:
 
 def _problems(result: SweepResult) -> Section:
     rows = [
-        [*_cells(winner), percent(s["uar"]), interval(s["uar_interval"]), percent(s["accuracy"])]
-        for winner, s in ((each.winner, each.evaluation.scores) for each in result.standings)
+        [*_cells(s.winner), *score_cells(s.evaluation.scores).values()] for s in result.standings
     ]
     text = ["Each problem's winner, and the held-out score of choosing among that problem's cells."]
     records = [_described(s.winner) | flat_fields(s.evaluation.scores) for s in result.standings]
-    header = [*_headings(result.keys), "UAR %", "95% interval", "Accuracy %"]
+    header = [*_headings(result.keys), *score_cells(result.headline.scores)]
     table = Table(header, rows, "problems", records, len(result.keys))
     return Section("Scores by problem", "leaderboard", text, table=table, role="minor")
 
 
 def _effects(result: SweepResult, scored: pd.DataFrame, keys: list[str]) -> Section:
-    name = METRIC_NAMES[result.metric]
+    name = result.metric_label
     records = [
         {"key": key, "value": level, **row}
         for key in keys
@@ -127,7 +126,7 @@ def _levels(values: pd.Series) -> pd.Series:
 def _paper_figures(result: SweepResult, scored: pd.DataFrame, across: str) -> Iterator[Section]:
     """The paper's view of its grid: for each set of inputs and rule, a line for each algorithm."""
     inputs, panels, lines = PAPER_KEYS
-    name, places = METRIC_NAMES[result.metric], list(scored[across].unique())
+    name, places = result.metric_label, list(scored[across].unique())
     scored = scored.assign(x=scored[across].map(places.index), y=100 * scored[result.metric])
     for number, (value, cells) in enumerate(scored.groupby(inputs, sort=False), start=1):
         figures = [

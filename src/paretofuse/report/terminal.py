@@ -1,23 +1,20 @@
 """What `run` and `sweep` print."""
 
-from paretofuse.report.content import Table
-from paretofuse.report.events import RATES, event_table
-from paretofuse.report.result import Result
 from paretofuse.report.sections import main_systems, scores_in_rows
-from paretofuse.report.sweep_result import SweepResult, in_words
 from paretofuse.report.sweep_sections import hindsight_note
 from paretofuse.report.tables import plain_console, print_notes, print_table
+from paretofuse.report.target import target_report
 from paretofuse.report.verdicts import answer, verdicts
+from paretofuse.results.result import Result
+from paretofuse.results.sweep import SweepResult, in_words
 
 
 def print_result(result: Result) -> None:
     console, work = plain_console(), result.work
     console.print(f"\n{result.name}: {result.protocol}")
     print_table(scores_in_rows("System", main_systems(result)), bold_first=True)
-    if result.bundle.detector:
-        events = event_table(result)
-        header, *rows = ([row[0], *row[-len(RATES) :]] for row in (events.header, *events.rows))
-        print_table(Table(["By event", *header[1:]], rows), bold_first=True)
+    for table in target_report(result).terminal_tables():
+        print_table(table, bold_first=True)
     if isinstance(result, SweepResult):
         console.print(
             f"Of {len(result.cells)} cells, the final model is {in_words(result.winner)}."

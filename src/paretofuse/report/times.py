@@ -1,63 +1,16 @@
-"""The time that each step took, as the store's records have it."""
+"""The section on the time that each step took."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from paretofuse.engine.graph import Key, Stage
 from paretofuse.engine.progress import duration
 from paretofuse.report.charts import Row, row_chart
 from paretofuse.report.content import Section, as_text, tabulate
-from paretofuse.store.artifacts import Record, Store
+from paretofuse.results.work import StepTime
 
-MOST_RECORDS_READ = 100  # of one step, for a sweep may have a million
 MOST_DRAWN = 12
 
 
-class StepTime(NamedTuple):
-    step: str
-    stages: int
-    cached: int
-    seconds_now: float
-    seconds_earlier: float  # what the cached stages took when they were computed
-    estimated: bool  # scaled up from those records that were read
-
-    @property
-    def seconds(self) -> float:
-        return self.seconds_now + self.seconds_earlier
-
-
-def step_times(
-    store: Store, stages: list[Stage], computed: set[Key], flow_run: str | None
-) -> list[StepTime]:
-    steps = defaultdict(list)
-    for stage in stages:
-        steps[stage.step].append(stage.key)
-    # A dataset's own record times only the joining of its shards.
-    datasets = store.records(stage.key for stage in stages if stage.extractor)
-    parts = {step: _with_shards(keys, datasets) for step, keys in steps.items()}
-    records = store.records(key for keys in parts.values() for key in _sample(keys))
-    found = []
-    for step, keys in parts.items():
-        timed = [records[key] for key in _sample(keys) if "seconds" in records.get(key, ())]
-        scale = len(keys) / max(len(timed), 1)
-        now = scale * sum(each["seconds"] for each in timed if each["flow_run"] == flow_run)
-        earlier = scale * sum(each["seconds"] for each in timed if each["flow_run"] != flow_run)
-        cached = sum(key not in computed for key in steps[step])
-        found.append(StepTime(step, len(steps[step]), cached, now, earlier, len(timed) < len(keys)))
-    return found
-
-
-def _with_shards(keys: list[Key], datasets: dict[Key, Record]) -> list[Key]:
-    shards = (shard for key in keys if key in datasets for shard in datasets[key]["needs"])
-    return [*keys, *dict.fromkeys(shards)]
-
-
-def _sample(keys: list[Key]) -> list[Key]:
-    return keys[:: 1 + (len(keys) - 1) // MOST_RECORDS_READ]
-
-
-def time_sections(times: list[StepTime]) -> Iterator[Section]:
+def time_sections(times: Sequence[StepTime]) -> Iterator[Section]:
     if not times:
         return
     ranked = sorted(times, key=lambda each: each.seconds, reverse=True)

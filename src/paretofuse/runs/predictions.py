@@ -37,7 +37,7 @@ def deliver(run: PredictionRun, table: pd.DataFrame, out: str) -> list[Section]:
         text.append(f"The predictions are in {out}")
     counts = table["predicted"].replace("", "no decision").value_counts()
     rows = [[str(name), str(count)] for name, count in counts.items()]
-    header = ["Class", "Events" if plan.model.bundle.detector else "Samples"]
+    header = ["Class", f"{plan.model.target.output_noun.capitalize()}s"]
     summary = Section("Predictions", "predictions", text, table=Table(header, rows))
     return [summary, *left_out_sections(plan.left_out)]
 

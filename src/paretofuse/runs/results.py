@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, TypeVar
 
-from paretofuse.engine.graph import Key, keys_in
+from paretofuse.engine.graph import Key
 from paretofuse.errors import CannotPublishError, InputError, some
 from paretofuse.pipeline.plan import DatasetPlan, Plan
-from paretofuse.report.content import Publication, Section
+from paretofuse.report.content import Section
 from paretofuse.report.files import write_results
 from paretofuse.report.outline import outline
-from paretofuse.report.result import Result
-from paretofuse.report.times import step_times
-from paretofuse.report.work import Work
+from paretofuse.report.page import notebook
+from paretofuse.results.result import Result
+from paretofuse.results.work import Publication, Work, step_times
 from paretofuse.runs.plans import frozen_set
 from paretofuse.runs.predictions import extract_clips
 from paretofuse.runs.requests import ExtractRequest, TrainRequest
@@ -27,19 +27,20 @@ AnyResult = TypeVar("AnyResult", bound=Result)
 
 
 def load_result(run: Run[TrainRequest, Plan], out: str) -> Result:
-    plan = run.plan
-    return Result(plan, load_outputs(run, plan), work_behind(run, plan.targets), out)
+    """Load the values of a finished run's outputs."""
+    return result_of(run, run.plan, out)
 
 
-def load_outputs(run: Run[TrainRequest, Any], plan: Plan) -> dict[Key, Any]:
-    keys = list(keys_in(plan.outputs))
-    return run.executor.read(plan.graph, keys, lambda: {key: run.store.load(key) for key in keys})
-
-
-def work_behind(run: Run[TrainRequest, Any], targets: list[Key]) -> Work:
-    log = run.executor.log
-    stages = [stage for stage in run.plan.graph.behind(targets) if stage.key not in log.failures]
-    return Work.of(stages, log.computed, len(log.extracted_ids))
+def result_of(
+    run: Run[TrainRequest, Any], plan: Plan, out: str, also: Iterable[Key] = ()
+) -> Result:
+    """Load a finished plan's outputs. The work behind the stages in `also` counts as its own."""
+    keys, log = plan.targets, run.executor.log
+    values = run.executor.read(plan.graph, keys, lambda: {k: run.store.load(k) for k in keys})
+    stages = [each for each in plan.graph.behind([*keys, *also]) if each.key not in log.failures]
+    return Result(
+        plan, values, Work.of(stages, log.computed, len(log.extracted_ids)), out, notebook
+    )
 
 
 def publish_datasets(run: Run[ExtractRequest, DatasetPlan]) -> Publication:
@@ -48,8 +49,7 @@ def publish_datasets(run: Run[ExtractRequest, DatasetPlan]) -> Publication:
 
 def publish(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
     """Give the result's datasets, members, fusion and model their names and versions."""
-    result.publication = _publish(run, publishing.of_result(result))
-    return result
+    return result.updated(publication=_publish(run, publishing.of_result(result)))
 
 
 def promote(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
@@ -64,21 +64,21 @@ def promote(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
         promoted, why = promote_if_no_worse(registry, new, frozen, result.metric, extract)
     except InputError as error:  # the frozen set has changed since the run began
         promoted, why = False, f"{new} is not promoted. {error}"
-    result.publication.promoted = promoted
-    result.publication.text.append(why)
-    return result
+    old = result.publication
+    return result.updated(publication=Publication(old.versions, promoted, [*old.text, why]))
 
 
 def write_report(run: Run[TrainRequest, Any], result: AnyResult) -> tuple[AnyResult, list[Section]]:
     """Write the output folder. Return the finished result, and the report's sections."""
     executor, layout = run.executor, result.plan.layout
     stages = layout.graph.behind([*result.plan.targets, *result.choice_keys])
-    result.times = step_times(run.store, stages, executor.log.computed, executor.monitor.run_id)
+    times = step_times(run.store, stages, executor.log.computed, executor.monitor.run_id)
+    result = result.updated(times=times)
     datasets = layout.datasets.values()
     training = executor.read(layout.graph, datasets, partial(Training.of, layout, run.store))
     sections = outline(result)
-    write_results(result, sections, model_folder(result, training))
-    return result, sections
+    diverted, notices = write_results(result, sections, model_folder(result, training))
+    return result.updated(diverted=diverted, folder_notices=notices), sections
 
 
 def _publish(run: Run[Any, Any], items: Iterable[Item]) -> Publication:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from paretofuse.engine.graph import Key
 from paretofuse.engine.scheduler import Execution
 from paretofuse.pipeline.sweep import Cell, Contest, Sweep
-from paretofuse.report.sweep_result import Standing, SweepResult
+from paretofuse.results.sweep import Standing, SweepResult
 from paretofuse.runs.requests import TrainRequest
-from paretofuse.runs.results import load_outputs, work_behind
+from paretofuse.runs.results import result_of
 from paretofuse.runs.run import Run
 
 SweepRun = Run[TrainRequest, Sweep]
@@ -58,9 +58,8 @@ def train_winner(run: SweepRun, cells: list[Cell], choices: list[Choice], out: s
     failed: dict[Key, str] = {
         cell.key: str(log.failures[cell.key][0]) for cell in cells if cell.key in log.failures
     }
-    values = load_outputs(run, plan)
-    work = work_behind(run, [*plan.targets, *scores, *(s.key for s in standings), *failed])
-    return SweepResult(plan, values, work, out, sweep, cells, standings, failed)
+    result = result_of(run, plan, out, also=[*scores, *(s.key for s in standings), *failed])
+    return SweepResult(result, sweep, cells, standings, failed)
 
 
 def _load(run: SweepRun, key: Key) -> Any:

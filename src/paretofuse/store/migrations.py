@@ -8,11 +8,23 @@ from typing import Any
 
 Fields = dict[str, Any]
 
+
+def _name_the_target(bundle: Fields) -> Fields:
+    return {"target": "events" if bundle.get("detector") else "classes"} | bundle
+
+
+def _name_the_trained_target(training: Fields) -> Fields:
+    return {"target": "events" if training.pop("detects_events", False) else "classes"} | training
+
+
 RENAMED_CLASSES: dict[str, str] = {}
 # By today's name of the class, its fields' old and new names.
 RENAMED_FIELDS: dict[str, dict[str, str]] = {}
 # By today's name of the class, a function for any other change. It must leave today's fields alone.
-CONVERSIONS: dict[str, Callable[[Fields], Fields]] = {}
+CONVERSIONS: dict[str, Callable[[Fields], Fields]] = {
+    "Bundle": _name_the_target,
+    "Training": _name_the_trained_target,
+}
 
 
 def migrate(class_name: str, fields: Fields) -> tuple[str, Fields]:

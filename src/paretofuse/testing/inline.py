@@ -4,8 +4,8 @@ from typing import Unpack
 
 from paretofuse.api.launch import Options, PathLike, make_request
 from paretofuse.engine.executor import InlineExecutor
-from paretofuse.report.result import Result
-from paretofuse.report.sweep_result import SweepResult
+from paretofuse.results.result import Result
+from paretofuse.results.sweep import SweepResult
 from paretofuse.runs import results, sweeps
 from paretofuse.runs.claims import claimed
 from paretofuse.runs.plans import plan_sweep, plan_training

@@ -22,6 +22,11 @@ class Samples:
     parts: list[str] | None  # each sample's given fold, or its part of the official split
     memberships: Floats | None = None  # (samples, classes): each class's share of the raters
     times: Floats | None = None  # if the samples are frames: seconds into each one's recording
+    target: str = "classes"  # the name of what is predicted
+
+    def independent_units(self, rows: Ints) -> Ints:
+        """Return what an interval resamples: these rows' groups, or else the samples."""
+        return rows if self.groups is None else self.groups[rows]
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Fold:
     inner: list[Split]
     memberships: Floats | None = None  # zero for the outer test rows
     times: Floats | None = None  # as in Samples
+    target: str = "classes"
 
     @property
     def held_out(self) -> Ints:
@@ -69,6 +75,11 @@ class Dataset:
     names: list[str]
     offsets: Ints | None = None  # (samples + 1,): where each sequence starts, then the end
     times: Floats | None = None  # of each step or frame: seconds into its recording
+
+    @property
+    def row_times(self) -> Floats | None:
+        """Each row's time in its recording, if the rows are consecutive frames."""
+        return self.times if self.offsets is None else None
 
     @property
     def lengths(self) -> Ints:

@@ -142,6 +142,7 @@ class Bundle:
     timing: Timing = field(default_factory=Timing)
     detector: Detector | None = None
     grouping: Grouping | None = None
+    target: str = "classes"  # the name of what it predicts
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from paretofuse.model.extraction import read_tables
 from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.predictor import MissingModalityWarning, Model
 from paretofuse.store import files
+from paretofuse.targets.catalog import TARGETS
 from paretofuse.values import Dataset, Grouping, Modality
 from paretofuse.versions.training import Training
 
@@ -112,11 +113,8 @@ class FrozenSet:
 
     def require_unseen_by(self, training: Training, who: str) -> None:
         """Check all that can be known without extracting a clip."""
-        if training.detects_events:
-            raise InputError(
-                f"{who} detects events, and a frozen set has one label a sample. "
-                "Score it on a fixed test set with corpus.split, and move its alias by hand."
-            )
+        if reason := TARGETS[training.target].refusals.get("promote"):
+            raise InputError(f"{who} {reason}")
         if training.corpus != self._like.corpus:
             raise InputError(
                 f"{who} reads other labels or groups from a manifest, so its score would answer "

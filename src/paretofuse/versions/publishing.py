@@ -8,7 +8,7 @@ from paretofuse.engine.graph import Graph, Key
 from paretofuse.model.bundle import bundle_files
 from paretofuse.pipeline.layout import Layout
 from paretofuse.report.card import model_card, readable_card
-from paretofuse.report.result import Result
+from paretofuse.results.result import Result
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import Registry, Version

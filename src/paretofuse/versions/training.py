@@ -19,13 +19,13 @@ from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.extraction import read_table
 from paretofuse.features.tables.settings import ClipTableSettings
 from paretofuse.inputs.corpus import Corpus
-from paretofuse.inputs.recordings import Recordings
 from paretofuse.model.bundle import TRAINING
 from paretofuse.model.predictor import Model
 from paretofuse.model.table_matching import TrainingFiles
 from paretofuse.pipeline.layout import Layout
 from paretofuse.store import codec, digests, files
 from paretofuse.store.artifacts import Store
+from paretofuse.store.migrations import migrate
 from paretofuse.store.registry import PRIVATE, Registry, Version
 from paretofuse.values import Dataset, Ints, Modality
 from paretofuse.versions.seen_rows import Fingerprints, TrainingRows
@@ -47,7 +47,7 @@ class Training:
     corpus: dict[str, Any]  # the settings that turn a manifest into classes and groups
     file_columns: list[str]
     clips: list[str]  # the digests of the files that hold too much to be guessed
-    detects_events: bool = False
+    target: str = "classes"  # the name of what is predicted
     names: TrainingFiles = field(default_factory=TrainingFiles)
     fingerprints: dict[str, Fingerprints] = field(default_factory=dict)  # by modality
     # Format 1 has digests of the speakers' names and, without clips, of the rows' ids.
@@ -73,12 +73,12 @@ class Training:
             ),
             corpus.file_columns,
             [],
-            isinstance(corpus, Recordings),
+            layout.target.name,
             TrainingFiles.of(
                 corpus.manifest, settings.label, group, urls, settings.allow_duplicates
             ),
         )
-        if described.detects_events:  # a detector is never scored on a frozen set
+        if not layout.target.has_row_labels:  # such a model is never scored on a frozen set
             return described
         rows, groups = _trained_rows(corpus), _group_codes(corpus)
         fingerprints, values, modalities = {}, {}, {}
@@ -108,6 +108,7 @@ class Training:
         """With its private part, if the model is published in this store."""
         try:
             document = json.loads(model.read(TRAINING)) | {"names": TrainingFiles.read(model.read)}
+            document = migrate(cls.__name__, document)[1]
             listed = document.pop("fingerprints", {})
             training = cls(**document, fingerprints={n: Fingerprints(**listed[n]) for n in listed})
         except (ValueError, TypeError):

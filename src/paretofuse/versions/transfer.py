@@ -16,12 +16,12 @@ from paretofuse.experiment.loading import apply_overrides, parse
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.model.predictor import Model
 from paretofuse.report.content import Table, capital, interval, percent
-from paretofuse.report.fields import by_class, fields
 from paretofuse.report.folder import write_evaluation_files
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.fingerprints import read_digests
+from paretofuse.targets.classes.target import by_class
 from paretofuse.targets.metrics import HIT_RATES, UAR
 from paretofuse.versions.frozen import FrozenSet, Scored
 from paretofuse.versions.training import Training
@@ -43,8 +43,8 @@ def evaluate(
     published in the store, more is known about what it was trained on.
     """
     training = Training.behind(model, store)
-    if training.detects_events:
-        raise InputError("A detector is scored in a run. Name the test set in corpus.split.")
+    if reason := model.target.refusals.get("evaluate"):
+        raise InputError(reason)
     like = replace(training, corpus=_changed(training.corpus, overrides))
     corpus = FrozenSet(
         manifest, like, lambda urls, _: read_digests([*filter(None, urls)]), tables, folder
@@ -97,7 +97,7 @@ def write_evaluation(folder: str, model: Model, scored: Scored, notes: list[str]
     summary = {
         "evaluated": model.where,
         "unit": scored.unit,
-        **fields(scored.scores),
+        **model.target.fields(scored.scores),
         "by_class": by_class(scored.classes, scored.scores),
         "confusion": scored.scores["confusion"].tolist(),
         "notices": notes,

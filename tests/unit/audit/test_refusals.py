@@ -15,6 +15,7 @@ from paretofuse.cli.commands import app
 from paretofuse.errors import InputError
 from paretofuse.pipeline import folds
 from paretofuse.runs.plans import plan_sweep, plan_training
+from paretofuse.targets.classes.target import encode_samples
 from tests.support import planned_run, settings, write
 
 EXPERIMENT = """
@@ -209,7 +210,7 @@ def test_a_recordings_segments_stay_on_one_side_of_every_fold(table):
     table = table.assign(file=[f"{n}.wav" for n in recordings], start=table.index % 6 / 2)
     table = table.assign(end=table.start + 0.5, mood=np.where(recordings % 2, "glad", "sad"))
     job = planned(table, "corpus.group=none")
-    samples = folds.encode_samples(**job.plan.graph.stages[job.plan.layout.samples].call.unhashed)
+    samples = encode_samples(**job.plan.graph.stages[job.plan.layout.samples].call.unhashed)
     for each in job.plan.layout.tested:
         fold = folds.computed_fold(samples, **job.plan.graph.stages[each.ref].call.settings)
         for split in fold.outer, *fold.inner:

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from paretofuse.errors import InputError
-from paretofuse.experiment.events import EventSettings
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.corpus import read_corpus
-from paretofuse.inputs.recordings import Recordings
 from paretofuse.pipeline import frames
+from paretofuse.targets.events.corpus import Recordings, label_frames
+from paretofuse.targets.events.settings import EventSettings
 from paretofuse.values import Samples
 from tests.support import write
 
@@ -101,5 +101,5 @@ def test_an_event_with_no_length_is_refused_only_if_it_is_to_be_detected(tmp_pat
 def test_an_event_shorter_than_a_frame_still_marks_one(monkeypatch):
     monkeypatch.setattr(frames, "durations", lambda _: np.array([4.0]))
     recording = Samples(["none"], np.zeros(1, int), [], None, None)
-    labelled = frames.label_frames(recording, [], 1, ["owl"], [[(2.1, 2.3, 1)]], ["a"])
+    labelled = label_frames(recording, [], 1, ["owl"], [[(2.1, 2.3, 1)]], ["a"])
     assert labelled.labels.tolist() == [0, 0, 1, 0]

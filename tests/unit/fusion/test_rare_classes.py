@@ -8,10 +8,11 @@ from sklearn.metrics import roc_auc_score
 
 from paretofuse.evaluation.balance import balanced_weights
 from paretofuse.fusion.catalog import RULES
-from paretofuse.pipeline.folds import encode_samples, given_fold
+from paretofuse.pipeline.folds import given_fold
 from paretofuse.pipeline.fusion import fuse
 from paretofuse.pipeline.members import fit_member, out_of_fold_profiles
 from paretofuse.pipeline.reduce import reduce
+from paretofuse.targets.classes.target import encode_samples
 from paretofuse.values import Dataset, Profiles
 
 N_TRAIN, N_TEST = 300, 1000

@@ -9,14 +9,16 @@ from paretofuse import values
 from paretofuse.engine.graph import Extraction, Phase, Stage, delayed
 from paretofuse.features.shards import assemble
 from paretofuse.pipeline.choice import choose
-from paretofuse.pipeline.folds import computed_fold, encode_samples
+from paretofuse.pipeline.folds import computed_fold
 from paretofuse.pipeline.scores import differences, evaluate
-from paretofuse.report import times
 from paretofuse.report.fronts import settled
 from paretofuse.report.stability import rank_agreement, subset_stability
-from paretofuse.report.systems import Rival
 from paretofuse.report.verdicts import fusion_verdict
+from paretofuse.results import work
+from paretofuse.results.comparisons import Rival
 from paretofuse.store.artifacts import Store
+from paretofuse.targets.classes.settings import ClassSettings
+from paretofuse.targets.classes.target import encode_samples
 
 
 def test_stability_is_kunchevas_index_where_sizes_are_equal(rng):
@@ -80,9 +82,9 @@ def test_fusion_helped_only_if_every_interval_says_so(best, other, like_for_like
     result = SimpleNamespace(
         rivals=[Rival("", None, "face", 0.2, other), Rival("", None, "voice", 0.05, best)],
         has_like_for_like=like_for_like,
-        metric="uar",
+        metric_label="UAR",
         group_noun="speaker",
-        bundle=SimpleNamespace(detector=None),
+        plan=SimpleNamespace(experiment=SimpleNamespace(target_settings=ClassSettings())),
     )
     assert fusion_verdict(result).startswith(verdict)
     assert "modality, voice," in fusion_verdict(result)
@@ -96,14 +98,14 @@ def test_an_extractions_time_is_that_of_its_shards_old_and_new(tmp_path):
     stage = Stage(
         what, "Extract", Phase.EXTRACT, None, 0, (), (), None, Extraction(what, [], [], [])
     )
-    assert times.step_times(store, [stage], {what.key}, "this") == [("Extract", 1, 0, 3, 40, False)]
+    assert work.step_times(store, [stage], {what.key}, "this") == [("Extract", 1, 0, 3, 40, False)]
 
 
 def test_the_time_of_very_many_stages_is_marked_as_an_estimate(tmp_path):
-    store, n_stages = Store(str(tmp_path)), 2 * times.MOST_RECORDS_READ + 1
+    store, n_stages = Store(str(tmp_path)), 2 * work.MOST_RECORDS_READ + 1
     calls = [delayed(choose)(n_folds=n) for n in range(n_stages)]
     for each in calls:
         store.save(each.key, 0, {"seconds": 2, "flow_run": "earlier"})
     stages = [Stage(each, "Score cells", Phase.SCORE, None, 0, (), ()) for each in calls]
-    (found,) = times.step_times(store, stages, set(), "this")
+    (found,) = work.step_times(store, stages, set(), "this")
     assert (found.seconds_earlier, found.estimated) == (pytest.approx(2 * n_stages), True)

@@ -1,19 +1,15 @@
 """The `[events]` table, and what it asks of the rest of the experiment file."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from paretofuse.components import Settings
 from paretofuse.corpus.annotations import Annotation
 from paretofuse.corpus.spelling import fits_pattern, spelling
-from paretofuse.experiment.protocol import Labels
+from paretofuse.experiment.protocol import ExperimentParts, Labels, Location, TargetSettings
 from paretofuse.values.frames import BACKGROUND_NAME
-
-if TYPE_CHECKING:
-    from paretofuse.experiment.schema import Experiment
 
 
 def _as_table(given: Any) -> Any:
@@ -23,8 +19,13 @@ def _as_table(given: Any) -> Any:
     return {str(name): name for name in (given if isinstance(given, list) else [given])}
 
 
-class EventSettings(Settings):
+class EventSettings(TargetSettings):
     """Lengths are in seconds."""
+
+    target = "events"
+    corpus = "paretofuse.targets.events.corpus:Recordings"
+    audit = "paretofuse.targets.events.audit:audit_recordings"
+    report = "paretofuse.targets.events.report:EventReport"
 
     classes: Annotated[dict[str, Labels], BeforeValidator(_as_table)] = Field(
         min_length=1,
@@ -72,11 +73,9 @@ class EventSettings(Settings):
         return None
 
     def labelling(self) -> dict[str, Any]:
-        """The keys that decide the frames and their labels."""
         return self.model_dump(include={"classes", "tiers", "column", "rate"}, exclude_none=True)
 
-    def detection(self, rule: str, metric: str) -> dict[str, Any]:
-        """As the fusion stages take it."""
+    def tuning(self, rule: str, metric: str) -> dict[str, Any]:
         lengths = self.model_dump(include={"smoothing", "shortest_gap", "shortest_event"})
         frames = {name: max(1, round(seconds * self.rate)) for name, seconds in lengths.items()}
         return {
@@ -87,6 +86,33 @@ class EventSettings(Settings):
             "metric": metric,
         }
 
+    def conflicts(self, experiment: ExperimentParts) -> Iterator[tuple[Location, str]]:
+        """Refuse what makes sense for whole samples, but not for frames."""
+        corpus, fusion = experiment.corpus, experiment.fusion
+        for key in "classes", "drop", "raters":
+            if getattr(corpus, key):
+                yield ("corpus", key), "annotations give the labels. Map them in events.classes."
+        unwanted: dict[Location, bool] = {
+            ("evaluation", "unit"): experiment.evaluation.unit != "sample",
+            ("corpus", "normalise"): corpus.normalise,
+            ("fusion", "cost"): fusion.cost != "members",
+            ("fusion", "overlap"): fusion.overlap is not None,
+            ("fusion", "architecture"): fusion.architecture == "cdt",
+            **{("members", name, "hop"): m.hop != 1 for name, m in experiment.team.items()},
+        }
+        for where in filter(unwanted.__getitem__, unwanted):
+            yield where, "events are decided and scored frame by frame. Remove this key."
+        for name, modality in experiment.used.items():
+            if modality.kind != "sequences":
+                advice = "Use an extractor of sequences, such as modulation or motion."
+                yield ("modalities", name), f"{modality.extractor} has no steps in time. {advice}"
+            elif getattr(modality, "time", True) is None:
+                yield ("modalities", name, "time"), "events need it. Name the column of seconds."
+        for name, member in experiment.team.items():
+            if member.takes == "sequences" and not member.stepwise:
+                advice = "Use esn, or any learner of vectors, perhaps with a `window`."
+                yield ("members", name), f"{member.learner} cannot label single frames. {advice}"
+
 
 def _fits(text: str, patterns: list[str]) -> bool:
     """A slip in typing, such as a final full stop, must not turn an event into background."""
@@ -95,31 +121,3 @@ def _fits(text: str, patterns: list[str]) -> bool:
         for form in (normalize("NFKC", text).casefold(), spelling(text.strip('"')))
         for pattern in patterns
     )
-
-
-def conflicts(experiment: "Experiment") -> Iterator[tuple[tuple[int | str, ...], str]]:
-    """What makes sense for whole samples, but not for frames."""
-    corpus, fusion = experiment.corpus, experiment.fusion
-    for key in "classes", "drop", "raters":
-        if getattr(corpus, key):
-            yield ("corpus", key), "annotations give the labels. Map them in events.classes."
-    unwanted: dict[tuple[int | str, ...], bool] = {
-        ("evaluation", "unit"): experiment.evaluation.unit != "sample",
-        ("corpus", "normalise"): corpus.normalise,
-        ("fusion", "cost"): fusion.cost != "members",
-        ("fusion", "overlap"): fusion.overlap is not None,
-        ("fusion", "architecture"): fusion.architecture == "cdt",
-        **{("members", name, "hop"): m.hop != 1 for name, m in experiment.team.items()},
-    }
-    for where in filter(unwanted.__getitem__, unwanted):
-        yield where, "events are decided and scored frame by frame. Remove this key."
-    for name, modality in experiment.used.items():
-        if modality.kind != "sequences":
-            advice = "Use an extractor of sequences, such as modulation or motion."
-            yield ("modalities", name), f"{modality.extractor} has no steps in time. {advice}"
-        elif getattr(modality, "time", True) is None:
-            yield ("modalities", name, "time"), "events need it. Name the column of seconds."
-    for name, member in experiment.team.items():
-        if member.takes == "sequences" and not member.stepwise:
-            advice = "Use esn, or any learner of vectors, perhaps with a `window`."
-            yield ("members", name), f"{member.learner} cannot label single frames. {advice}"

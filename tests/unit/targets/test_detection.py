@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, sparse
 
-from paretofuse.evaluation.events import event_scores
-from paretofuse.fusion.detection import Frames, detect, tidied, tune
 from paretofuse.fusion.fixed import Average
+from paretofuse.targets.events.detection import Frames, detect, tidied, tune
+from paretofuse.targets.events.target import event_scores
 from paretofuse.values import Profiles
 from paretofuse.values.frames import Detector
 

@@ -1,9 +1,11 @@
-"""A corpus of long recordings, whose `label` column names their annotation files."""
+"""A corpus of long recordings, whose `label` column names annotation files, and its frames."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
+
+import numpy as np
 
 from paretofuse.corpus.annotations import (
     Annotation,
@@ -14,13 +16,22 @@ from paretofuse.corpus.annotations import (
 from paretofuse.corpus.cells import UNKNOWN_NUMBER
 from paretofuse.corpus.formats import content_at
 from paretofuse.corpus.segments import WHOLE, time_columns
+from paretofuse.engine.graph import Graph, Phase, Ref, delayed, unhashed, value_of
 from paretofuse.errors import ContentError, InputError, Problems, some, suggest
-from paretofuse.experiment.events import EventSettings
 from paretofuse.features.catalog import ClipSettings, ExtractorSettings
+from paretofuse.features.clock import durations, on_clock
 from paretofuse.features.tables.settings import SequenceTableSettings
-from paretofuse.inputs.corpus import Corpus
-from paretofuse.values.frames import BACKGROUND_NAME
+from paretofuse.inputs.corpus import Corpus, PlannedSamples
+from paretofuse.targets.events.settings import EventSettings
+from paretofuse.values import (
+    Dataset,
+    Samples,
+)
+from paretofuse.values.frames import BACKGROUND, BACKGROUND_NAME, frame_times, recording_of
 
+Span = tuple[float, float, int]  # its start, its end and its class
+
+LEEWAY = 1.0  # seconds by which an event may start after its recording's end
 FEWEST_GROUPS_WITH_EVENTS = 3  # one to test on, one to tune on and one to train on
 NO_TEXTS = 'None has a text: name its column in events.column, or use "*".'
 
@@ -31,22 +42,66 @@ class Recordings(Corpus):
     annotations: list[list[Annotation]]
 
     @classmethod
-    def of(cls, corpus: Corpus, events: EventSettings) -> Self:
+    def of(cls, corpus: Corpus, settings: EventSettings) -> Self:
         if set(corpus.manifest.spans) - {WHOLE}:
             raise InputError(
                 f"{corpus.manifest.url}: events are found in whole recordings. Give it a row a "
                 f"recording, and move {some(time_columns(corpus.manifest.rows))} to an "
                 "annotation file, or rename them."
             )
-        by_id = _annotations(corpus, events)
+        by_id = _annotations(corpus, settings)
         annotations = [by_id[name] for name in corpus.manifest.ids]
         # Only frames have labels. The files' names must not reach any key in their place.
         fields = vars(replace(corpus, labels=[BACKGROUND_NAME] * len(annotations)))
-        return cls(**fields, events=events, annotations=annotations)
+        return cls(**fields, events=settings, annotations=annotations)
+
+    def label_sources(
+        self, modalities: dict[str, ExtractorSettings]
+    ) -> dict[str, ExtractorSettings]:
+        """Return what tells each recording's length.
+
+        It is the same whichever modalities are in use and however they are extracted, so that a
+        sweep's cells are scored on the same frames.
+        """
+        sources: dict[str, ExtractorSettings] = {}
+        for name, modality in sorted(modalities.items()):
+            if isinstance(modality, SequenceTableSettings) and modality.time:
+                sources[name] = modality
+            elif isinstance(modality, ClipSettings) and modality.kind == "sequences":
+                column = modality.column
+                if self.manifest.has(column) and any(self.manifest.column(column)):
+                    sources[f"{column} durations"] = modality.duration()
+        return sources
+
+    def plan_samples(
+        self, graph: Graph, datasets: dict[str, Ref[Dataset]], label_sources: list[Ref[Dataset]]
+    ) -> PlannedSamples:
+        """Make frames the samples, and each modality a vector a frame."""
+        rate, spans, ids = self.events.rate, self.spans, self.manifest.ids
+        label = delayed(label_frames, identity=[spans, ids])(
+            recordings=value_of(super().plan_samples(graph, datasets, []).samples),
+            lengths=value_of(label_sources),
+            rate=rate,
+            classes=list(self.events.classes),
+            spans=unhashed(spans),
+            ids=unhashed(ids),
+        )
+        samples = graph.add(label, "Label frames", Phase.PREPARE)
+        frames = {
+            name: graph.add(
+                delayed(align)(samples=value_of(samples), dataset=value_of(dataset), rate=rate),
+                f"Align {name}",
+                Phase.PREPARE,
+                seconds=1e-6 * self.n_rows,
+            )
+            for name, dataset in datasets.items()
+        }
+        shares = graph.add(delayed(gaps)(frames=value_of(frames)), "Count modalities", Phase.SCORE)
+        return PlannedSamples(samples, frames, samples, shares)
 
     @property
-    def spans(self) -> list[list[tuple[float, float, int]]]:
-        """Each recording's events: their start, end and class."""
+    def spans(self) -> list[list[Span]]:
+        """Each recording's events."""
         return [
             [(a.start, a.end, label) for a in own if (label := self.events.class_of(a))]
             for own in self.annotations
@@ -69,6 +124,9 @@ class Recordings(Corpus):
             notices.append("With no groups, whole recordings are held out, but not their speakers.")
         return notices
 
+    def score_notices(self) -> Iterator[str]:
+        return iter(())  # `notices` says what is held out
+
     def _lone_classes(self) -> list[str]:
         return []
 
@@ -89,20 +147,59 @@ class Recordings(Corpus):
                 )
 
 
-def timekeepers(
-    modalities: dict[str, ExtractorSettings], corpus: Corpus
-) -> dict[str, ExtractorSettings]:
-    """What tells each recording's length. It is the same whichever modalities are in use and
-    however they are extracted, so that a sweep's cells are scored on the same frames."""
-    keepers: dict[str, ExtractorSettings] = {}
-    for name, modality in sorted(modalities.items()):
-        if isinstance(modality, SequenceTableSettings) and modality.time:
-            keepers[name] = modality
-        elif isinstance(modality, ClipSettings) and modality.kind == "sequences":
-            column = modality.column
-            if corpus.manifest.has(column) and any(corpus.manifest.column(column)):
-                keepers[f"{column} durations"] = modality.duration()
-    return keepers
+def label_frames(
+    recordings: Samples,
+    lengths: list[Dataset],
+    rate: float,
+    classes: list[str],
+    spans: list[list[Span]],
+    ids: list[str],
+) -> Samples:
+    """A frame is in an event if its middle is. Where events overlap, the first class wins.
+
+    An event too short to hold the middle of any frame gets the nearest one.
+    Without groups, each recording is one, for neighbouring frames would give each other away.
+    """
+    seconds = durations(lengths)
+    Problems(
+        f"{name} lasts {length:.1f} s, but has an event that starts at {max(own)[0]:.1f} s. "
+        "Check that its annotations are its own, and that their times are in seconds."
+        for name, length, own in zip(ids, seconds, spans, strict=True)
+        if own and max(own)[0] > length + LEEWAY
+    ).raise_any()
+    times = frame_times(seconds, rate)
+    owners, labels = recording_of(times), np.full(len(times), BACKGROUND)
+    bounds = np.searchsorted(owners, range(1, len(ids)))
+    for own, ticks, marks in zip(
+        spans, np.split(times, bounds), np.split(labels, bounds), strict=True
+    ):
+        for start, end, label in sorted(own, key=lambda span: -span[2]):
+            first, last = np.searchsorted(ticks, [start, end])
+            if first == last and end > max(start, 0) and start < len(ticks) / rate:
+                first = np.abs(ticks - (start + end) / 2).argmin()
+                last = first + 1
+            marks[first:last] = label
+    grouped = recordings.groups is not None
+    return Samples(
+        [BACKGROUND_NAME, *classes],
+        labels,
+        recordings.group_names if grouped else ids,
+        owners if recordings.groups is None else recordings.groups[owners],
+        recordings.parts and [recordings.parts[owner] for owner in owners],
+        times=times,
+        target=EventSettings.target,
+    )
+
+
+def align(samples: Samples, dataset: Dataset, rate: float) -> Dataset:
+    assert samples.times is not None
+    return on_clock(dataset, samples.times, rate)
+
+
+def gaps(frames: dict[str, Dataset]) -> dict[str, float]:
+    """Return the share of the frames that lack each modality, if any do."""
+    shares = {name: float(np.mean(~dataset.present)) for name, dataset in frames.items()}
+    return {name: share for name, share in shares.items() if share}
 
 
 def _annotations(corpus: Corpus, events: EventSettings) -> dict[str, list[Annotation]]:

@@ -24,10 +24,19 @@ def rivals_of(plan: Plan, value: Loader) -> list[Rival]:
         *((ref, f"{n} alone (its members, fused)", n) for n, ref in compared.unimodal.items()),
         *((ref, f"{n} alone (logistic regression)", n) for n, ref in compared.modalities.items()),
         *((ref, f"Member {n} alone", lone.get(n)) for n, ref in compared.members.items()),
-        (compared.majority, "Commonest class", None),
+        (compared.trivial, plan.layout.target.trivial_system, None),
     ]
     leads, found = value(plan.outputs.differences), dict[Key, Rival]()
     for ref, name, modality in listed:
         if ref != plan.outputs.headline and (evaluation := value(ref)):
             found.setdefault(ref, Rival(name, evaluation, modality, *leads[ref]))
     return list(found.values())
+
+
+def best_of_each_modality(rivals: list[Rival]) -> list[Rival]:
+    """The best first. Hindsight picks them, which favours them and not the model."""
+    best: dict[str, Rival] = {}
+    for rival in sorted(rivals, key=lambda rival: rival.difference):
+        if rival.modality:
+            best.setdefault(rival.modality, rival)
+    return list(best.values()) if len(best) > 1 else []

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from paretofuse.audit.auditor import Auditor
+from paretofuse.audit.files import unreadable
 from paretofuse.audit.findings import Findings
 from paretofuse.audit.leaks import leaking_columns
 from paretofuse.audit.tables import UserTable, audit_rows, refuse_columns
@@ -10,23 +12,39 @@ from paretofuse.features.base import Features
 from paretofuse.features.catalog import ClipSettings
 from paretofuse.features.datasets import unstack
 from paretofuse.features.extraction import extract_file
-from paretofuse.inputs.recordings import Recordings
-from paretofuse.pipeline.frames import label_frames
+from paretofuse.features.table_settings import ClipSequenceSettings
+from paretofuse.inputs.resolved import ResolvedData, TableFile
+from paretofuse.targets.events.corpus import Recordings, label_frames
 from paretofuse.values import Dataset, Samples
 from paretofuse.values.frames import BACKGROUND
 
 MOST_FILES_READ = 20
 
 
-def audit_table(
-    name: str, where: str, dataset: Dataset, corpus: Recordings, found: Findings
-) -> None:
-    streams = {row: stream for row, stream in enumerate(unstack(dataset)) if stream}
-    _audit_steps(name, where, streams, corpus, found)
-    audit_rows(UserTable.of(name, where, dataset), corpus, found)
+def audit_recordings(data: ResolvedData, auditor: Auditor) -> Findings:
+    """Refuse a stream that holds the annotations, and events beyond the end of their recording."""
+    corpus, found, lengths = data.corpus, Findings(), []
+    assert isinstance(corpus, Recordings)
+    for name, own in data.modalities.items():
+        if isinstance(own, TableFile):
+            dataset = auditor.resolver.table(own)
+            streams = {row: stream for row, stream in enumerate(unstack(dataset)) if stream}
+            _audit_steps(name, own.url, streams, corpus, found)
+            audit_rows(UserTable.of(name, own.url, dataset), corpus, found)
+        elif isinstance(own.settings, ClipSequenceSettings):
+            _audit_clips(name, own.settings, corpus, found)
+    for source in data.label_sources.values():
+        if isinstance(source, TableFile):
+            lengths.append(auditor.resolver.table(source))
+        else:
+            seen = auditor.seen(corpus, source.settings.column, {}, source.settings)
+            found.problems += unreadable(seen)
+            lengths.append(_as_lengths({each.row: each.look.seconds for each in seen}, corpus))
+    found.problems = found.problems or _beyond_the_end(lengths, corpus)
+    return found
 
 
-def audit_clips(name: str, modality: ClipSettings, corpus: Recordings, found: Findings) -> None:
+def _audit_clips(name: str, modality: ClipSettings, corpus: Recordings, found: Findings) -> None:
     """Read a few of the recordings that have events, for all have the same columns."""
     pairs = enumerate(zip(corpus.manifest.clips(modality.column), corpus.spans, strict=True))
     clips = [(row, clip) for row, (clip, spans) in pairs if clip and spans][:MOST_FILES_READ]
@@ -35,13 +53,13 @@ def audit_clips(name: str, modality: ClipSettings, corpus: Recordings, found: Fi
         _audit_steps(name, f"{clips[0][1]} and the other files", streams, corpus, found)
 
 
-def as_lengths(seconds: dict[int, float | None], corpus: Recordings) -> Dataset:
+def _as_lengths(seconds: dict[int, float | None], corpus: Recordings) -> Dataset:
     """Make the dataset that the extractor `duration` would give, from the seconds by row."""
     values = np.array([[seconds.get(row) or 0] for row in range(len(corpus.labels))], np.float32)
     return Dataset(values, values[:, 0] > 0, ["seconds"])
 
 
-def beyond_the_end(lengths: list[Dataset], corpus: Recordings) -> Problems:
+def _beyond_the_end(lengths: list[Dataset], corpus: Recordings) -> Problems:
     """Label the frames as the run will, which refuses events that no recording reaches."""
     problems, ids = Problems(), corpus.manifest.ids
     recordings = Samples([], np.zeros(len(ids), int), [], None, None)

@@ -7,14 +7,9 @@ import pandas as pd
 
 from paretofuse.engine.graph import Key
 from paretofuse.experiment.space import Values, describe
-from paretofuse.pipeline.plan import Plan
 from paretofuse.pipeline.sweep import Cell, Sweep
-from paretofuse.report.fields import score_fields
-from paretofuse.report.result import Result
-from paretofuse.report.work import Work
+from paretofuse.results.result import Result
 from paretofuse.values import Evaluation
-
-SCORE_COLUMNS = ["inner_uar", "uar", "accuracy", "inner_accuracy"]
 
 
 class Standing(NamedTuple):
@@ -33,21 +28,28 @@ class Standing(NamedTuple):
 class SweepResult(Result):
     """What `sweep` returns. `uar` is the held-out score of choosing a cell on inner folds."""
 
+    keys: list[str]  # those that were swept
+    standings: list[Standing]  # the first gives the headline and the model
+    winner: Values
+    _sweep: Sweep
+    _cells: list[Cell]
+    _failures: dict[Key, str]
+
     def __init__(
         self,
-        plan: Plan,
-        values: dict[Key, Any],
-        work: Work,
-        out: str,
+        result: Result,
         sweep: Sweep,
         cells: list[Cell],
         standings: list[Standing],
         failures: dict[Key, str],
     ) -> None:
-        super().__init__(plan, values, work, out)
-        self.keys, self.metric = list(sweep.space.axes), sweep.metric
-        self.standings, self.winner = standings, standings[0].winner
-        self._is_adaptive, self._cells, self._failures = sweep.is_adaptive, cells, failures
+        super().__init__(result.plan, result._values, result.work, result.out, result._to_html)
+        vars(self).update(keys=[*sweep.space.axes], standings=standings, winner=standings[0].winner)
+        vars(self).update(_sweep=sweep, _cells=cells, _failures=failures)
+
+    @property
+    def metric(self) -> str:
+        return self._sweep.metric
 
     @property
     def choice_keys(self) -> list[Key]:
@@ -60,10 +62,12 @@ class SweepResult(Result):
     @cached_property
     def cells(self) -> pd.DataFrame:
         """A row a cell, as in sweep.csv. An adaptive sweep's cells each belong to one `fold`."""
+        first, *others = names = [metric.name for metric in self.target.metrics]
+        score_columns = [f"inner_{first}", *names, *(f"inner_{name}" for name in others)]
         found = {}
         for standing in self.standings:
             for place, cell in enumerate(standing.cells):
-                scores = {name: standing.choice["scores"][name][place] for name in SCORE_COLUMNS}
+                scores = {name: standing.choice["scores"][name][place] for name in score_columns}
                 chosen = standing.choice["chosen"].count(place)
                 found[id(cell)] = scores | {"folds_chosen": chosen, "error": ""}
         rows = [
@@ -71,8 +75,8 @@ class SweepResult(Result):
             | (found.get(id(cell)) or {"folds_chosen": 0, "error": self._failures[cell.key]})
             for cell in self._cells
         ]
-        table = pd.DataFrame(rows, columns=[*self.keys, *SCORE_COLUMNS, "folds_chosen", "error"])
-        if self._is_adaptive:
+        table = pd.DataFrame(rows, columns=[*self.keys, *score_columns, "folds_chosen", "error"])
+        if self._sweep.is_adaptive:
             folds = self.plan.layout.folds
             table["fold"] = [
                 folds[cell.study or 0].name.removeprefix("fold ") for cell in self._cells
@@ -101,14 +105,14 @@ class SweepResult(Result):
     @cached_property
     def hindsight(self) -> dict[str, Any] | None:
         """The cell with the best outer score. No cell of an adaptive sweep has one on all folds."""
-        if self._is_adaptive:
+        if self._sweep.is_adaptive:
             return None
         cells, choice, *_ = self.standings[0]
         best = choice["scores"][self.metric].argmax()
-        scores = {name: float(choice["scores"][name][best]) for name in ("uar", "accuracy")}
+        scores = {m.name: float(choice["scores"][m.name][best]) for m in self.target.metrics}
         return {"cell": cells[best].values, **scores}
 
-    @cached_property
+    @property
     def notices(self) -> list[str]:
         notices = []
         if failed := [error for error in self.cells["error"] if error]:
@@ -132,7 +136,8 @@ class SweepResult(Result):
             "choices": self.choices,
             "hindsight": self.hindsight,
             "problems": [
-                {"winner": s.winner, **score_fields(s.evaluation)} for s in self.standings
+                {"winner": s.winner, **self.target.fields(s.evaluation.scores)}
+                for s in self.standings
             ],
         }
 

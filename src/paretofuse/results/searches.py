@@ -1,6 +1,8 @@
 """A run's searches, each with its front in every fold."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from paretofuse.engine.graph import Loader
 from paretofuse.pipeline.plan import Plan
@@ -44,3 +46,12 @@ def searches_of(plan: Plan, value: Loader) -> list[Search]:
         Search(*key, value(ref), {f: value(own[key]) for f, own in planned.items() if key in own})
         for key, ref in final.items()
     ]
+
+
+def describe_front(front: Front) -> dict[str, Any]:
+    """Return a front as summary.json has it."""
+    return {
+        "sizes": front.costs.tolist(),
+        "inner_scores": np.round(front.scores, 6).tolist(),
+        "history": front.history,
+    }

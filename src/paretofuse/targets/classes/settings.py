@@ -1,0 +1,8 @@
+"""Classification is the default target, and has no table in the experiment file."""
+
+from paretofuse.experiment.protocol import TargetSettings
+
+
+class ClassSettings(TargetSettings):
+    target = "classes"
+    report = "paretofuse.targets.classes.report:ClassReport"
