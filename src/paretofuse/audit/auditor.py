@@ -26,6 +26,7 @@ from paretofuse.inputs.resolved import TableFile
 from paretofuse.inputs.resolver import Listing, Resolver
 from paretofuse.pipeline.layout import Layout
 from paretofuse.store import digests
+from paretofuse.targets.catalog import TARGETS
 
 if TYPE_CHECKING:
     from paretofuse.audit.files import Seen
@@ -77,7 +78,7 @@ class Auditor:
 
     def data(self, experiment: Experiment) -> Findings:
         """Examine an experiment's files and tables. It needs no plan, and goes on past faults."""
-        corpus, has_labels = self.corpus(experiment), experiment.target.has_row_labels
+        corpus, has_labels = self.corpus(experiment), TARGETS[experiment.target].has_row_labels
         names = experiment.corpus.covariates
         covariates = {f"corpus.covariates[{n}]": name for n, name in enumerate(names)}
         problems, parts = Problems(corpus.manifest.absent_columns(covariates)), []

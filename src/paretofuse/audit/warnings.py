@@ -17,6 +17,7 @@ from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ClipSettings
 from paretofuse.features.tables.settings import MarkerSettings
 from paretofuse.inputs.corpus import FEWEST_GROUPS, Corpus
+from paretofuse.targets.catalog import TARGETS
 
 MOST_CLIPPED = 0.005  # of a clip's samples. Normalising puts a few at full scale.
 MOST_IDS_SHOWN = 10
@@ -41,7 +42,7 @@ def describe(experiment: Experiment, auditor: Auditor) -> Description:
             seen = auditor.seen(found.corpus, column, modalities)
             _add_files(found, column, seen)
             found.plots += _plots(modalities, seen)
-    if experiment.target.has_row_labels:
+    if TARGETS[experiment.target].has_row_labels:
         _add_giveaways(found)
     return found
 

@@ -8,6 +8,7 @@ from paretofuse.engine.progress import duration
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.report.content import Table, interval, percent
 from paretofuse.report.tables import plain_console, print_table
+from paretofuse.targets.catalog import TARGETS
 
 MOST_ROWS, MOST_CLASSES = 30, 100
 GAP, SHORTEST_TITLE = 3, 4  # characters
@@ -16,7 +17,7 @@ GAP, SHORTEST_TITLE = 3, 4  # characters
 def print_audit(found: Description, is_refused: bool) -> None:
     console, corpus = plain_console(), found.corpus
     console.print(f"{found.experiment.name}: {size_of(corpus)}", style="bold")
-    if found.experiment.target.has_row_labels:
+    if TARGETS[found.experiment.target].has_row_labels:
         print_classes(corpus)
         _print_counts(corpus)
     for column, seconds in found.durations.items():

@@ -4,16 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from paretofuse.values import Floats, Ints
+from paretofuse.values import Bools, Floats, Ints
 
 BINS = 10
 
 
-def judge(truth: Ints, proba: Floats) -> dict[str, Any]:
-    """Of the samples that have an answer. A figure that they cannot give is None."""
+def judge(truth: Ints, proba: Floats, trained: Bools | None = None) -> dict[str, Any]:
+    """Of the samples that have an answer. A figure that they cannot give is None.
+
+    `trained` is shaped as `proba`, and says which classes each sample's model was trained on. A
+    class's AUC leaves out the models that never saw it, since they do not rank samples by it.
+    """
     answered = ~np.isnan(proba[:, 0])
+    ranked = answered[:, None] & (np.ones(proba.shape, bool) if trained is None else trained)
+    areas = [auc(truth[rows] == label, proba[rows, label]) for label, rows in enumerate(ranked.T)]
     truth, proba = truth[answered], proba[answered]
-    areas = [auc(truth == label, column) for label, column in enumerate(proba.T)]
     known = [area for area in areas if area is not None]
     return {
         "auc": float(np.mean(known)) if known else None,

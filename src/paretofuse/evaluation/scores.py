@@ -5,12 +5,8 @@ from typing import Any
 import numpy as np
 
 from paretofuse.evaluation.intervals import difference_interval, score_interval
-from paretofuse.targets.metrics import HIT_RATES, METRICS, HitRate
+from paretofuse.targets.metrics import HIT_RATES, HitRate
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints, Profiles
-
-
-def score(truth: Ints, predicted: Ints, metric: str) -> Floats:
-    return METRICS[metric].score(truth, predicted)
 
 
 def pooled_by_unit(answers: Profiles, units: Ints | None) -> tuple[Profiles, Ints]:

@@ -29,8 +29,6 @@ from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings
 from paretofuse.learners.names import ADDRESSES, problems_with
-from paretofuse.targets.base import Target
-from paretofuse.targets.catalog import TARGETS
 from paretofuse.targets.classes.settings import ClassSettings
 from paretofuse.targets.events.settings import EventSettings
 
@@ -110,8 +108,9 @@ class Experiment(Settings):
         return self.events or ClassSettings()
 
     @property
-    def target(self) -> Target:
-        return TARGETS[self.target_settings.target]
+    def target(self) -> str:
+        """The name of what is predicted."""
+        return self.target_settings.target
 
     @cached_property
     def used(self) -> dict[str, ExtractorSettings]:

@@ -10,6 +10,7 @@ from paretofuse.pipeline.datasets import plan_dataset
 from paretofuse.pipeline.folds import PlannedFold, plan_folds
 from paretofuse.store import digests
 from paretofuse.targets.base import Target
+from paretofuse.targets.catalog import TARGETS
 from paretofuse.values import Dataset, Samples
 
 
@@ -57,7 +58,7 @@ def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
     return Layout(
         graph,
         data,
-        experiment.target,
+        TARGETS[experiment.target],
         samples,
         datasets,
         inputs,

@@ -1,15 +1,14 @@
 """What the planning of one member's stages goes by."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 from paretofuse.engine.graph import Ref
 from paretofuse.evolution.catalog import SearchSettings
 from paretofuse.experiment.schema import Experiment
 from paretofuse.learners.catalog import LearnerSettings
-from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.layout import Layout
-from paretofuse.values import Dataset, Reduction
+from paretofuse.values import Dataset
 
 STEPS_PER_SEQUENCE = 100  # what a learner's estimate of its time assumes
 
@@ -54,10 +53,3 @@ class MemberSpec:
     def n_refits(self) -> int:
         """The inner splits' training sets, counted in whole ones."""
         return self.inner_folds - 1
-
-
-class MemberData(NamedTuple):
-    """A member's fold, and the reduction of each of its inputs in that fold."""
-
-    fold: PlannedFold
-    reductions: list[Ref[Reduction]]

@@ -4,7 +4,7 @@ import numpy as np
 
 from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.pipeline.layout import Layout
-from paretofuse.targets.base import Difference
+from paretofuse.targets.base import Difference, HeldOut
 from paretofuse.targets.catalog import TARGETS
 from paretofuse.values import Evaluation, Fold, Profiles, Samples, Tested
 from paretofuse.values.arrays import offsets_of
@@ -47,7 +47,8 @@ def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: st
     tested, joined = np.concatenate(tests), Profiles.join(list(pooled), axis=1)
     scored, votes = tested[counted], joined.votes[0, counted]
     n_repeats = len(scored) // len(np.unique(scored))
-    scores = target.scores(samples, scored, joined.take(counted), n_repeats)
+    held_out = HeldOut(scored, joined.take(counted), n_repeats, folds, [*map(len, places)])
+    scores = target.scores(samples, held_out)
     if samples.groups is None:
         del scores["groups"]
     repeats = zip(np.split(scored, n_repeats), np.split(votes, n_repeats), strict=True)

@@ -41,13 +41,13 @@ def _weights(fusion: Tested, target: Target) -> Floats | None:
 def plan_weights(
     experiment: Experiment, teams: list[PlannedTeam]
 ) -> Ref[dict[str, dict[str, float]]] | None:
-    if experiment.fusion.rule != "weighted" and not experiment.target.is_tuned:
+    if experiment.fusion.rule != "weighted" and not TARGETS[experiment.target].is_tuned:
         return None
     by_fold = {team.fold.name: team for team in teams}
     weights = delayed(member_weights)(
         members=value_of({f: {m.name: m.fitted for m in t.members} for f, t in by_fold.items()}),
         fusions=value_of({fold: team.fused() for fold, team in by_fold.items()}),
         selections=value_of({fold: team.selection for fold, team in by_fold.items()}),
-        target=experiment.target.name,
+        target=experiment.target,
     )
     return teams[0].layout.graph.add(weights, "Read the members' weights", Phase.SCORE)

@@ -28,12 +28,13 @@ def time_sections(times: Sequence[StepTime]) -> Iterator[Section]:
     )
     if any(each.estimated for each in times):
         text.append("≈ marks a time scaled up from some of a step's stages.")
+    # A wholly cached run shows the same figure as the run before it, which is then not drawn again.
     rows = [
         Row(
-            t.step + _origin(t),
+            t.step + (_origin(t) if computed else ""),
             t.seconds,
             _shown(t.seconds, t.estimated, t.stages),
-            strong=t.cached < t.stages,
+            strong=t.cached < t.stages or not computed,
         )
         for t in ranked[:MOST_DRAWN]
     ]

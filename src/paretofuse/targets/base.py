@@ -35,6 +35,16 @@ class Fuser(NamedTuple):
     detector: Detector | None = None
 
 
+class HeldOut(NamedTuple):
+    """One system's answers for the samples that count in its score, over all outer folds."""
+
+    rows: Ints  # each sample is listed `n_repeats` times
+    answers: Profiles
+    n_repeats: int
+    folds: list[Fold]
+    fold_sizes: list[int]  # how many of the rows each fold tested, in turn
+
+
 class OutputRows(NamedTuple):
     """The rows of a table of predictions, of which one input may have several."""
 
@@ -103,10 +113,8 @@ class Target(ABC):
         """Return the best answers for the test rows that use only these training rows' labels."""
 
     @abstractmethod
-    def scores(
-        self, samples: Samples, rows: Ints, answers: Profiles, n_repeats: int
-    ) -> dict[str, Any]:
-        """Score one system's answers for `rows`, which list each sample `n_repeats` times.
+    def scores(self, samples: Samples, held_out: HeldOut) -> dict[str, Any]:
+        """Score one system's held-out answers.
 
         The result has each metric NAME, NAME_interval from resampling the groups, and each
         group's scores under "groups".

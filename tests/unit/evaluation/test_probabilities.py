@@ -23,3 +23,9 @@ def test_the_calibration_error_of_a_worked_case():
     proba = np.array([[0.95, 0.05]] * 4 + [[0.35, 0.65]] * 4)
     truth = np.array([0, 0, 0, 1, 1, 1, 1, 0])
     assert calibration_error(truth, proba) == pytest.approx((0.2 + 0.1) / 2)
+
+
+def test_a_class_has_no_auc_from_models_that_never_saw_it():
+    truth, proba = np.array([0, 1, 2]), np.array([[0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.5, 0.5, 0]])
+    found = judge(truth, proba, trained=proba > 0)
+    assert (found["auc_by_class"], found["auc"]) == ([1, 1, None], 1)

@@ -7,7 +7,7 @@ import numpy as np
 from paretofuse.evaluation.folds import partition
 from paretofuse.evaluation.probabilities import judge
 from paretofuse.evaluation.scores import paired_difference, pooled_by_unit, summarise
-from paretofuse.targets.base import Difference, OutputRows, Target, evenly_spaced
+from paretofuse.targets.base import Difference, HeldOut, OutputRows, Target, evenly_spaced
 from paretofuse.targets.metrics import HIT_RATES
 from paretofuse.values import (
     Bundle,
@@ -47,12 +47,12 @@ class Classification(Target):
         counts = np.bincount(fold.labels[rows], minlength=fold.n_classes)
         return Profiles.of(np.tile(counts / counts.sum(), (1, len(fold.outer.test), 1)))
 
-    def scores(
-        self, samples: Samples, rows: Ints, answers: Profiles, n_repeats: int
-    ) -> dict[str, Any]:
+    def scores(self, samples: Samples, held_out: HeldOut) -> dict[str, Any]:
+        rows, answers, n_repeats, folds, fold_sizes = held_out
         truth, units = samples.labels[rows], samples.independent_units(rows)
         scores = summarise(truth, answers.votes[0], units, len(samples.classes), n_repeats)
-        return scores | judge(truth, answers.proba[0])
+        trained = [np.isin(range(fold.n_classes), fold.labels[fold.outer.train]) for fold in folds]
+        return scores | judge(truth, answers.proba[0], np.repeat(trained, fold_sizes, axis=0))
 
     def difference(
         self, samples: Samples, first: Evaluation, second: Evaluation, metric: str

@@ -12,7 +12,7 @@ from paretofuse.features.base import Features
 from paretofuse.features.catalog import ClipSettings
 from paretofuse.features.datasets import unstack
 from paretofuse.features.extraction import extract_file
-from paretofuse.features.table_settings import ClipSequenceSettings
+from paretofuse.features.tables.settings import ClipSequenceSettings
 from paretofuse.inputs.resolved import ResolvedData, TableFile
 from paretofuse.targets.events.corpus import Recordings, label_frames
 from paretofuse.values import Dataset, Samples

@@ -19,7 +19,7 @@ from paretofuse.corpus.segments import WHOLE, time_columns
 from paretofuse.engine.graph import Graph, Phase, Ref, delayed, unhashed, value_of
 from paretofuse.errors import ContentError, InputError, Problems, some, suggest
 from paretofuse.features.catalog import ClipSettings, ExtractorSettings
-from paretofuse.features.clock import durations, on_clock
+from paretofuse.features.datasets import durations, on_clock
 from paretofuse.features.tables.settings import SequenceTableSettings
 from paretofuse.inputs.corpus import Corpus, PlannedSamples
 from paretofuse.targets.events.settings import EventSettings

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from paretofuse.features.clock import durations, on_clock
-from paretofuse.targets.base import Fuser, OutputRows, evenly_spaced
+from paretofuse.features.datasets import durations, on_clock
+from paretofuse.targets.base import Fuser, HeldOut, OutputRows, evenly_spaced
 from paretofuse.targets.classes.target import Classification
 from paretofuse.targets.events.detection import Frames, detect, tune
 from paretofuse.values import (
@@ -80,13 +80,11 @@ class EventDetection(Classification):
         assert times is not None
         return detect(_detector(fuser), Frames(fuser.rule, series.profiles, breaks(times, rows)))
 
-    def scores(
-        self, samples: Samples, rows: Ints, answers: Profiles, n_repeats: int
-    ) -> dict[str, Any]:
+    def scores(self, samples: Samples, held_out: HeldOut) -> dict[str, Any]:
         assert samples.times is not None
-        truth, broken = samples.labels[rows], breaks(samples.times, rows)
-        events = event_scores(truth, answers.votes[0], broken, len(samples.classes))
-        return super().scores(samples, rows, answers, n_repeats) | {"events": events}
+        truth, broken = samples.labels[held_out.rows], breaks(samples.times, held_out.rows)
+        events = event_scores(truth, held_out.answers.votes[0], broken, len(samples.classes))
+        return super().scores(samples, held_out) | {"events": events}
 
     def held_out_rows(self, model: Bundle, samples: Samples, tested: Evaluation) -> OutputRows:
         """Return a row for each stretch in which the truth and the decision stay the same."""
