@@ -10,7 +10,7 @@ from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.segments import WHOLE
 from paretofuse.corpus.spelling import name_parts, spelling_problems
 from paretofuse.corpus.tables import column_key
-from paretofuse.engine.graph import Graph, Phase, Ref, delayed, unhashed
+from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, unhashed
 from paretofuse.errors import InputError, some, suggest
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.features.catalog import ExtractorSettings
@@ -37,7 +37,7 @@ class PlannedSamples(NamedTuple):
     samples: Ref[Samples]
     inputs: dict[str, Ref[Dataset]]  # each modality, with a row for each of those samples
     truth: object  # JSON that is equal where their true labels are
-    gaps: Ref[dict[str, float]] | None = None  # the share of them that lacks each modality
+    gaps: Call[dict[str, float]] | None = None  # the share of them that lacks each modality
 
 
 @dataclass(frozen=True)

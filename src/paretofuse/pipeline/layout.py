@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from paretofuse.engine.graph import Graph, Phase, Ref, delayed, value_of
+from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, value_of
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.inputs.resolved import ResolvedData, ResolvedExperiment
 from paretofuse.model.groups import normalise
@@ -22,7 +22,7 @@ class Layout:
     samples: Ref[Samples]
     datasets: dict[str, Ref[Dataset]]
     inputs: dict[str, Ref[Dataset]]  # what the members read: those, a row for each sample
-    gaps: Ref[dict[str, float]] | None
+    gaps: Call[dict[str, float]] | None
     tested: list[PlannedFold]
     final: PlannedFold
     question: str  # equal where the samples, their labels and the outer folds are

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from paretofuse.engine.graph import Graph, Key, Ref, keys_in
+from paretofuse.engine.graph import Graph, Key, Phase, Ref, keys_in
 from paretofuse.experiment.levels import Team
 from paretofuse.experiment.recipes import RECIPES
 from paretofuse.experiment.schema import Experiment
@@ -130,7 +130,7 @@ class Planner:
             overlaps=[team.fold.ref for team in tested if team.rule.overlap is not None],
             weights=plan_weights(experiment, teams),
             absent=plan_absent(compared, experiment),
-            gaps=compared.gaps,
+            gaps=compared.gaps and self.graph.add(compared.gaps, "Count modalities", Phase.SCORE),
             too_short=plan_too_short(layout, experiment),
             without=None if by_fold else alternatives.plan_without_each(tested),
             front=None if by_fold else alternatives.plan_along_the_front(tested, final),

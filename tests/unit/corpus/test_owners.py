@@ -7,7 +7,6 @@ from paretofuse.errors import InputError
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.corpus import read_corpus
-from paretofuse.pipeline import frames
 from paretofuse.targets.events.corpus import Recordings, label_frames
 from paretofuse.targets.events.settings import EventSettings
 from paretofuse.values import Samples
@@ -99,7 +98,7 @@ def test_an_event_with_no_length_is_refused_only_if_it_is_to_be_detected(tmp_pat
 
 
 def test_an_event_shorter_than_a_frame_still_marks_one(monkeypatch):
-    monkeypatch.setattr(frames, "durations", lambda _: np.array([4.0]))
+    monkeypatch.setattr("paretofuse.targets.events.corpus.durations", lambda _: np.array([4.0]))
     recording = Samples(["none"], np.zeros(1, int), [], None, None)
     labelled = label_frames(recording, [], 1, ["owl"], [[(2.1, 2.3, 1)]], ["a"])
     assert labelled.labels.tolist() == [0, 0, 1, 0]

@@ -96,8 +96,7 @@ class Recordings(Corpus):
             )
             for name, dataset in datasets.items()
         }
-        shares = graph.add(delayed(gaps)(frames=value_of(frames)), "Count modalities", Phase.SCORE)
-        return PlannedSamples(samples, frames, samples, shares)
+        return PlannedSamples(samples, frames, samples, delayed(gaps)(frames=value_of(frames)))
 
     @property
     def spans(self) -> list[list[Span]]:
