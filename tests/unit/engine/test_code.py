@@ -40,7 +40,9 @@ COMPUTATIONS = {
     "a constant": ("learners/ridge.py", "SHARPEST = 15", "SHARPEST = 16", {"train"}),
     "a helper": ("learners/kernel.py", "length**0.5", "length**0.4", {"train"}),
     "an import": ("learners/kernel.py", "import dct,", "import dst as dct,", {"train"}),
-    "a method": ("values/models.py", "(x - self.mean)", "(x + self.mean)", {"train"}),
+    # Scoring looks up a target, whose other methods take a whole model.
+    "a method": ("values/models.py", "(x - self.mean)", "(x + self.mean)", {"train", "score"}),
+    "a target": ("targets/events/target.py", "matched + 1", "matched + 2", {"score"}),
     "a refusal's condition": ("pipeline/splits.py", "])) < 2", "])) < 3", {"train"}),
     "the interval": ("evaluation/intervals.py", "TAIL = 0.025", "TAIL = 0.05", {"score"}),
     "code run on import": ("features/audio/smile.py", "\nSINK", "\nprint()\nSINK", {"extract"}),
