@@ -203,7 +203,7 @@ def test_an_unknown_unit_is_refused_among_others_but_not_on_its_own(unit, shown)
     reader = built("biosignal", signal="eeg")[1]
     known, unknown = (reader.units(BytesIO(saved_in(each, 1e3))) for each in (b"mV", unit))
     (problem,) = unit_problems({"a": known, "b": unknown, "c": known})
-    assert problem.startswith(f"b: the unit of its channel eeg_fp1 ({shown}) is not")
+    assert str(problem).startswith(f"b: the unit of its channel eeg_fp1 ({shown}) is not")
     assert not list(unit_problems({"a": unknown, "b": unknown}))
 
 

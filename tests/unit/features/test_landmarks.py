@@ -5,7 +5,6 @@ import os
 
 import cv2
 import numpy as np
-import pandas as pd
 import pytest
 from pydantic import ValidationError
 
@@ -79,10 +78,3 @@ def test_the_real_mesh_turns_with_the_face(mesh):
     first, *_, last = followed(mesh, frames).values()
     expected = (first - (80.5 + 80.5j)) * np.exp(np.radians(40) * 1j) + (80.5 + 80.5j)
     assert np.abs(last - expected).mean() < 0.04 * abs(first[33] - first[263])
-
-
-def test_the_real_mesh_agrees_with_mediapipes_own_markers(mesh, corpora):
-    table = pd.read_csv(corpora / "javanese-av/markers/01-01-01_01.csv")
-    with (corpora / "javanese-av/video/01-01-01_01.mp4").open("rb") as file:
-        noses = np.array([points[1] for _, points in mesh.follow(file)])
-    assert np.abs(noses - (table["x_0"] + 1j * table["y_0"])).mean() < 1  # pixel

@@ -9,6 +9,7 @@ from paretofuse import load_model
 from paretofuse.api.launch import make_request
 from paretofuse.engine import worker
 from paretofuse.errors import ServiceError, WeightsError
+from paretofuse.features.embeddings import extractors
 from tests.support import planned_run, write
 from tests.unit.features.models import save_transformer
 
@@ -32,6 +33,7 @@ def test_the_model_carries_the_licence_and_insists_on_its_weights(experiment, cl
     weights = experiment.with_name("speech")
     original = weights.rename(weights.with_name("original"))
     save_transformer(weights, "whisper", seed=1)
+    extractors._encoder.cache_clear()  # as in another process, which has not loaded it yet
     with pytest.raises(WeightsError, match="has changed"):
         model.predict(clip)
 
