@@ -171,7 +171,7 @@ def test_a_video_is_known_at_another_size_and_a_table_in_another_format(tmp_path
     write(corpus / "video/s2-sad-1.mp4", encode_clip(images, babble(90, seconds=1)))
     markers = pd.read_csv(corpus / "markers/s3-sad-1.csv")
     markers.to_csv(corpus / "markers/s4-sad-1.csv", sep=";", decimal=",", index=False)
-    named = [Path(problem.url).name for problem in refused(str(experiment))[1]]
+    named = [Path(problem.partition(": ")[0]).name for problem in refused(str(experiment))[1]]
     assert sorted(named) == ["s1-sad-1.mp4", "s2-sad-1.mp4", "s3-sad-1.csv", "s4-sad-1.csv"]
 
 

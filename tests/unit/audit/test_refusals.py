@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -42,8 +41,7 @@ def table(tmp_path, monkeypatch, rng):
 
 def planned(table, *overrides, kind=plan_training):
     table.to_csv("data.csv", index=False)
-    with closing(planned_run(make_request("experiment.toml", overrides=overrides)), kind) as job:
-        return job
+    return planned_run(make_request("experiment.toml", overrides=overrides), kind)
 
 
 def refusal(table, *overrides):
@@ -77,9 +75,9 @@ def test_a_column_that_gives_the_label_away_is_named(table, leak):
 
 def test_one_key_allows_such_a_column_and_the_report_says_so(table):
     table["score"] = (table.mood == "sad") * 1
-    (notice,) = planned(table, 'corpus.allow_columns=["Score"]').layout.corpus.notices()
+    (notice,) = planned(table, 'corpus.allow_columns=["Score"]').plan.layout.corpus.notices()
     assert notice.startswith("own gives the label away in score")
-    assert not planned(table, 'modalities.own.exclude=["score"]').layout.corpus.notices()
+    assert not planned(table, 'modalities.own.exclude=["score"]').plan.layout.corpus.notices()
 
 
 def test_one_column_of_a_one_hot_label_is_named(table):
@@ -91,7 +89,7 @@ def test_one_column_of_a_one_hot_label_is_named(table):
 def test_a_good_measurement_is_no_leak(table, deviations):
     for column, apart in enumerate(deviations):
         table[f"x{column}"] += apart * (table.mood == "sad")
-    assert not planned(table).layout.corpus.notices()
+    assert not planned(table).plan.layout.corpus.notices()
 
 
 @pytest.mark.parametrize(("extractor", "n_rows"), [("clip-table", 1), ("clip-sequence", 3)])
@@ -131,7 +129,7 @@ def test_the_same_rows_under_a_second_speaker_are_refused(table, saved):
     problem = refusal(both)
     assert "48 of 120 samples have the same features as one of another speaker" in problem
     assert "copy-r01 = r01" in problem
-    assert planned(both, "corpus.allow_duplicates=true").layout.corpus.notices()
+    assert planned(both, "corpus.allow_duplicates=true").plan.layout.corpus.notices()
 
 
 def test_a_copied_speaker_is_found_among_a_questionnaires_answers(table, rng):
@@ -144,19 +142,19 @@ def test_a_copied_speaker_is_found_among_a_questionnaires_answers(table, rng):
 @pytest.mark.parametrize(("width", "levels"), [(3, 4), (8, 2), (1, 60)])
 def test_rows_that_are_equal_by_chance_pass(table, rng, width, levels):
     answers = pd.DataFrame(rng.integers(levels, size=(96, width))).add_prefix("q")
-    assert not planned(table[["id", "speaker", "mood"]].join(answers)).layout.corpus.notices()
+    assert not planned(table[["id", "speaker", "mood"]].join(answers)).plan.layout.corpus.notices()
 
 
 def test_small_files_of_answers_that_are_equal_by_chance_pass(table, rng):
     table = table[:24].assign(file=table.id + ".csv")
     for file in table.file:
         write(Path(file), "slept,tired\n{},{}\n".format(*rng.integers(2, size=2)))
-    assert not planned(table, PER_CLIP.format("clip-table")).layout.corpus.notices()
+    assert not planned(table, PER_CLIP.format("clip-table")).plan.layout.corpus.notices()
 
 
 def test_a_stray_equal_row_passes_and_is_named(table):
     copy = table[:1].assign(id="again", speaker="s3")
-    (notice,) = planned(pd.concat([table, copy])).layout.corpus.notices()
+    (notice,) = planned(pd.concat([table, copy])).plan.layout.corpus.notices()
     assert notice.endswith("again = r00.")
 
 
@@ -178,7 +176,7 @@ def test_a_class_of_one_speaker_among_two_classes_is_named(table):
 
 def test_a_class_of_two_speakers_is_refused_only_if_something_is_tuned(table):
     table["mood"] = np.where(table.speaker < "s2", "sad", "glad")
-    assert planned(table).targets
+    assert planned(table).plan.targets
     assert "held out for tuning" in refusal(table, "recipe=auto")
 
 
