@@ -1,5 +1,6 @@
 """Scores of predicted labels, and their intervals over groups."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def pooled_by_unit(answers: Profiles, units: Ints | None) -> tuple[Profiles, Int
         with np.errstate(invalid="ignore"):  # a unit with no answer has no decision
             return (sums / sums.sum(axis=1, keepdims=True))[None, unit]
 
-    return Profiles(pool(answers.proba), Profiles.of(pool(answers.decisive)).votes), first
+    return replace(Profiles.of(pool(answers.decisive)), proba=pool(answers.proba)), first
 
 
 def summarise(

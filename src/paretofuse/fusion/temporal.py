@@ -39,7 +39,7 @@ def apply(rule: "Rule", series: Series, timing: Timing) -> Profiles:
     if fused.merit is None:
         return pooled
     decided = over_time(Series(Profiles.of(fused.merit), series.lengths), timing.over_time)
-    return Profiles(pooled.proba, decided.votes, merit=decided.proba)
+    return replace(decided, proba=pooled.proba, merit=decided.proba)
 
 
 def over_time(series: Series, rule: str) -> Profiles:
@@ -51,7 +51,7 @@ def over_time(series: Series, rule: str) -> Profiles:
     for length in np.unique(series.lengths):
         alike = series.lengths == length
         places = starts[alike] + np.arange(length)[:, None]
-        for answers, proba, votes in zip(fused, windows.proba, windows.votes, strict=True):
-            answers[alike] = BY_NAME[rule].fuse(Profiles(proba[places], votes[places])).proba[0]
+        for own, *said in zip(fused, windows.proba, windows.votes, windows.present, strict=True):
+            own[alike] = BY_NAME[rule].fuse(Profiles(*(each[places] for each in said))).proba[0]
     unseen = None if windows.unseen is None else windows.unseen[:, starts]
     return replace(Profiles.of(fused), unseen=unseen)

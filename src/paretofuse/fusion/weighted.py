@@ -1,5 +1,7 @@
 """The product rule with a weight for each member, which shuts out the weak and the redundant."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
@@ -50,11 +52,9 @@ class WeightedProduct(TrainedRule):
         balanced, prior = super().fuse(profiles), np.zeros(profiles.n_classes)
         prior[self.seen(profiles)] = self.prior_
         proba = normalise(balanced.proba[0] * prior)[None]
-        return (
-            Profiles(proba, balanced.votes, merit=balanced.proba)
-            if HIT_RATES[self.metric].is_balanced
-            else Profiles.of(proba)
-        )
+        if HIT_RATES[self.metric].is_balanced:
+            return replace(balanced, proba=proba, merit=balanced.proba)
+        return Profiles.of(proba)
 
     def _evidence(self, profiles: Profiles) -> Floats:
         """(members, samples, classes_). An absent member's is zero for every class."""

@@ -62,7 +62,7 @@ class NamedClassifier(Learner):
             proba = softmax(values if values.ndim == 2 else np.outer(values, [0, 1]), axis=1)
         else:
             proba = np.eye(len(self.classes_))[votes]
-        return Profiles(proba[None], votes[None])
+        return Profiles.of(proba[None], votes=votes[None])
 
 
 @lru_cache(2)

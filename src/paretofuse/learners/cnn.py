@@ -67,7 +67,9 @@ class FrameCnn(Learner):
         logits = torch.cat([network(standardise(frames.to(device()))) for frames in passes])
         proba = logits.cpu().double().softmax(dim=1).unflatten(0, x.shape[:2]).numpy()
         by_frame = Profiles.of(proba.swapaxes(0, 1))
-        return Profiles(by_frame.pooled().proba, vote_shares(by_frame).argmax(axis=1)[None])
+        return Profiles.of(
+            by_frame.pooled().proba, votes=vote_shares(by_frame).argmax(axis=1)[None]
+        )
 
 
 def build_network(n_classes: int, random: torch.Generator) -> nn.Sequential:

@@ -56,7 +56,7 @@ def _among_all(answers: Profiles, classes: Ints, n_classes: int) -> Profiles:
     proba, unseen = answers.proba @ np.eye(n_classes)[classes], None
     if len(classes) < n_classes:
         unseen = np.broadcast_to(~np.isin(np.arange(n_classes), classes), proba.shape)
-    return Profiles(proba, classes[answers.votes], logs, unseen=unseen)
+    return Profiles(proba, classes[answers.votes], answers.present, logs, unseen=unseen)
 
 
 def _over_all_guesses(learner: Any, x: Floats) -> Profiles:

@@ -6,11 +6,11 @@ import numpy as np
 
 from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.errors import InputError
-from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.pipeline.fusion import Scheme, SchemeSettings, fuse
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.member_selection import Rehearsal
 from paretofuse.pipeline.teams import PlannedTeam
+from paretofuse.targets.catalog import TARGETS
 from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Fold, Front, Profiles, Samples, Tested
 
@@ -25,7 +25,8 @@ def score_cell(
     unit: str,
 ) -> dict[str, Any]:
     """A cell's inner scores in each fold, and its outer scores pooled over them."""
-    inner: dict[str, list[float]] = {metric: [] for metric in METRICS}
+    target = TARGETS[samples.target]
+    inner: dict[str, list[float]] = {metric.name: [] for metric in target.metrics}
     truth: list[int] = []
     predicted: list[int] = []
     for fold, team, profiles, selection, scheme in zip(
@@ -37,12 +38,12 @@ def score_cell(
         for metric, scores in inner.items():
             scores.append(float(METRICS[metric].score(rehearsal.truth, votes)))
         fused = fuse(fold, team, profiles, scheme, selection).test
-        pooled, counted = pooled_by_unit(fused, fold.units(fold.outer.test, unit))
+        pooled, counted = target.pool(fused, fold.units(fold.outer.test, unit))
         truth.extend(samples.labels[fold.outer.test[counted]])
         predicted.extend(pooled.votes[0, counted])
     outer = {
-        name: metric.score(np.array(truth), np.array(predicted)) if truth else np.nan
-        for name, metric in METRICS.items()
+        metric.name: metric.score(np.array(truth), np.array(predicted)) if truth else np.nan
+        for metric in target.metrics
     }
     return {"inner": inner, "outer": outer}
 
@@ -60,12 +61,13 @@ def choose(
         inner[place, slice(None) if studies is None else [studies[place]]] = cell["inner"][metric]
     if np.isinf(inner.max(axis=0)).any():
         raise InputError("Every trial of one fold failed. The Prefect UI shows why.")
+    names = list(cells[0]["inner"])
     return {
         "chosen": inner.argmax(axis=0).tolist(),
         "winner": (inner.mean(axis=1).round(12) if studies is None else inner[:, -1]).argmax(),
         "scores": {
-            **{f"inner_{m}": np.mean([c["inner"][m] for c in cells], 1).round(12) for m in METRICS},
-            **{m: np.array([cell["outer"][m] for cell in cells]) for m in METRICS},
+            **{f"inner_{m}": np.mean([c["inner"][m] for c in cells], 1).round(12) for m in names},
+            **{m: np.array([cell["outer"][m] for cell in cells]) for m in names},
         },
     }
 

@@ -7,8 +7,6 @@ import numpy as np
 
 from paretofuse.engine.graph import Ref, value_of
 from paretofuse.errors import InputError
-from paretofuse.evaluation.folds import partition
-from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.evolution.catalog import Evolution
 from paretofuse.experiment.schema import Experiment
 from paretofuse.fusion import temporal
@@ -20,6 +18,7 @@ from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.searches import plan_search
 from paretofuse.search.member_selection import MemberSelection
 from paretofuse.search.problem import solve
+from paretofuse.targets.catalog import TARGETS
 from paretofuse.targets.metrics import METRICS
 from paretofuse.values import NO_LABEL, Bools, Floats, Fold, Front, Ints, Profiles
 from paretofuse.values.arrays import offsets_of
@@ -32,7 +31,7 @@ class Rehearsal:
     groups. Scored on the profiles that trained it, a trained rule would beat every fixed one."""
 
     def __init__(self, fold: Fold, out_of_fold: list[Profiles], unit: str, scheme: Scheme) -> None:
-        self._fold, self._scheme = fold, scheme
+        self._fold, self._scheme, self._pool = fold, scheme, TARGETS[fold.target].pool
         self._member_of = np.repeat(range(len(out_of_fold)), [len(p.proba) for p in out_of_fold])
         self._fixed = None if scheme.trained else scheme.fixed(fold)
         held, series = fold.held_out, temporal.line_up(out_of_fold, scheme.timing)
@@ -40,7 +39,7 @@ class Rehearsal:
         self._units = fold.units(held, unit)
         self._parts = _parts(fold)
         self.n_parts = int(self._parts.max()) + 1
-        counted = pooled_by_unit(out_of_fold[0].take(np.arange(len(held))), self._units)[1]
+        counted = self._pool(out_of_fold[0].take(np.arange(len(held))), self._units)[1]
         self.truth, self.parts = fold.labels[held][counted], self._parts[counted]
 
         lessons = [split.lesson for split in fold.inner if split.lesson is not None]
@@ -64,7 +63,7 @@ class Rehearsal:
             answers = [self._fuse_part(part, mask) for part, mask in enumerate(masks)]
             order = np.argsort(self._parts, kind="stable")
             fused = Profiles.join(answers, axis=1).take(np.argsort(order))
-        pooled, counted = pooled_by_unit(fused, self._units)
+        pooled, counted = self._pool(fused, self._units)
         return pooled.votes[0, counted]
 
     def _fuse_part(self, part: int, mask: Bools) -> Profiles:
@@ -120,9 +119,8 @@ def _parts(fold: Fold) -> Ints:
         return np.repeat(range(len(fold.inner)), [len(split.test) for split in fold.inner])
     groups = None if fold.groups is None else fold.groups[fold.held_out]
     several = groups is not None and len(np.unique(groups)) > 1
-    if fold.times is not None and not several:  # frames must stay beside their neighbours
-        return np.arange(len(fold.held_out)) * DEV_PARTS // len(fold.held_out)
-    return partition(fold.labels[fold.held_out], groups if several else None, DEV_PARTS)
+    labels = fold.labels[fold.held_out]
+    return TARGETS[fold.target].partition(labels, groups if several else None, DEV_PARTS)
 
 
 def plan_member_selection(

@@ -9,6 +9,10 @@ from typing import Any
 Fields = dict[str, Any]
 
 
+def _mark_the_present(profiles: Fields) -> Fields:
+    return profiles if "present" in profiles else profiles | {"present": profiles["votes"] >= 0}
+
+
 def _name_the_target(bundle: Fields) -> Fields:
     return {"target": "events" if bundle.get("detector") else "classes"} | bundle
 
@@ -22,6 +26,7 @@ RENAMED_CLASSES: dict[str, str] = {}
 RENAMED_FIELDS: dict[str, dict[str, str]] = {}
 # By today's name of the class, a function for any other change. It must leave today's fields alone.
 CONVERSIONS: dict[str, Callable[[Fields], Fields]] = {
+    "Profiles": _mark_the_present,
     "Bundle": _name_the_target,
     "Training": _name_the_trained_target,
 }

@@ -52,10 +52,6 @@ class Front:
         """The solution that a model uses, which is the best point's."""
         return self.best.solution
 
-    @property
-    def sizes(self) -> Ints:
-        return self.costs
-
     def within(self, budget: float) -> Self:
         """Return the front of the points that cost at most `budget`, or else of the cheapest."""
         kept = slice(max(1, (self.costs <= budget).sum()))

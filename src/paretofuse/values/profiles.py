@@ -11,18 +11,29 @@ FLOOR = 1e-12  # without it, one classifier's zero would veto a class that all t
 
 @dataclass(frozen=True)
 class Profiles:
-    """What some classifiers say about some samples. NaN and NO_LABEL mark an absent input."""
+    """What some classifiers say about some samples.
+
+    `present` says which answers exist. The others are filled with NaN and NO_LABEL, so that a rule
+    can also skip them with functions such as `np.nanmean`.
+    """
 
     proba: Floats  # (classifiers, samples, classes)
     votes: Ints  # (classifiers, samples); not always the most probable class
+    present: Bools  # (classifiers, samples)
     logs: Floats | None = None  # of `proba`, where it is known far below the floor
     windows: "Series | None" = None  # one member's answers window by window, before their mean
     merit: Floats | None = None  # what the votes went by, if that was not `proba`
     unseen: Bools | None = None  # shaped as `proba`: the classes that a classifier never trained on
 
     @classmethod
-    def of(cls, proba: Floats, logs: Floats | None = None) -> "Profiles":
-        return cls(proba, np.where(np.isnan(proba[..., 0]), NO_LABEL, proba.argmax(axis=-1)), logs)
+    def of(cls, proba: Floats, logs: Floats | None = None, votes: Ints | None = None) -> "Profiles":
+        """Wrap (classifiers, samples, classes) probabilities, with NaN where there is no answer.
+
+        Each classifier votes for its most probable class, unless `votes` are given.
+        """
+        present = ~np.isnan(proba[..., 0])
+        votes = proba.argmax(axis=-1) if votes is None else votes
+        return cls(proba, np.where(present, votes, NO_LABEL), present, logs)
 
     @classmethod
     def join(cls, parts: "list[Profiles]", axis: int = 0) -> "Profiles":
@@ -34,6 +45,7 @@ class Profiles:
         return cls(
             np.concatenate([part.proba for part in parts], axis),
             np.concatenate([part.votes for part in parts], axis),
+            np.concatenate([part.present for part in parts], axis),
             np.concatenate([part.log_proba for part in parts], axis) if exact else None,
             Series.chain(windows) if axis == 1 and len(windows) == len(parts) else None,
             np.concatenate([part.decisive for part in parts], axis) if weighed else None,
@@ -57,10 +69,6 @@ class Profiles:
         return self.proba.shape[2]
 
     @property
-    def present(self) -> Bools:
-        return self.votes != NO_LABEL
-
-    @property
     def answered(self) -> Bools:
         """The samples that at least one classifier has answered for."""
         return np.logical_or.reduce(self.present)
@@ -70,12 +78,14 @@ class Profiles:
         windows = self.windows and self.windows.take(rows)
         merit = None if self.merit is None else self.merit[:, rows]
         unseen = None if self.unseen is None else self.unseen[:, rows]
-        return Profiles(self.proba[:, rows], self.votes[:, rows], logs, windows, merit, unseen)
+        proba, votes, present = self.proba[:, rows], self.votes[:, rows], self.present[:, rows]
+        return Profiles(proba, votes, present, logs, windows, merit, unseen)
 
     def only(self, classifiers: Ints | Bools) -> "Profiles":
         logs = None if self.logs is None else self.logs[classifiers]
         unseen = None if self.unseen is None else self.unseen[classifiers]
-        return Profiles(self.proba[classifiers], self.votes[classifiers], logs, unseen=unseen)
+        answers = self.proba[classifiers], self.votes[classifiers], self.present[classifiers]
+        return Profiles(*answers, logs, unseen=unseen)
 
     def without_vetoes(self) -> "Profiles":
         """Give a neutral share to a class that one classifier never saw and another did.

@@ -3,7 +3,7 @@
 from functools import partial
 
 from paretofuse.model.predictor import Model
-from paretofuse.report.content import Table, percent
+from paretofuse.report.content import Table, capital, percent
 from paretofuse.store.fingerprints import fingerprints
 from paretofuse.store.registry import Registry
 from paretofuse.versions import listings
@@ -23,9 +23,10 @@ def compare(registry: Registry, first: str, second: str, on: str | None) -> tupl
     if on:
         trainings = [Training.behind(model, registry.store) for model in models]
         frozen = FrozenSet(on, trainings[1], partial(fingerprints, registry.store))
-        titles += [f"{what} % on {len(frozen)} frozen samples" for what in ("UAR", "Accuracy")]
+        metrics = models[1].target.metrics
+        titles += [f"{capital(m.label)} % on {len(frozen)} frozen samples" for m in metrics]
         for model, training, column in zip(models, trainings, columns, strict=True):
             scores = frozen.judge(model, training).scores
-            column += percent(scores["uar"]), percent(scores["accuracy"])
+            column += [percent(scores[metric.name]) for metric in metrics]
     rows = [list(row) for row in zip(titles, *columns, strict=True)]
     return Table(["", *map(str, versions)], rows, left=3), listings.between(*versions)

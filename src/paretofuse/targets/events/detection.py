@@ -32,7 +32,7 @@ class Frames(NamedTuple):
 def detect(detector: Detector, frames: Frames) -> Profiles:
     """The smoothed scores, and each frame's class."""
     scores = _smoothed(detector, frames)
-    return Profiles(scores[None], _decide(detector, scores, frames.broken)[None])
+    return Profiles.of(scores[None], votes=_decide(detector, scores, frames.broken)[None])
 
 
 def tune(
