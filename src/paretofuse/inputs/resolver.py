@@ -1,5 +1,6 @@
 """Finding, hashing and checking an experiment's files before anything is planned."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,7 +21,6 @@ from paretofuse.features.tables.settings import TableSettings
 from paretofuse.features.weights import PretrainedSettings
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.corpus import Corpus, read_corpus
-from paretofuse.inputs.network_sizes import oversized_networks
 from paretofuse.inputs.resolved import (
     ClipFiles,
     ModalityFiles,
@@ -34,10 +34,12 @@ from paretofuse.store.artifacts import Store
 from paretofuse.store.files import is_remote
 from paretofuse.store.fingerprints import ReadAll, fingerprints, read_here
 from paretofuse.tracking import Tracker, untracked
-from paretofuse.values import Bundle, Dataset
+from paretofuse.values import Bundle, Dataset, Framing
 
 T = TypeVar("T")
 S = TypeVar("S", bound=ExtractorSettings)
+WEIGHTS_PER_SAMPLE = 20  # above this a network counts as far too large
+ERROR, RISK = 0.1, 0.05
 
 
 class Listing(NamedTuple):
@@ -257,3 +259,30 @@ def _blaming_model_of(name: str) -> Iterator[None]:
         yield
     except WeightsError as error:
         raise InputError(f"modalities.{name}.model: {error}") from None
+
+
+def samples_needed(weights: int, units: int) -> float:
+    """The VC bound without its constants, so an order of magnitude and no more."""
+    capacity = weights * math.log(max(units, 2))
+    return (capacity * math.log(1 / ERROR) + math.log(1 / RISK)) / ERROR
+
+
+def oversized_networks(
+    experiment: Experiment, corpus: Corpus, width_of: Callable[[str], int]
+) -> Iterator[str]:
+    for name, member in experiment.team.items():
+        # A search sets the size itself, and finding a table's width means reading it.
+        if member.searched or member.network_size([1], 2) is None:
+            continue
+        n_samples, n_classes = corpus.n_rows, len(corpus.class_counts)
+        framing = member.framing()
+        factor = Framing(**framing).values_per_feature if framing else 1
+        widths = [factor * (member.components or width_of(each)) for each in member.inputs]
+        weights, units = member.network_size(widths, n_classes) or (0, 0)
+        if weights > WEIGHTS_PER_SAMPLE * n_samples:
+            order = round(math.log10(samples_needed(weights, units)))
+            yield (
+                f"The network of {name} is far too large for {n_samples} samples: it has about "
+                f"{weights:,} weights, for which the sample-size guide asks for some 1e{order}. "
+                "Shrink it, set `components`, or split its inputs among several members."
+            )

@@ -7,8 +7,7 @@ import numpy as np
 
 from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, value_of
 from paretofuse.errors import InputError
-from paretofuse.evaluation.folds import inner_splits, partition
-from paretofuse.evaluation.overlap import with_overlap
+from paretofuse.evaluation.folds import inner_splits, partition, with_overlap
 from paretofuse.experiment.protocol import EvaluationSettings
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.values import NO_LABEL, Fold, Ints, Samples, Split

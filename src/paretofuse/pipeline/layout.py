@@ -1,12 +1,18 @@
-"""An experiment's data and folds in a graph, on which any members can be planned."""
+"""An experiment's datasets and folds in a graph, on which any members can be planned."""
 
 from dataclasses import dataclass
 
-from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, value_of
+from paretofuse.engine.graph import Call, Extraction, Graph, Phase, Ref, delayed, value_of
+from paretofuse.features.datasets import derive
 from paretofuse.inputs.corpus import Corpus
-from paretofuse.inputs.resolved import ResolvedData, ResolvedExperiment
+from paretofuse.inputs.resolved import (
+    ModalityFiles,
+    ResolvedData,
+    ResolvedExperiment,
+    TableFile,
+    hashed_arguments,
+)
 from paretofuse.model.groups import normalise
-from paretofuse.pipeline.datasets import plan_dataset
 from paretofuse.pipeline.folds import PlannedFold, plan_folds
 from paretofuse.store import digests
 from paretofuse.targets.base import Target
@@ -68,3 +74,27 @@ def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
         question,
         unit,
     )
+
+
+def plan_dataset(graph: Graph, name: str, files: ModalityFiles) -> Ref[Dataset]:
+    settings, licence = files.settings, files.settings.licence_note()
+    if isinstance(files, TableFile):
+        return graph.add(files.read, f"Read {name}", Phase.EXTRACT, seconds=0.2, licence=licence)
+    source = files.settings.source()
+    dataset = graph.add(
+        files.assembly,
+        f"Extract {source.extractor if source else name}",
+        Phase.EXTRACT,
+        seconds=0.05 + files.n_uncached * files.extracted.seconds_per_clip,
+        licence=files.extracted.licence_note(),
+        extraction=Extraction(files.extractor, files.ids, files.digests, files.urls),
+    )
+    if not source:
+        return dataset
+    derived = delayed(derive, uses=settings)(
+        dataset=value_of(dataset),
+        extractor=settings.extractor,
+        arguments=hashed_arguments(settings),
+    )
+    seconds = 0.01 * len(files.ids)
+    return graph.add(derived, f"Derive {name}", Phase.EXTRACT, seconds=seconds, licence=licence)

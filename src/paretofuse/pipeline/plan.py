@@ -11,14 +11,13 @@ from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.inputs.resolved import ResolvedData, ResolvedExperiment
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.pipeline import alternatives, scores
-from paretofuse.pipeline.bundle import plan_absent, plan_bundle, plan_too_short
+from paretofuse.pipeline.bundle import plan_absent, plan_bundle, plan_too_short, plan_weights
 from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.influence import plan_column_ranking
 from paretofuse.pipeline.layout import Layout, plan_layout
 from paretofuse.pipeline.member_spec import MemberSpec
 from paretofuse.pipeline.members import PlannedMember, plan_member
 from paretofuse.pipeline.teams import PlannedTeam
-from paretofuse.pipeline.weights import plan_weights
 from paretofuse.targets.base import Difference
 from paretofuse.values import Bundle, Evaluation, Fold, Front, Ints, Samples
 
@@ -121,6 +120,7 @@ class Planner:
         headline, model = _score(tested), plan_bundle(final)
         comparisons = self._comparisons(reference, [] if by_fold else tested)
         smaller = {} if by_fold else alternatives.smaller(resolved)
+        gaps = compared.gaps
         outputs = Outputs(
             samples=layout.samples,
             headline=headline,
@@ -130,7 +130,7 @@ class Planner:
             overlaps=[team.fold.ref for team in tested if team.rule.overlap is not None],
             weights=plan_weights(experiment, teams),
             absent=plan_absent(compared, experiment),
-            gaps=compared.gaps and self.graph.add(compared.gaps, "Count modalities", Phase.SCORE),
+            gaps=self.graph.add(gaps, "Count modalities", Phase.SCORE) if gaps else None,
             too_short=plan_too_short(layout, experiment),
             without=None if by_fold else alternatives.plan_without_each(tested),
             front=None if by_fold else alternatives.plan_along_the_front(tested, final),

@@ -7,9 +7,9 @@ import pandas as pd
 
 from paretofuse.report.charts import Row, row_chart
 from paretofuse.report.content import Section, as_percent, as_text, percent, tabulate
-from paretofuse.report.stability import in_a_word, rank_agreement, subset_stability
 from paretofuse.results.result import Result
 from paretofuse.results.searches import Search
+from paretofuse.values import Bools, Floats
 
 MOST_DRAWN = 15
 SCALE = "1 is full agreement and 0 is chance"
@@ -118,3 +118,24 @@ def _candidates(result: Result, search: Search) -> list[str]:
         own = own or [f"{unnamed} {number + 1}" for number in range(reducer.width)]
         names += [f"{modality}: {name}" for name in own] if len(inputs) > 1 else own
     return names
+
+
+def subset_stability(masks: Bools) -> float | None:
+    """The index of Nogueira, Sechidis and Brown for (folds, items), which allows unequal sizes.
+
+    It is undefined for one fold, and if every fold keeps everything.
+    """
+    if len(masks) < 2 or not 0 < (share := masks.mean()) < 1:
+        return None
+    return float(1 - masks.var(axis=0, ddof=1).mean() / (share * (1 - share)))
+
+
+def rank_agreement(weights: Floats) -> float | None:
+    """Of (folds, members), the mean Spearman correlation between two folds that rank them."""
+    correlations = pd.DataFrame(weights.T).corr("spearman").to_numpy()
+    pairs = correlations[np.triu_indices(len(weights), 1)]
+    return None if np.isnan(pairs).all() else float(np.nanmean(pairs))
+
+
+def in_a_word(stability: float) -> str:
+    return "high" if stability > 0.75 else "moderate" if stability >= 0.4 else "low"

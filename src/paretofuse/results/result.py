@@ -12,7 +12,7 @@ import pandas as pd
 
 from paretofuse.engine.graph import Key, Ref
 from paretofuse.errors import counted, some
-from paretofuse.evaluation.overlap import achieved_overlap
+from paretofuse.evaluation.folds import achieved_overlap
 from paretofuse.model.bundle import feature_counts
 from paretofuse.pipeline.plan import Plan
 from paretofuse.results.comparisons import Rival, rivals_of

@@ -10,8 +10,7 @@ from paretofuse.errors import ClipProblem, InputError, Problem, Problems
 from paretofuse.inputs.resolver import Resolver
 from paretofuse.model.inputs import Inputs
 from paretofuse.model.predictor import Model, load_model
-from paretofuse.pipeline.datasets import plan_dataset
-from paretofuse.pipeline.layout import Layout
+from paretofuse.pipeline.layout import Layout, plan_dataset
 from paretofuse.pipeline.plan import DatasetPlan, Plan, Planner
 from paretofuse.pipeline.sweep import Sweep
 from paretofuse.report.spreadsheet import check_replaceable

@@ -19,7 +19,7 @@ from paretofuse.runs.requests import ExtractRequest, TrainRequest
 from paretofuse.runs.run import Run
 from paretofuse.store.registry import Registry
 from paretofuse.versions import publishing
-from paretofuse.versions.promotion import promote_if_no_worse
+from paretofuse.versions.frozen import promote_if_no_worse
 from paretofuse.versions.publishing import Item, model_folder
 from paretofuse.versions.training import Training
 

@@ -1,4 +1,4 @@
-"""A frozen set: labelled samples that no model trains on, on which finished models are scored."""
+"""A frozen set: labelled samples that no model trains on, which score models and gate promotion."""
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,9 +11,8 @@ import pandas as pd
 from paretofuse.corpus import paths
 from paretofuse.corpus.segments import clip_digest, file_of, overlapping
 from paretofuse.corpus.spelling import name_parts, spelling, spelling_problems
-from paretofuse.errors import InputError, Problems, some
-from paretofuse.evaluation.probabilities import judge
-from paretofuse.evaluation.scores import summarise
+from paretofuse.errors import ConflictError, InputError, Problems, some
+from paretofuse.evaluation.scores import judge, summarise
 from paretofuse.experiment.loading import read_toml
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.inputs.bad_clips import BadClips
@@ -22,7 +21,9 @@ from paretofuse.model.extraction import read_tables
 from paretofuse.model.inputs import Inputs, InputSorter
 from paretofuse.model.predictor import MissingModalityWarning, Model
 from paretofuse.store import files
+from paretofuse.store.registry import PRODUCTION, Registry, Version
 from paretofuse.targets.catalog import TARGETS
+from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Dataset, Grouping, Modality
 from paretofuse.versions.training import Training
 
@@ -223,3 +224,34 @@ class FrozenSet:
                 f"{who} trains on {some(seen)}, which {self.url} holds too. "
                 "Keep a frozen set's speakers, files and rows out of training."
             )
+
+
+def promote_if_no_worse(
+    registry: Registry,
+    new: Version,
+    frozen: FrozenSet,
+    metric: str,
+    extract: Extract | None = None,
+) -> tuple[bool, str]:
+    """Whether it was promoted, and a sentence that says why."""
+    history = registry.history(new.name)
+    old = history.at(PRODUCTION)
+    if old == new:
+        return False, f"{new} is in production already."
+    if new.number in history.rolled_back:
+        return False, f"{new} is not promoted, for it has been rolled back before."
+    try:
+        scores = []
+        for version in filter(None, (new, old)):
+            model = Model.published(version)
+            training = Training.behind(model, registry.store)
+            scores.append(frozen.judge(model, training, extract).scores[metric])
+        rival = f"{scores[1]:.1%} for {old}" if old else "nothing in production"
+        name = METRICS[metric].label
+        why = f"its {name} on {len(frozen)} frozen samples is {scores[0]:.1%}, against {rival}."
+        if scores[0] < scores[-1]:
+            return False, f"{new} is not promoted: {why}"
+        registry.move(PRODUCTION, new, expected=old, why=why)
+    except (InputError, ConflictError) as error:
+        return False, f"{new} is not promoted. {error}"
+    return True, f"{new} is now in production: {why}"

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paretofuse.audit.giveaways import giveaway
 from paretofuse.audit.leaks import leaking_columns
 from paretofuse.audit.signatures import matching_pairs, signature
 from paretofuse.audit.sound import hear
+from paretofuse.audit.warnings import giveaway
 
 PATIENTS = np.repeat(np.arange(20), 5)
 GROUPS, LABELS = PATIENTS.astype(str).tolist(), (PATIENTS % 2).astype(str).tolist()

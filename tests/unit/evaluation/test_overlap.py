@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paretofuse.evaluation.folds import partition
-from paretofuse.evaluation.overlap import achieved_overlap, share_out, with_overlap
+from paretofuse.evaluation.folds import achieved_overlap, partition, share_out, with_overlap
 from paretofuse.evaluation.scores import pooled_by_unit
 from paretofuse.values import NO_LABEL, Profiles, Split
 

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
-from paretofuse.evaluation.probabilities import calibration_error, judge
-from paretofuse.evaluation.scores import summarise
+from paretofuse.evaluation.scores import calibration_error, judge, summarise
 
 
 def test_auc_precision_and_recall_are_scikit_learns(rng):

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from paretofuse.evaluation.probabilities import calibration_error
-from paretofuse.evaluation.scores import pooled_by_unit
+from paretofuse.evaluation.scores import calibration_error, pooled_by_unit
 from paretofuse.fusion.weighted import WeightedProduct
 from paretofuse.values import Profiles
 

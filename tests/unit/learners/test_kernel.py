@@ -6,7 +6,7 @@ from sklearn.datasets import make_circles
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
-from paretofuse.evaluation.probabilities import calibration_error
+from paretofuse.evaluation.scores import calibration_error
 from paretofuse.learners import kernel, ridge
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.learners.kernel import KernelMachine

@@ -11,8 +11,8 @@ from paretofuse.features.shards import assemble
 from paretofuse.pipeline.choice import choose
 from paretofuse.pipeline.folds import computed_fold
 from paretofuse.pipeline.scores import differences, evaluate
+from paretofuse.report.choices import rank_agreement, subset_stability
 from paretofuse.report.fronts import settled
-from paretofuse.report.stability import rank_agreement, subset_stability
 from paretofuse.report.verdicts import fusion_verdict
 from paretofuse.results import work
 from paretofuse.results.comparisons import Rival

@@ -5,8 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from paretofuse.evaluation.folds import partition
-from paretofuse.evaluation.probabilities import judge
-from paretofuse.evaluation.scores import paired_difference, pooled_by_unit, summarise
+from paretofuse.evaluation.scores import judge, paired_difference, pooled_by_unit, summarise
 from paretofuse.targets.base import Difference, HeldOut, OutputRows, Target, evenly_spaced
 from paretofuse.targets.metrics import HIT_RATES
 from paretofuse.values import (
