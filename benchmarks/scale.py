@@ -103,7 +103,9 @@ def rows(bench):
             if bench.wants(f"{(name := 'One search on {} × {}'.format(*shape))} {size}"):
                 experiment = write_experiment(folder, *shape, one_search=True)
                 yield measure(bench, name, size, simulated(folder, size, shape[0]), run, experiment)
-    in_driver = patch("paretofuse.engine.searches.SearchRunner._is_kept_whole", return_value=False)
+    in_driver = patch(
+        "paretofuse.engine.searches.SearchRunner._runs_on_a_worker", return_value=False
+    )
     sweeps = [  # with its cells for each worker
         ("A sweep", nullcontext(), 1, SIZES),
         ("Three times as long", nullcontext(), 3, [64]),

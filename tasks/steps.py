@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
-from paretofuse.engine.scheduler import Monitor, StepFuture
+from paretofuse.engine.executor import Monitor, StepFuture
 from paretofuse.engine.steps import Step
 from paretofuse.runs.run import Run
 

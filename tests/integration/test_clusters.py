@@ -175,7 +175,7 @@ def test_prefects_database_stays_off_a_network_disk(tmp_path, monkeypatch):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, launch, monkeypatch):
-    monkeypatch.setattr("paretofuse.engine.dask.pool.CONNECT_LIMIT", 0.5)
+    monkeypatch.setattr("paretofuse.engine.dask.executor.CONNECT_LIMIT", 0.5)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -1,16 +1,21 @@
-"""The part of a cache key that stands for a stage's code.
+"""The part of a cache key that stands for a stage's code, worked out without importing it.
 
-It covers the definitions that the stage's function can reach, and the versions of the numeric
-libraries that those use. A plug-in's modules count whole, since we cannot know how it finds names.
+It covers the top-level definitions that the stage's function can reach, and the versions of the
+numeric libraries that those use. A definition is reduced to what it computes: comments, layout,
+docstrings, type annotations and messages for the user are left out. A plug-in's modules count
+whole, since we cannot know how it finds names.
 """
 
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cache
-from importlib.util import find_spec
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from paretofuse.engine.definitions import ON_IMPORT, Definition, find_module
-from paretofuse.installed import library_version
+from paretofuse.installed import library_version, parse_source
 from paretofuse.store import digests
 
 # By import name, the distributions whose version can change a number.
@@ -26,6 +31,15 @@ NUMERIC_LIBRARIES = {
 }
 # These report problems, look up components and move bytes. None of them can change a result.
 NEUTRAL_MODULES = ("paretofuse.errors.", "paretofuse.components.", "paretofuse.store.")
+ON_IMPORT = "<on import>"  # the name of all top-level statements that define nothing
+_SENTENCE = re.compile(r"\S+ \S+ .*[.?]\s*(\{\}\s*)?", re.DOTALL)
+_ANNOTATIONS = ("annotation", "returns")
+_IGNORED_FIELDS = ("ctx", "kind", "type_comment")
+
+
+class Definition(NamedTuple):
+    digest: str
+    uses: frozenset[str]  # the dotted names that it mentions, such as "numpy.linalg.solve"
 
 
 class Code(NamedTuple):
@@ -89,3 +103,145 @@ def package_digest() -> str:
     roots = [Path(spec.origin).parent for spec in folders if spec and spec.origin]
     sources = {path.read_text(encoding="utf-8") for root in roots for path in root.rglob("*.py")}
     return digests.of_json(sorted(sources))
+
+
+class Module:
+    """One source file's definitions by name. A name that it imports is a definition too."""
+
+    def __init__(self, name: str, path: Path) -> None:
+        self.name = name
+        self._package = name if path.stem == "__init__" else name.rpartition(".")[0]
+        self._statements: dict[str, list[ast.stmt]] = defaultdict(list)
+        self._imports: dict[str, list[str]] = defaultdict(list)
+        self._definitions: dict[str, Definition] = {}
+        for statement in parse_source(path.read_text(encoding="utf-8")).body:
+            self._add(statement)
+        self.names = frozenset({*self._statements, *self._imports})
+
+    def definition(self, name: str, attributes: Sequence[str] = ()) -> Definition:
+        """If the name is an imported module, `attributes` says which part of it is used."""
+        if name not in self._definitions:
+            reader = _Reader(self)
+            form = [self._imports.get(name), reader.form(self._statements.get(name, []))]
+            self._definitions[name] = Definition(digests.of_json(form), frozenset(reader.uses))
+        digest, uses = self._definitions[name]
+        imported = {
+            target if target.startswith(f"{name}.") else ".".join([target, *attributes[:1]])
+            for target in self._imports.get(name, ())
+        }
+        return Definition(digest, uses | imported)
+
+    def imported_names(self, statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
+        """Yield each name that an import binds, with the dotted name that it stands for."""
+        prefix = ""
+        if isinstance(statement, ast.ImportFrom):
+            origin = "." * statement.level + (statement.module or "")
+            prefix = f"{resolve_name(origin, self._package)}."
+        for alias in statement.names:
+            yield alias.asname or alias.name.partition(".")[0], prefix + alias.name
+
+    def _add(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Import() | ast.ImportFrom():
+                for name, target in self.imported_names(statement):
+                    self._imports[name].append(target)
+            case ast.If(test=ast.Name(id="TYPE_CHECKING"), body=body):
+                for each in body:
+                    self._add(each)
+            case ast.Assign(value=value) | ast.AnnAssign(value=value) if _is_catalog(value):
+                pass  # a stage's key names the one component that it uses
+            case _ if not _is_docstring(statement):
+                for name in _defined_names(statement) or [ON_IMPORT]:
+                    self._statements[name].append(statement)
+
+
+@cache
+def find_module(name: str) -> Module | None:
+    """Return None for a name that is no Python source file, such as a function in one."""
+    package, *inner = name.split(".")
+    if (spec := find_spec(package)) is None:
+        return None
+    paths = [Path(spec.origin)] if spec.origin and not inner else []
+    for folder in spec.submodule_search_locations or ():
+        paths += [Path(folder, *inner).with_suffix(".py"), Path(folder, *inner, "__init__.py")]
+    for path in paths:
+        # The last test is for file systems that would take the class Frames for frames.py.
+        if path.suffix == ".py" and path.is_file() and path in path.parent.iterdir():
+            return Module(name, path)
+    return None
+
+
+class _Reader:
+    """Turns syntax trees into nested lists, which are the same in every version of Python."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self.uses: set[str] = set()
+        # In a plug-in a sentence may be data, such as a prompt for a text encoder.
+        self._skips_sentences = module.name.partition(".")[0] == "paretofuse"
+
+    def form(self, node: Any) -> Any:
+        match node:
+            case list():
+                return [self.form(item) for item in node if not _is_docstring(item)]
+            case ast.Raise(exc=ast.Call(func=error)):
+                return ["Raise", self.form(error)]
+            case ast.Constant() | ast.JoinedStr() if self._skips_sentences and _is_sentence(node):
+                return "message"
+            case ast.Name() | ast.Attribute() if dotted := _dotted(node):
+                self._note(dotted)
+                return dotted
+            case ast.Import() | ast.ImportFrom():
+                bound = list(self._module.imported_names(node))
+                self.uses.update(target for _, target in bound)
+                return bound
+            case ast.AST():
+                return [type(node).__name__, *self._fields(node)]
+        return repr(node)
+
+    def _fields(self, node: ast.AST) -> Iterator[tuple[str, Any]]:
+        for field, value in ast.iter_fields(node):
+            if field in _ANNOTATIONS:
+                self._note_types(value)
+            elif field not in _IGNORED_FIELDS and value is not None and value != []:
+                yield field, self.form(value)
+
+    def _note_types(self, annotation: ast.expr | None) -> None:
+        """A function can call any method of the classes that it is given, so they count as used."""
+        for word in re.findall(r"[^\W\d][\w.]*", ast.unparse(annotation)) if annotation else ():
+            self._note(word)
+
+    def _note(self, dotted: str) -> None:
+        if dotted.partition(".")[0] in self._module.names:
+            self.uses.add(f"{self._module.name}.{dotted}")
+
+
+def _defined_names(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
+            return [name]
+        case ast.AnnAssign(target=ast.Name(id=name)) | ast.Assign(targets=[ast.Name(id=name)]):
+            return [name]
+        case ast.Assign(targets=[ast.Tuple(elts=items)]):
+            return [item.id for item in items if isinstance(item, ast.Name)]
+    return []
+
+
+def _dotted(node: ast.expr) -> str | None:
+    if isinstance(node, ast.Attribute):
+        return (owner := _dotted(node.value)) and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def _is_catalog(value: ast.expr | None) -> bool:
+    return isinstance(value, ast.Call) and _dotted(value.func) == "Catalog"
+
+
+def _is_docstring(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _is_sentence(node: ast.Constant | ast.JoinedStr) -> bool:
+    parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+    text = "".join(str(part.value) if isinstance(part, ast.Constant) else "{}" for part in parts)
+    return bool(_SENTENCE.fullmatch(text))

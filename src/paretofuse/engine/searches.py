@@ -1,4 +1,4 @@
-"""Where a search's loop runs: in the driver, or in stretches on a worker.
+"""Where a search's loop runs: in the driver, or in turns of a few seconds on a worker.
 
 The driver can spread one generation over many workers, but pays for every batch that it sends.
 A worker that runs the loop itself costs the driver next to nothing, so once there are searches
@@ -21,8 +21,8 @@ from paretofuse.search.problem import in_one_call, in_parts
 from paretofuse.store.checkpoints import Checkpoint
 from paretofuse.values import Floats, Front
 
-STRETCH_SECONDS = 5.0
-STRETCH_PER_REPLAY = 30  # so that finding its place again stays a small part of a stretch
+TURN_SECONDS = 5.0
+TURN_PER_REPLAY = 30  # so that finding its place again stays a small part of a turn
 DRIVER_SECONDS = 0.02  # what it costs the driver to breed and send one generation
 SHORTEST_TASK_SECONDS = 0.015
 
@@ -31,7 +31,7 @@ Scorer = Callable[[list[Any], Note], None]
 
 
 @dataclass
-class Tally:
+class SearchState:
     """How far a search has come."""
 
     generations: int = 0
@@ -51,7 +51,7 @@ class SearchRunner:
         self._context, self._pool, self._progress = context, pool, progress
         self._under_way: set[Key] = set()  # each search's thread adds and removes its own
 
-    def run(self, stage: Stage) -> Tally:
+    def run(self, stage: Stage) -> SearchState:
         """Search to the end, and store the front."""
         self._under_way.add(stage.key)
         try:
@@ -59,11 +59,11 @@ class SearchRunner:
         finally:
             self._under_way.remove(stage.key)
 
-    def _run(self, stage: Stage) -> Tally:
+    def _run(self, stage: Stage) -> SearchState:
         assert stage.fitness
         score = partial(worker.score_candidates, self._context.store, stage.fitness)
         send = partial(self._pool.map, stage.step, priority=1, uses_torch=stage.uses_torch)
-        tally, shown = Tally(), 0
+        state, shown = SearchState(), 0
 
         def show(generations: int) -> None:
             nonlocal shown
@@ -72,8 +72,8 @@ class SearchRunner:
             shown += new
 
         def spread(batches: list[Any], note: Note) -> None:
-            show(tally.generations)
-            if self._is_kept_whole(stage):
+            show(state.generations)
+            if self._runs_on_a_worker(stage):
                 raise _PausedError
             n_workers = self._pool.size() // len(self._under_way)
             n_parts = int(min(n_workers, _generation_seconds(stage) / SHORTEST_TASK_SECONDS))
@@ -85,19 +85,21 @@ class SearchRunner:
 
         def send_parts(parts: list[Any]) -> list[Floats]:
             found = send([partial(Timed.of, score, part) for part in parts])
-            tally.seconds += sum(each.seconds for each in found)
+            state.seconds += sum(each.seconds for each in found)
             return [each.value for each in found]
 
-        while not tally.front:
-            if self._is_kept_whole(stage):
-                bounds = STRETCH_SECONDS, self._pool.time_limit / 4
-                (tally,) = send([partial(_stretch, self._context, stage, tally, *bounds)])
+        while not state.front:
+            if self._runs_on_a_worker(stage):
+                bounds = TURN_SECONDS, self._pool.time_limit / 4
+                (state,) = send(
+                    [partial(_search_for_a_while, self._context, stage, state, *bounds)]
+                )
             else:
-                _advance(self._context, stage, tally, spread)
-            show(tally.generations)
-        return tally
+                _advance(self._context, stage, state, spread)
+            show(state.generations)
+        return state
 
-    def _is_kept_whole(self, stage: Stage) -> bool:
+    def _runs_on_a_worker(self, stage: Stage) -> bool:
         """True if each worker can have a search, the driver could not keep up, or a GPU is used."""
         enough = min(self._pool.size(), _generation_seconds(stage) / DRIVER_SECONDS)
         return len(self._under_way) >= enough or (stage.uses_torch and self._pool.computes_on_gpu)
@@ -107,10 +109,10 @@ def _generation_seconds(stage: Stage) -> float:
     return stage.seconds / stage.call.settings["generations"]
 
 
-def _stretch(
-    context: worker.Context, stage: Stage, tally: Tally, usual: float, longest: float
-) -> Tally:
-    """What a worker does with a search: at least one batch, and then more for some seconds."""
+def _search_for_a_while(
+    context: worker.Context, stage: Stage, state: SearchState, usual: float, longest: float
+) -> SearchState:
+    """Take one turn at a search, on a worker: at least one batch, then more until time is up."""
     assert stage.fitness
     score = partial(worker.score_candidates, context.store, stage.fitness)
     on_gpu = stage.uses_torch and worker.computes_on_gpu()
@@ -120,7 +122,7 @@ def _stretch(
         nonlocal deadline
         if not deadline:
             now = time.monotonic()
-            deadline = now + min(longest, max(usual, STRETCH_PER_REPLAY * (now - start)))
+            deadline = now + min(longest, max(usual, TURN_PER_REPLAY * (now - start)))
         elif time.monotonic() > deadline:
             raise _PausedError
         return score(batch)
@@ -134,14 +136,14 @@ def _stretch(
             for place, batch in enumerate(batches):
                 note(place, Timed.of(in_time, batch))
 
-    _advance(context, stage, tally, here)
-    return tally
+    _advance(context, stage, state, here)
+    return state
 
 
-def _advance(context: worker.Context, stage: Stage, tally: Tally, scorer: Scorer) -> None:
+def _advance(context: worker.Context, stage: Stage, state: SearchState, scorer: Scorer) -> None:
     """Replay the checkpoint, then search on until the scorer pauses or the front is stored."""
-    log = Checkpoint(context.store, stage.key, tally.unsaved)
-    tally.generations = 0
+    log = Checkpoint(context.store, stage.key, state.unsaved)
+    state.generations = 0
 
     def one_generation(batches: list[Any]) -> list[Floats]:
         scores: list[Any] = [log.recall(batch) for batch in batches]
@@ -149,19 +151,19 @@ def _advance(context: worker.Context, stage: Stage, tally: Tally, scorer: Scorer
 
         def note(number: int, found: Timed) -> None:
             scores[new[number]] = found.value
-            tally.seconds += found.seconds
+            state.seconds += found.seconds
             log.note(batches[new[number]], found.value)
 
         if new:
             scorer([batches[place] for place in new], note)
             log.save_if_cheap()
-        tally.generations += 1
+        state.generations += 1
         return scores
 
     try:
-        tally.front = worker.evaluate(context.store, stage.call, fan_out=one_generation)
+        state.front = worker.evaluate(context.store, stage.call, fan_out=one_generation)
     except _PausedError:
         log.save()
     else:
-        worker.save(context, stage, Timed(tally.front, tally.seconds))
+        worker.save(context, stage, Timed(state.front, state.seconds))
         log.discard()

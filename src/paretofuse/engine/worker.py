@@ -41,12 +41,14 @@ class Context:
 
 
 class Failure(NamedTuple):
+    """Why a stage could not be computed."""
+
     problems: tuple[Problem, ...]  # for the user
     details: str  # for the Prefect log
 
     @classmethod
     def of(cls, stage: Stage, error: Exception) -> "Failure":
-        """A stage does not know its own name, so its complaints get it here."""
+        """Describe an error, with the name of the stage that raised it."""
         if isinstance(error, InputError) and (stage.extraction or not stage.needs):
             return cls(error.args, str(error))  # they name their files
         if isinstance(error, ParetofuseError):
@@ -57,7 +59,7 @@ class Failure(NamedTuple):
 
 @contextmanager
 def noting_failure(stage: Stage, failures: dict[Key, Failure]) -> Iterator[None]:
-    """A fault of the store or the cluster is not the stage's, and goes on up."""
+    """Record a stage's error in `failures`. A fault of the store or the cluster is raised."""
     try:
         yield
     except (DamagedArtifactError, ServiceError, StorageError):
@@ -67,6 +69,8 @@ def noting_failure(stage: Stage, failures: dict[Key, Failure]) -> Iterator[None]
 
 
 class Timed(NamedTuple):
+    """A function's result, and the time that it took."""
+
     value: Any
     seconds: float
 
@@ -77,10 +81,12 @@ class Timed(NamedTuple):
 
 
 def compute(context: Context, stage: Stage) -> None:
+    """Compute one stage and store its value."""
     save(context, stage, Timed.of(evaluate, context.store, stage.call))
 
 
 def evaluate(store: Store, call: Call[Any], /, **supplied: Any) -> Any:
+    """Make a call, with its inputs loaded from the store."""
     require_same_code(call)
     return call.evaluate(lambda key: _load(store, key)[0], **supplied)
 
@@ -91,6 +97,7 @@ def save(context: Context, stage: Stage, result: Timed) -> None:
 
 
 def compute_all(context: Context, stages: list[Stage]) -> dict[Key, Failure]:
+    """Compute a batch of stages, and return the failures."""
     failures: dict[Key, Failure] = {}
     for stage in stages:
         with noting_failure(stage, failures):
@@ -99,6 +106,7 @@ def compute_all(context: Context, stages: list[Stage]) -> dict[Key, Failure]:
 
 
 def score_candidates(store: Store, fitness: Call[Any], candidates: Any) -> Any:
+    """Score a batch of a search's candidates. The fitness function is built once a worker."""
     return _fitness_function(store, fitness)(candidates)
 
 
@@ -149,7 +157,7 @@ def extract_clips(context: Context, stage: Stage, urls: dict[str, str]) -> list[
 
 @cached(LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry[1]), lock=Lock())
 def _load(store: Store, key: Key) -> tuple[Any, int]:
-    """A value, and roughly the memory that it takes."""
+    """Return a value, and roughly the memory that it takes."""
     encoded = store.read(key)
     return codec.decode(encoded), 4096 + sum(map(len, encoded.values()))
 

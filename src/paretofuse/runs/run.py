@@ -8,9 +8,8 @@ from paretofuse.audit.auditor import Auditor
 from paretofuse.audit.cache import EachBatch, on_this_machine
 from paretofuse.engine.dask.connection import ClusterChoice
 from paretofuse.engine.dask.executor import DaskExecutor
-from paretofuse.engine.executor import Executor
+from paretofuse.engine.executor import Execution, Executor
 from paretofuse.engine.graph import Graph, Key, Phase
-from paretofuse.engine.scheduler import Execution
 from paretofuse.errors import InputError
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.resolver import Resolver

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from paretofuse.engine.executor import Execution
 from paretofuse.engine.graph import Key
-from paretofuse.engine.scheduler import Execution
 from paretofuse.pipeline.sweep import Cell, Contest, Sweep
 from paretofuse.results.sweep import Standing, SweepResult
 from paretofuse.runs.requests import TrainRequest

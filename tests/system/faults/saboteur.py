@@ -103,7 +103,7 @@ def dask_setup(dask_worker):
     worker.computes_on_gpu = lambda: orders.stands("GPU")
     worker.compute = lambda c, stage: orders.obey(stage.step, stage.key, lambda: compute(c, stage))
     # These generations are far shorter than any real one.
-    checkpoints.WORK_PER_SAVE = searches.STRETCH_PER_REPLAY = 0
+    checkpoints.WORK_PER_SAVE = searches.TURN_PER_REPLAY = 0
     shards.extract_file = lambda e, url, *rest: orders.obey(
         Path(url).name, url, lambda: extract(e, url, *rest)
     )

@@ -59,7 +59,7 @@ def test_workers_killed_on_cue_and_at_random_change_nothing(
     attempt, cluster, second_worker, orders, oracle, bucket, monkeypatch
 ):
     # This cluster forgives a task one death, so the two must not hit the same stretch.
-    monkeypatch.setattr("paretofuse.engine.searches.STRETCH_SECONDS", 0)
+    monkeypatch.setattr("paretofuse.engine.searches.TURN_SECONDS", 0)
     orders.give("fitness", "crash", after=5, times=1)
     rng = random.Random(0)
     with ThreadPoolExecutor(1) as thread:
@@ -152,9 +152,9 @@ def test_a_search_gives_the_same_in_the_driver_on_a_worker_and_moving_between_th
 ):
     answers = cycle(whole)
     monkeypatch.setattr(
-        "paretofuse.engine.searches.SearchRunner._is_kept_whole", lambda *_: next(answers)
+        "paretofuse.engine.searches.SearchRunner._runs_on_a_worker", lambda *_: next(answers)
     )
-    monkeypatch.setattr("paretofuse.engine.searches.STRETCH_SECONDS", 0)
+    monkeypatch.setattr("paretofuse.engine.searches.TURN_SECONDS", 0)
     assert attempt(tmp_path / "store") == oracle[0]
     assert repeats(orders) == Counter(oracle[1])
     assert not list((tmp_path / "store").glob("checkpoints/*/*"))
@@ -173,6 +173,6 @@ def test_batches_that_are_cut_up_for_many_workers_give_the_same(
 ):
     monkeypatch.setattr("paretofuse.engine.searches.SHORTEST_TASK_SECONDS", 1e-9)
     monkeypatch.setattr("paretofuse.engine.searches.DRIVER_SECONDS", 1e-9)
-    monkeypatch.setattr("paretofuse.engine.dask.pool.DaskPool.size", lambda _: 18)
+    monkeypatch.setattr("paretofuse.engine.dask.executor.DaskPool.size", lambda _: 18)
     assert attempt(tmp_path / "store") == oracle[0]
     assert len(orders.log("fitness")) > 2 * SEARCHES * GENERATIONS * BATCHES_A_GENERATION

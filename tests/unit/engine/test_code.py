@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import paretofuse
-from paretofuse.engine import code, definitions, worker
+from paretofuse.engine import code, worker
 from paretofuse.engine.graph import keys_in
 from paretofuse.testing.inline import run_inline
 from tests.support import clip_experiment, write
@@ -61,7 +61,7 @@ def changed_by(source, monkeypatch):
     """The stages whose code an edit changes, in a copy of the source."""
 
     def digests():
-        for cached in definitions.find_module, code.identify, code._look_up:
+        for cached in code.find_module, code.identify, code._look_up:
             cached.cache_clear()
         return {
             name: code.identify(tuple(f"paretofuse.{address}" for address in addresses)).digest
