@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -56,31 +57,34 @@ def source(tmp_path_factory):
     return shutil.copytree(Path(paretofuse.__file__).parent, folder, ignore=ignore)
 
 
-@pytest.fixture
-def changed_by(source, monkeypatch):
+@pytest.fixture(scope="module")
+def changed_by(source):
     """The stages whose code an edit changes, in a copy of the source."""
 
-    def digests():
+    def forget():
         for cached in code.find_module, code.identify, code._look_up:
             cached.cache_clear()
+
+    def digests():
+        forget()
         return {
             name: code.identify(tuple(f"paretofuse.{address}" for address in addresses)).digest
             for name, addresses in STAGES.items()
         }
 
     def changed_by(file, old, new):
-        before, text = digests(), (source / file).read_text()
+        text = (source / file).read_text()
         assert old in text
         (source / file).write_text(text.replace(old, new, 1))
         try:
-            return {name for name, digest in digests().items() if digest != before[name]}
+            with patch.object(paretofuse.__spec__, "submodule_search_locations", [str(source)]):
+                return {name for name, digest in digests().items() if digest != before[name]}
         finally:
             (source / file).write_text(text)
+            forget()
 
-    with monkeypatch.context() as patch:
-        patch.setattr(paretofuse.__spec__, "submodule_search_locations", [str(source)])
-        yield changed_by
-    digests()
+    before = digests()
+    return changed_by
 
 
 @pytest.mark.parametrize("edit", HARMLESS)

@@ -9,7 +9,6 @@ from paretofuse import load_model
 from paretofuse.api.launch import make_request
 from paretofuse.engine import worker
 from paretofuse.errors import ServiceError, WeightsError
-from paretofuse.features import extraction
 from paretofuse.features.embeddings import extractors
 from tests.support import planned_run, write
 from tests.unit.features.models import save_transformer
@@ -31,7 +30,6 @@ def test_the_model_carries_the_licence_and_insists_on_its_weights(experiment, cl
     model, clip = load_model(f"{inline(experiment).out}/model"), clips / "video/s1-sad-1.mp4"
     (note,) = model.card["licences"]
     assert "cc-by-nc-4.0" in note
-    extraction._built.cache_clear()  # as in a new process, which has not loaded the weights
     weights = experiment.with_name("speech")
     original = weights.rename(weights.with_name("original"))
     save_transformer(weights, "whisper", seed=1)

@@ -1,14 +1,7 @@
 """Keys follow content: change one thing, and only what depends on it gets a new key."""
 
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
-import paretofuse
 from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError
 from tests.support import (
@@ -24,17 +17,6 @@ from tests.support import (
 EXTRACTION = {"Extract audio", "Extract frames", "Extract markers"}
 RESULTS = {"Compare scores", "Score", "Score without each modality", "Bundle the model"}
 RESULTS |= {"Rank the columns"}
-PRINT_KEYS = """
-import sys
-from paretofuse.api.launch import make_request
-from paretofuse.runs.plans import plan_training
-from paretofuse.runs.run import Run
-plan = Run(make_request(sys.argv[1], store=sys.argv[2]), plan_training).plan
-for key, stage in plan.graph.stages.items():
-    print(key, stage.step)
-heavy = {"torch", "sklearn", "pymoo", "opensmile", "prefect", "distributed", "matplotlib"}
-assert not heavy & sys.modules.keys(), heavy & sys.modules.keys()
-"""
 
 
 @pytest.fixture
@@ -109,23 +91,6 @@ def test_a_files_content_changes_its_own_modality(experiment):
 def test_a_fixed_rule_needs_no_inner_refits(experiment):
     steps = steps_by_key(experiment, "fusion.rule=average").values()
     assert not [step for step in steps if step.startswith("Cross-fit")]
-
-
-def test_editing_a_helper_changes_the_stages_that_import_it(experiment, tmp_path):
-    copy = shutil.copytree(Path(paretofuse.__file__).parent, tmp_path / "copy/paretofuse")
-
-    def keys(hash_seed):
-        environment = os.environ | {"PYTHONPATH": str(copy.parent), "PYTHONHASHSEED": hash_seed}
-        script = [sys.executable, "-c", PRINT_KEYS, experiment, tmp_path / "store"]
-        lines = subprocess.check_output(script, env=environment, text=True).splitlines()
-        return dict(line.split(" ", 1) for line in lines)
-
-    before = keys("1")
-    with (copy / "learners/trainer.py").open("a") as source:
-        source.write("torch.set_flush_denormal(True)\n")
-    steps = changed(before, keys("2"))
-    assert {"Select features for ensemble", "Train ensemble"} <= steps
-    assert not steps & (EXTRACTION | {"Reduce audio", "Train frames-cnn", "Train audio"})
 
 
 def test_a_numeric_librarys_version_changes_the_stages_that_use_it(experiment, monkeypatch):

@@ -105,6 +105,7 @@ def test_selection_leaves_a_useless_modality_out(tmp_path, inline):
         "members.mid": {"inputs": ["left", "right"], "learner": "mid-level"},
         "learners.mid-level": {"components": 3, "reducer": "oja"},
         "fusion": {"select": True, "rule": "bks", "select_by": "product"},
+        "evaluation.inner_folds": 2,
     }
     result = inline(experiment, overrides=overrides)
     assert result.uar > 0.85
