@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from threading import Event
 from typing import Any
 from urllib.request import getproxies_environment
 
@@ -31,7 +30,6 @@ class Server:
     api: str = field(repr=False)
     local: LocalServer | None = None  # None for the user's own, which has its own credentials
     is_ours: bool = False  # started for this command, and ended with it
-    _lost: Event = field(default_factory=Event)
 
     @property
     def address(self) -> str:
@@ -49,7 +47,7 @@ class Server:
             chosen[settings.PREFECT_API_AUTH_STRING] = self.local.password
         if self.is_ours:  # it will not come back, and Prefect would wait a minute at every call
             chosen[settings.PREFECT_CLIENT_MAX_RETRIES] = 1
-        with settings.temporary_settings(chosen), self._sending_events_until_lost():
+        with settings.temporary_settings(chosen), _quick_reconnection():
             try:
                 with get_client(sync_client=True) as client:
                     client.read_flows(limit=1)
@@ -70,25 +68,6 @@ class Server:
                     "Finished work is kept: run again to go on."
                 ) from None
 
-    @contextmanager
-    def _sending_events_until_lost(self) -> Iterator[None]:
-        """Drop the events that wait for a lost server. At exit Prefect tries each for seconds."""
-        from prefect.events.clients import PrefectEventsClient
-        from prefect.events.worker import EventsWorker, emit_events_to_cloud
-
-        lost = self._lost
-
-        class Client(PrefectEventsClient):
-            async def emit(self, event: Any) -> None:
-                if not lost.is_set():
-                    await super().emit(event)
-
-        EventsWorker.set_client_override(None if emit_events_to_cloud() else Client)
-        try:
-            yield
-        finally:
-            EventsWorker.set_client_override(None)
-
     def _has_gone(self, error: BaseException | None) -> bool:
         """A local server that is started again on its port has another password."""
         if self.local and isinstance(error, httpx.HTTPStatusError):
@@ -101,7 +80,6 @@ class Server:
         from prefect.logging.handlers import APILogWorker
 
         if self._has_gone(sys.exception()):
-            self._lost.set()
             return
         # In a thread, because under a notebook's event loop they would return without waiting.
         with ThreadPoolExecutor(1) as thread:
@@ -144,6 +122,24 @@ def server_for_run(ui_port: int | None = None) -> Iterator[Server]:
             own = local_server(0, with_ui=False) if ui_port is None else user_interface(ui_port)
             with own as local:
                 yield Server(local.api, local, is_ours=True)
+
+
+@contextmanager
+def _quick_reconnection() -> Iterator[None]:
+    """Keep Prefect from trying each waiting event for seconds at exit, once its server has gone.
+
+    Its first three attempts have no pause between them. An event that fails them all is kept, and
+    sent with the next one if the server is back.
+    """
+    from prefect.events.clients import PrefectEventsClient
+    from prefect.events.worker import EventsWorker, emit_events_to_cloud
+
+    if not emit_events_to_cloud():
+        EventsWorker.set_client_override(PrefectEventsClient, reconnection_attempts=3)
+    try:
+        yield
+    finally:
+        EventsWorker.set_client_override(None)
 
 
 @contextmanager
