@@ -30,9 +30,7 @@ def one_search(splits, margin, seed):
 
     def fan_out(batches):
         found = [*map(fitness, batches)]
-        fits.extend(
-            np.where(each[:, 0] == feature_selection.GIVEN_UP, 1, 3).sum() for each in found
-        )
+        fits.extend(np.where(each[:, 0] == feature_selection.PRUNED, 1, 3).sum() for each in found)
         return found
 
     settings = Nsga2Settings(algorithm="nsga2", population=POPULATION, generations=GENERATIONS)

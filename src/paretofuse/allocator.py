@@ -1,14 +1,17 @@
-"""Letting a worker reuse the memory that it frees."""
+"""Tuning of the C allocator, so that a worker reuses the memory that it frees."""
 
 import ctypes
 import platform
 
-TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3  # glibc's numbers for them
+TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3  # the numbers of these `mallopt` parameters
 
 
 def keep_freed_memory() -> None:
-    """Dask has glibc hand back every block over 64 kB, and faulting the pages in again takes a
-    CNN more time than its arithmetic does."""
+    """Make glibc keep freed memory for reuse.
+
+    Dask has glibc return every block over 64 kB to the system, and faulting those pages in again
+    costs a CNN more time than its arithmetic does.
+    """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(MMAP_THRESHOLD, 32 << 20)

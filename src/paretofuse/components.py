@@ -48,7 +48,10 @@ class Settings(BaseModel):
 
 
 def invalid(messages: Mapping[tuple[int | str, ...], str]) -> ValidationError:
-    """An error to raise in a validator; pydantic puts the enclosing keys before each location."""
+    """Return an error for a validator to raise, given a message for each key's location.
+
+    Pydantic puts the enclosing keys before each location.
+    """
     details = [
         InitErrorDetails(
             type=PydanticCustomError("explained", "{text}", {"text": text}), loc=where, input=None
@@ -59,13 +62,42 @@ def invalid(messages: Mapping[tuple[int | str, ...], str]) -> ValidationError:
 
 
 class Component(Settings):
-    """The settings of an extractor, learner, search algorithm or fusion rule."""
+    """The settings of an extractor, learner, search algorithm or fusion rule.
 
-    implementation: ClassVar[str]  # "package.module:Name", called with `arguments()`
-    libraries: ClassVar[tuple[str, ...]] = ()  # other distributions that decide its results
-    shared_keys: ClassVar[frozenset[str]] = frozenset()  # its kind's keys, which the plan reads
+    A subclass declares its keys as pydantic fields, and sets the class variables below.
+
+    Attributes
+    ----------
+    implementation : str
+        The address "package.module:Name" of what `build` calls.
+    libraries : tuple of str
+        The other distributions that affect its results. Their versions enter the cache keys.
+    shared_keys : frozenset of str
+        The keys that all components of this kind have. The plan reads them, and the
+        implementation is not given them.
+
+    Examples
+    --------
+    >>> class Ratio(Component):
+    ...     implementation = "fractions:Fraction"
+    ...     numerator: int = 1
+    ...     denominator: int = 2
+    >>> Ratio(denominator=3).build()
+    Fraction(1, 3)
+    """
+
+    implementation: ClassVar[str]
+    libraries: ClassVar[tuple[str, ...]] = ()
+    shared_keys: ClassVar[frozenset[str]] = frozenset()
 
     def arguments(self) -> dict[str, Any]:
+        """Return the keyword arguments of the implementation.
+
+        Returns
+        -------
+        dict
+            Every field that is not in `shared_keys`, as a JSON value.
+        """
         return self.model_dump(mode="json", exclude=set(self.shared_keys))
 
     @classmethod
@@ -75,6 +107,13 @@ class Component(Settings):
         return sorted(name for name in cls.__class_vars__ if getattr(cls, name, None) is True)
 
     def build(self) -> Any:
+        """Import the implementation and call it with `arguments()`.
+
+        Returns
+        -------
+        object
+            The extractor, learner, algorithm or rule that these settings describe.
+        """
         return resolve_name(self.implementation)(**self.arguments())
 
 
@@ -82,9 +121,14 @@ C = TypeVar("C", bound=Component)
 
 
 class Catalog(Generic[C]):
-    """One kind of component by name: ours, and those in the entry points `paretofuse.KIND`.
+    """The components of one kind by name, both built in and from plug-ins.
 
-    One of ours is its settings class or, like an entry point, that class's "module:Name" address.
+    Parameters
+    ----------
+    kind : plug-ins register under the entry point group `paretofuse.KIND`.
+    key : the key by which a table of the experiment file names its component.
+    built_in : each component's settings class, or that class's "module:Name" address.
+    borrowed : names from another library, which are accepted but too many to list.
     """
 
     def __init__(
@@ -94,12 +138,11 @@ class Catalog(Generic[C]):
         built_in: Mapping[str, type[C] | str],
         borrowed: dict[str, type[C]] | None = None,
     ) -> None:
-        self._borrowed = borrowed or {}  # another library's names, too many to list as ours
-        self.key = key  # the key of a table that names its component
-        self._group = f"paretofuse.{kind}"
-        self._known = dict(built_in)
+        self.key, self._group = key, f"paretofuse.{kind}"
+        self._known, self._borrowed = dict(built_in), borrowed or {}
 
     def names(self) -> list[str]:
+        """Return the names of the built-in and the installed components."""
         return sorted({*self._known, *entry_points(group=self._group).names})
 
     def __getitem__(self, name: str) -> type[C]:
@@ -111,10 +154,11 @@ class Catalog(Generic[C]):
         if name not in self._known:
             near = suggest(name, [*self.names(), *self._borrowed])
             raise InputError(f"no {self.key} is called {name!r}. {near}")
-        found = self._known[name]
-        return resolve_name(found) if isinstance(found, str) else found
+        schema = self._known[name]
+        return resolve_name(schema) if isinstance(schema, str) else schema
 
     def build(self, name: str, arguments: Mapping[str, Any]) -> Any:
+        """Return the implementation of the named component, built with these arguments."""
         return resolve_name(self[name].implementation)(**arguments)
 
     def parse(self, table: Any) -> Any:

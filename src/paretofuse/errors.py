@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-MOST_PROBLEMS_SHOWN = 100
+MAX_PROBLEMS_SHOWN = 100
 
 # A user name or password in a URL. A secret may hold any character, even / and @, so it reaches to
 # the last @. A path object makes s3:// into s3:/. The colon of a port or an ARN starts no secret.
@@ -17,7 +17,10 @@ _CREDENTIALS = re.compile(
 
 
 class ParetofuseError(Exception):
-    """The base of every error whose message names a cause and a way out."""
+    """The base class of the errors that a user can act on.
+
+    The message names the cause and what to do about it. Credentials in a URL are masked.
+    """
 
     def __init__(self, *args: object) -> None:
         # Messages quote what the user wrote, and Prefect keeps them in its logs.
@@ -41,7 +44,17 @@ Problem = str | ClipProblem
 class InputError(ParetofuseError):
     """One or more problems with the experiment file, the corpus or a model.
 
-    Each argument is a `Problem`.
+    Parameters
+    ----------
+    *problems : str or ClipProblem
+        Each problem, with what to do about it.
+
+    Examples
+    --------
+    >>> print(InputError("a.wav is missing.", "b.wav is empty."))
+    2 problems:
+    - a.wav is missing.
+    - b.wav is empty.
     """
 
     @property
@@ -52,32 +65,33 @@ class InputError(ParetofuseError):
     @property
     def bad_clips(self) -> dict[str, str]:
         """The problems that lie in single clips, by URL."""
-        return {each.url: str(each) for each in self.args if isinstance(each, ClipProblem)}
+        return {
+            problem.url: str(problem) for problem in self.args if isinstance(problem, ClipProblem)
+        }
 
     def __str__(self) -> str:
-        problems = self.problems
-        if len(problems) == 1:
+        if len(problems := self.problems) == 1:
             return problems[0]
-        lines = [f"{len(problems)} problems:", *(f"- {p}" for p in problems[:MOST_PROBLEMS_SHOWN])]
-        if len(problems) > MOST_PROBLEMS_SHOWN:
-            lines.append(f"- and {len(problems) - MOST_PROBLEMS_SHOWN} more")
+        lines = [f"{len(problems)} problems:", *(f"- {p}" for p in problems[:MAX_PROBLEMS_SHOWN])]
+        if len(problems) > MAX_PROBLEMS_SHOWN:
+            lines.append(f"- and {len(problems) - MAX_PROBLEMS_SHOWN} more")
         return "\n".join(lines)
 
 
 class ContentError(ParetofuseError):
-    """What is wrong inside a file. The caller, who knows the file's name, adds it."""
+    """A file's content cannot be used. The caller, who knows the file's name, adds it."""
 
 
 class NoTrackError(ContentError):
-    """A media file is sound, but has no track of this kind: the modality is absent."""
+    """A valid media file has no track of the kind wanted, so the modality is absent."""
 
 
 class WeightsError(ParetofuseError):
-    """A pretrained model cannot be had or used here. No clip is to blame."""
+    """A pretrained model cannot be fetched or used here, through no fault of any clip."""
 
 
 class StageError(ParetofuseError):
-    """Some stages could not be computed, while the store and the cluster are sound."""
+    """Some stages failed, although the store and the cluster work."""
 
 
 class StorageError(ParetofuseError):
@@ -85,7 +99,7 @@ class StorageError(ParetofuseError):
 
 
 class CannotPublishError(StorageError):
-    """A store cannot let just one of two writers win. Its URL is the argument."""
+    """A store has no conditional writes, which versions need. Its URL is the argument."""
 
     def __str__(self) -> str:
         return (
@@ -95,7 +109,7 @@ class CannotPublishError(StorageError):
 
 
 class ConflictError(ParetofuseError):
-    """Somebody else moved an alias between our look at it and our own move."""
+    """Another writer changed a name between our reading it and our changing it."""
 
 
 class DamagedArtifactError(ParetofuseError):
@@ -110,16 +124,18 @@ class ServiceError(ParetofuseError):
 
 
 class Problems(list[Problem]):
-    """Gathers problems, so that the user hears of them all at once."""
+    """A list that collects problems, so that they can all be reported at once."""
 
     @contextmanager
     def gathered(self) -> Iterator[None]:
+        """Catch an `InputError` in the block, and add its problems to the list."""
         try:
             yield
         except InputError as error:
             self.extend(error.args)
 
     def raise_any(self) -> None:
+        """Raise an `InputError` with all the problems, if there are any."""
         if self:
             raise InputError(*self)
 
@@ -147,7 +163,11 @@ def _without_credentials(value: object) -> object:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or else all of them."""
+    """Return a sentence that offers the nearest choice, or else all of them.
+
+    >>> suggest("nsga", ["nsga2", "spea"])
+    "Did you mean 'nsga2'?"
+    """
     by_lower_case = {choice.lower(): choice for choice in choices}
     if near := get_close_matches(word.lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[near[0]]!r}?"

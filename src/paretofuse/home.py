@@ -18,12 +18,16 @@ NETWORK_FILE_SYSTEMS = (
 
 
 def home() -> Path:
+    """Return the folder for local state: PARETOFUSE_HOME, or else the user's data folder."""
     chosen = os.environ.get("PARETOFUSE_HOME")
     return Path(chosen).expanduser().absolute() if chosen else user_data_path("paretofuse")
 
 
 def default_store() -> str:
-    """The store in PARETOFUSE_STORE, or else a private one, since it holds participants' data."""
+    """Return the store in PARETOFUSE_STORE, or else one in the home.
+
+    That one is private, since it holds participants' data.
+    """
     if chosen := os.environ.get("PARETOFUSE_STORE"):
         return chosen
     store = home() / "store"
@@ -49,7 +53,10 @@ def write_private(path: Path, text: str) -> None:
 
 
 def local_home() -> Path:
-    """The home, or a private stand-in if that is on a network disk, where SQLite gets corrupted."""
+    """Return the home, or a private temporary folder if the home is on a network disk.
+
+    Prefect's SQLite database would get corrupted there.
+    """
     place = home().resolve()
     mounts = [m for m in psutil.disk_partitions(all=True) if place.is_relative_to(m.mountpoint)]
     nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)

@@ -1,4 +1,4 @@
-"""Learning about installed code without importing it."""
+"""Inspection of installed code without importing it."""
 
 import ast
 import gc
@@ -8,7 +8,10 @@ from importlib.metadata import PackageNotFoundError, version
 
 @cache
 def library_version(distribution: str) -> str:
-    """Without the build, so that a driver on torch+cpu can use workers on torch+cu130."""
+    """Return a distribution's version, or "none" if it is not installed.
+
+    The build is left out, so that a driver on torch+cpu can use workers on torch+cu130.
+    """
     try:
         return version(distribution).partition("+")[0]
     except PackageNotFoundError:  # an extra that this machine lacks
@@ -16,7 +19,10 @@ def library_version(distribution: str) -> str:
 
 
 def parse_source(text: str) -> ast.Module:
-    """In Python 3.11 this fails if a garbage collection lets another thread parse meanwhile."""
+    """Parse Python source, safely on any thread.
+
+    In Python 3.11, `ast.parse` fails if a garbage collection lets another thread parse meanwhile.
+    """
     was_collecting = gc.isenabled()
     gc.disable()
     try:

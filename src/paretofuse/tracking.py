@@ -1,11 +1,15 @@
-"""How a loop in the library lets its caller show progress."""
+"""Progress reporting for the library's loops.
+
+A `Tracker` takes a loop's items and a description, and yields the same items while it shows
+progress.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-# Given the items and a description, it yields the same items.
 Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
 def untracked(items: Sequence[Any], description: str) -> Iterable[Any]:
+    """Return the items, and show no progress."""
     return items

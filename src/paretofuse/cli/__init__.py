@@ -9,6 +9,7 @@ from paretofuse.errors import ParetofuseError, refuse_credentials
 
 
 def main() -> None:
+    """Run the command line, and print an error that the user can act on without a traceback."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a label's letters

@@ -1,4 +1,4 @@
-"""`paretofuse artifacts`: looking into a store, and looking after it."""
+"""`paretofuse artifacts`: the commands that inspect and maintain a store."""
 
 import json
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +18,7 @@ Artifact = Annotated[str, Argument(metavar="NAME@VERSION|KEY", help="A key's sta
 
 
 def registry_at(store: str | None) -> "Registry":
+    """Return the registry of the store that `--store` names, or of the default store."""
     from paretofuse.store.artifacts import Store
     from paretofuse.store.registry import Registry
 
@@ -128,14 +129,14 @@ def verify(
 ) -> None:
     """Check every artifact against its digest."""
     from paretofuse.engine.progress import track
-    from paretofuse.store.verification import audit
+    from paretofuse.store.verification import verify_store
 
-    found = audit(registry_at(store), mend, track)
-    print(f"Checked {found.n_records} cache entries and {found.n_versions} versions.")
-    print(*found.mended or ["Nothing is damaged."] * (not found.damaged), sep="\n")
-    if found.damaged:
-        way_out = "Restore them from a backup." if mend else "Run this again with --mend."
-        raise StorageError("\n".join([*found.damaged, way_out]))
+    result = verify_store(registry_at(store), mend, track)
+    print(f"Checked {result.n_records} cache entries and {result.n_versions} versions.")
+    print(*result.mended or ["Nothing is damaged."] * (not result.damaged), sep="\n")
+    if result.damaged:
+        advice = "Restore them from a backup." if mend else "Run this again with --mend."
+        raise StorageError("\n".join([*result.damaged, advice]))
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The commands that run experiments and models."""
+"""The top-level commands. Each one's docstring is its text in `--help`."""
 
 import time
 from contextlib import suppress
@@ -7,23 +7,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from paretofuse.cli import artifacts, check, init, models, scoring
-from paretofuse.cli.options import (
-    Cluster,
-    Experiment,
-    MaxBad,
-    Out,
-    Overrides,
-    PromoteOn,
-    Scheduler,
-    StoreUrl,
-    TimeLimit,
-    Workers,
-    group,
-    stoppable,
-    warnings_as_notes,
-)
-from paretofuse.errors import ServiceError
+from paretofuse.cli import artifacts, init, models, options, scoring
+from paretofuse.cli.options import group, interruptible, warnings_as_notes
+from paretofuse.errors import Problems, ServiceError
 from paretofuse.inputs.bad_clips import UNATTENDED_MAX_BAD
 
 app = group(
@@ -38,8 +24,8 @@ Port = Annotated[int, Option(min=0, max=65535, help="Of the Prefect UI; 0 takes 
 @app.command()
 def demo(
     out: Annotated[str, Option(metavar="DIR", help="Where to put it all.")] = "paretofuse-demo",
-    store: StoreUrl = None,
-    workers: Workers = None,
+    store: options.StoreUrl = None,
+    workers: options.Workers = None,
 ) -> None:
     """Run the whole pipeline on a small synthetic corpus."""
     from paretofuse.report.folder import check_demo_folder
@@ -56,33 +42,64 @@ def demo(
 
 
 app.command()(init.init)
-app.command()(check.check)
 
 
-def _run_flow(name: str, **options: Any) -> None:
-    with stoppable():
+@app.command()
+def check(
+    context: Context,
+    experiment: options.Experiment = None,
+    store: options.StoreUrl = None,
+    workers: options.Workers = None,
+    overrides: options.Overrides = None,
+) -> None:
+    """Audit the data and show the plan, without running it."""
+    from paretofuse.api.launch import open_check
+    from paretofuse.audit.warnings import describe
+    from paretofuse.cli import audit_text, plan_text
+    from paretofuse.pipeline.sweep import Sweep
+    from paretofuse.runs.claims import name_claim
+
+    problems = Problems()
+    with open_check(**context.params) as run:
+        with problems.gathered():
+            plan = run.plan
+            name_claim(run).check()
+            pending, size = plan.graph.pending(plan.targets, run.store), run.executor.pool.size()
+        # The data are described even if they are refused, for the counts often explain why.
+        with problems.gathered():
+            settings = run.request.read_experiment() if problems else plan.experiment
+            audit_text.print_audit(describe(settings, run.auditor), bool(problems))
+    problems.raise_any()
+    plan_text.print_plan(plan.layout, plan.notices)
+    plan_text.print_stages(plan.graph.behind(plan.targets), pending, size)
+    if isinstance(plan, Sweep):
+        plan_text.print_sweep(plan, pending, size)
+
+
+def _run_flow(name: str, **arguments: Any) -> None:
+    with interruptible():
         from paretofuse.api import launch
         from paretofuse.report.terminal import print_result
 
-        print_result(getattr(launch, name)(**options))
+        print_result(getattr(launch, name)(**arguments))
 
 
 def _flow_command(name: str, summary: str) -> None:
-    """`run` and `sweep` take the same options, and differ only in the flow that they start."""
+    """Add `run` or `sweep`, which take the same options and differ only in their flow."""
 
     @app.command(name, help=summary)
     def command(
         context: Context,
-        experiment: Experiment = None,
-        out: Out = None,
-        store: StoreUrl = None,
-        workers: Workers = None,
-        scheduler: Scheduler = None,
-        cluster: Cluster = None,
-        overrides: Overrides = None,
-        max_bad: MaxBad = 0,
-        promote_on: PromoteOn = None,
-        time_limit: TimeLimit = None,
+        experiment: options.Experiment = None,
+        out: options.Out = None,
+        store: options.StoreUrl = None,
+        workers: options.Workers = None,
+        scheduler: options.Scheduler = None,
+        cluster: options.Cluster = None,
+        overrides: options.Overrides = None,
+        max_bad: options.MaxBad = 0,
+        promote_on: options.PromoteOn = None,
+        time_limit: options.TimeLimit = None,
     ) -> None:
         _run_flow(name, **context.params)
 
@@ -94,16 +111,16 @@ _flow_command("sweep", "Compare the variants in the [sweep] table, and keep the 
 @app.command()
 def extract(
     context: Context,
-    experiment: Experiment = None,
-    store: StoreUrl = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    cluster: Cluster = None,
-    overrides: Overrides = None,
-    max_bad: MaxBad = 0,
+    experiment: options.Experiment = None,
+    store: options.StoreUrl = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    cluster: options.Cluster = None,
+    overrides: options.Overrides = None,
+    max_bad: options.MaxBad = 0,
 ) -> None:
     """Extract the modalities and publish them as datasets, without training."""
-    with stoppable(), warnings_as_notes() as notes:
+    with interruptible(), warnings_as_notes() as notes:
         from paretofuse.api.launch import open_run, request_of, start
         from paretofuse.runs.plans import plan_extraction
         from paretofuse.runs.requests import ExtractRequest
@@ -128,11 +145,11 @@ def predict(
     folder: Annotated[
         str | None, Option(metavar="DIR", help="Where a manifest's paths start [default: its own].")
     ] = None,
-    store: StoreUrl = None,
+    store: options.StoreUrl = None,
     workers: Annotated[int | None, Option(metavar="N", help="Run as a flow, which caches.")] = None,
-    scheduler: Scheduler = None,
-    cluster: Cluster = None,
-    max_bad: MaxBad = 0,
+    scheduler: options.Scheduler = None,
+    cluster: options.Cluster = None,
+    max_bad: options.MaxBad = 0,
 ) -> None:
     """Label new samples with a trained model."""
     from paretofuse.engine.progress import track
@@ -140,7 +157,7 @@ def predict(
     from paretofuse.report.spreadsheet import check_replaceable, to_csv, write_predictions
     from paretofuse.store import files
 
-    with stoppable(), warnings_as_notes() as notes:
+    with interruptible(), warnings_as_notes() as notes:
         if workers is not None or scheduler or cluster or max_bad:
             from paretofuse.api.launch import open_run, request_of, start
             from paretofuse.runs.plans import plan_prediction
@@ -167,7 +184,7 @@ app.command()(scoring.compare)
 @app.command()
 def serve(
     context: Context,
-    experiment: Experiment = None,
+    experiment: options.Experiment = None,
     cron: Annotated[str | None, Option(metavar="LINE", help='When, as in "0 3 * * *".')] = None,
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="[default: this machine's]")
@@ -176,14 +193,14 @@ def serve(
     out: Annotated[
         str | None, Option(metavar="DIR", help="[default: results/NAME in the store]")
     ] = None,
-    store: StoreUrl = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    cluster: Cluster = None,
-    overrides: Overrides = None,
-    max_bad: MaxBad = UNATTENDED_MAX_BAD,
-    promote_on: PromoteOn = None,
-    time_limit: TimeLimit = None,
+    store: options.StoreUrl = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    cluster: options.Cluster = None,
+    overrides: options.Overrides = None,
+    max_bad: options.MaxBad = UNATTENDED_MAX_BAD,
+    promote_on: options.PromoteOn = None,
+    time_limit: options.TimeLimit = None,
     port: Port = 4200,
 ) -> None:
     """Offer an experiment's flows in the Prefect UI, and run one on a schedule."""
@@ -191,9 +208,9 @@ def serve(
     from paretofuse.api.launch import make_request
     from paretofuse.runs.requests import TrainRequest
 
-    options = {k: v for k, v in context.params.items() if k in TrainRequest.model_fields}
+    arguments = {k: v for k, v in context.params.items() if k in TrainRequest.model_fields}
     with suppress(KeyboardInterrupt):
-        request = make_request(**options)
+        request = make_request(**arguments)
         serving.serve(request, flow, cron, timezone, port, partial(print, flush=True))
 
 

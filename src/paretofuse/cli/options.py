@@ -1,4 +1,4 @@
-"""What several commands have in common."""
+"""The options and helpers that several commands share."""
 
 import sys
 import warnings
@@ -69,6 +69,7 @@ PromoteOn = Annotated[
 
 
 def group(summary: str) -> typer.Typer:
+    """Return a group of commands with plain-text help and no shell completion."""
     return typer.Typer(
         help=summary,
         no_args_is_help=True,
@@ -79,7 +80,8 @@ def group(summary: str) -> typer.Typer:
 
 
 @contextmanager
-def stoppable() -> Iterator[None]:
+def interruptible() -> Iterator[None]:
+    """Turn Ctrl-C in the block into a short message and exit status 130."""
     try:
         yield
     except KeyboardInterrupt:
@@ -89,7 +91,7 @@ def stoppable() -> Iterator[None]:
 
 @contextmanager
 def warnings_as_notes() -> Iterator[list[str]]:
-    """Prints them at the end, with any notes that are added to the list."""
+    """Collect the block's warnings, and print them at its end with any notes added to the list."""
     notes: list[str] = []
     with warnings.catch_warnings(record=True) as raised:
         yield notes

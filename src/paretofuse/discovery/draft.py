@@ -1,17 +1,28 @@
-"""What the user asked for, what was found, and the experiment file that follows from both."""
+"""The options of `init`, the draft that discovery fills in, and its text as an experiment file."""
 
 import re
 import shlex
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import tomlkit
 
 NO_GROUP = "none"
+_COMMENTS = {
+    "folder": "in which the manifest's paths start",
+    "label": "the column to predict",
+    "group": "never in both training and testing",
+    "group=none": "so the score may not hold for new speakers",
+    "split": "only `test` is scored",
+    "fold": "each value is held out in turn",
+    "covariates": "`check` tests whether one alone gives the label away",
+    "exclude": "columns that are not measurements",
+    "extractor=opensmile": 'not for commercial use; "acoustic" is free',
+}
 
 
 @dataclass(frozen=True)
-class Wishes:
+class InitOptions:
     """The arguments of `init`."""
 
     corpus: str
@@ -23,8 +34,8 @@ class Wishes:
     name: str | None = None
 
     def command(self, **changes: str) -> str:
-        """The same command with these options, on a line of its own and ready to paste."""
-        options = vars(replace(self, **changes)).copy()  # type: ignore[arg-type]
+        """Return the user's command with these options changed, on a new line, ready to paste."""
+        options = vars(self) | changes
         words = ["paretofuse", "init", options.pop("corpus")]
         for option, value in options.items():
             if value:
@@ -34,56 +45,54 @@ class Wishes:
 
 @dataclass
 class Draft:
-    """`corpus` and `modalities` are tables of the experiment file."""
+    """An experiment file in the making.
+
+    Attributes
+    ----------
+    corpus, modalities : the file's tables of these names.
+    manifest : the text of a new manifest, if one has to be written.
+    findings : what was discovered, by topic, to show to the user.
+    notes : warnings for the user.
+    """
 
     corpus: dict[str, Any] = field(default_factory=dict)
     modalities: dict[str, dict[str, Any]] = field(default_factory=dict)
-    manifest: str | None = None  # the text of a new one
-    found: dict[str, str] = field(default_factory=dict)  # by topic, a choice and its reason
+    manifest: str | None = None
+    findings: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def document(self, name: str) -> dict[str, Any]:
+        """Return the experiment file's content, for validation."""
         tables = {"corpus": self.corpus, "modalities": self.modalities}
         return {"name": name, "recipe": "auto", **tables}
 
 
 def experiment_text(draft: Draft, name: str, classes: list[str]) -> str:
-    """Users' text goes only into values, which tomlkit quotes. A comment may hold mere digits."""
+    """Return the draft as TOML, with a comment that explains each key.
+
+    Users' text goes only into values, which tomlkit quotes. Of a class's name, a comment holds
+    nothing but a numeric code.
+    """
     document = tomlkit.document()
     document.add(tomlkit.comment("Paths start at this file's folder."))
-    document["name"] = _explained(name, "of the report, and of the model's versions")
-    document["recipe"] = _explained("auto", 'or "baseline" (quick), "compact" (few features)')
-    corpus = tomlkit.table()
-    for key, value in draft.corpus.items():
-        corpus[key] = _explained(value, _meaning(key, value))
+    document["name"] = _with_comment(name, "of the report, and of the model's versions")
+    document["recipe"] = _with_comment("auto", 'or "baseline" (quick), "compact" (few features)')
+    corpus = _commented_table(draft.corpus)
     if codes := [label for label in classes if re.fullmatch("[0-9][0-9_.-]*", label)]:
         corpus.add(tomlkit.comment(f'classes.NAME = "{codes[0]}"  # gives a code a name'))
     document["corpus"] = corpus
-    document["modalities"] = {
-        modality: {key: _explained(value, _meaning(key, value)) for key, value in table.items()}
-        for modality, table in draft.modalities.items()
-    }
+    document["modalities"] = {key: _commented_table(t) for key, t in draft.modalities.items()}
     return tomlkit.dumps(document)
 
 
-def _meaning(key: str, value: Any) -> str | None:
-    match key, value:
-        case "group", "none":
-            return "so the score may not hold for new speakers"
-        case "extractor", "opensmile":
-            return 'not for commercial use; "acoustic" is free'
-    return {
-        "folder": "in which the manifest's paths start",
-        "label": "the column to predict",
-        "group": "never in both training and testing",
-        "split": "only `test` is scored",
-        "fold": "each value is held out in turn",
-        "covariates": "`check` tests whether one alone gives the label away",
-        "exclude": "columns that are not measurements",
-    }.get(key)
+def _commented_table(values: dict[str, Any]) -> Any:
+    table = tomlkit.table()
+    for key, value in values.items():
+        table[key] = _with_comment(value, _COMMENTS.get(f"{key}={value}") or _COMMENTS.get(key))
+    return table
 
 
-def _explained(value: Any, comment: str | None) -> Any:
+def _with_comment(value: Any, comment: str | None) -> Any:
     item = tomlkit.item(value)
     if comment:
         item.comment(comment).trivia.comment_ws = "  "

@@ -1,4 +1,4 @@
-"""A draft, with a new manifest, from a folder of recordings."""
+"""Drafting an experiment and a new manifest from a folder of recordings."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,85 +8,106 @@ from pathlib import Path
 
 import pandas as pd
 
-from paretofuse.discovery.draft import NO_GROUP, Draft, Wishes
-from paretofuse.discovery.layouts import Sample, choose_naming, speaker_problems
+from paretofuse.discovery.draft import NO_GROUP, Draft, InitOptions
+from paretofuse.discovery.layouts import (
+    Sample,
+    choose_scheme,
+    misspelt_speakers,
+    speakers_named_by_class,
+)
 from paretofuse.discovery.listing import KINDS, File, Kind, list_files
 from paretofuse.discovery.modalities import (
     FACE_TABLES,
     SIGNAL_TABLES,
     Tables,
     choose_modalities,
-    objection,
-    suits,
+    extractor_accepts,
+    rejection_reason,
 )
-from paretofuse.discovery.patterns import Fields, Naming
+from paretofuse.discovery.patterns import Fields, NamingScheme
 from paretofuse.discovery.roles import SPEAKERS, assign_roles
 from paretofuse.errors import InputError, some
 from paretofuse.report.spreadsheet import to_csv
 
 LOSSLESS = ("wav", "flac", "aif", "aiff")
+MAX_NAMES_SHOWN = 10
+TABLE_COLUMNS = "marker columns such as x_0 and y_0, nor timed channels such as ecg or eda"
+NOUNS: dict[Kind, str] = {"audio": "sound", "video": "video", "signal": "signal", "table": "marker"}
 
 
 @dataclass
 class Clip:
+    """One sample, with the fields from its name and at most one file of each kind."""
+
     id: str
     fields: Fields
     files: dict[Kind, File]
 
+    @property
+    def main_file(self) -> File:
+        """The file that stands for the clip in messages and ids."""
+        return next(iter(self.files.values()))
+
 
 @dataclass
 class Pairing:
+    """The clips, the files whose names do not fit the scheme, and the spare copies of clips."""
+
     clips: list[Clip] = field(default_factory=list)
-    unfit: list[File] = field(default_factory=list)  # their names do not follow the naming
-    spare: list[File] = field(default_factory=list)  # further copies or formats of a clip
+    unmatched: list[File] = field(default_factory=list)
+    duplicates: list[File] = field(default_factory=list)
 
 
-def pair(found: list[File], naming: Naming) -> Pairing:
-    pairing, namesakes, fields = Pairing(), defaultdict(list), {}
-    for file in found:
-        if reading := naming.read(file.stem):
-            namesakes[reading.clip].append(file)
-            fields[file] = reading.fields
+def pair_files(files: list[File], scheme: NamingScheme) -> Pairing:
+    """Group files into clips by their names, even across folders."""
+    pairing, same_name, fields = Pairing(), defaultdict(list), {}
+    for file in files:
+        if parsed := scheme.parse(file.stem):
+            same_name[parsed.clip].append(file)
+            fields[file] = parsed.fields
         else:
-            pairing.unfit.append(file)
-    by_format = _format_folders(found)
-    for key, group in namesakes.items():
-        for own in [group] if naming.decode else _told_apart(group, by_format):
+            pairing.unmatched.append(file)
+    by_format = _format_folders(files)
+    for key, group in same_name.items():
+        for clip_files in [group] if scheme.decode else _split_into_clips(group, by_format):
             best: dict[Kind, File] = {}
-            for file in sorted(own, key=_preference):
+            for file in sorted(clip_files, key=_preference):
                 if best.setdefault(file.kind, file) != file:
-                    pairing.spare.append(file)
+                    pairing.duplicates.append(file)
             first = next(iter(best.values()))
-            pairing.clips.append(Clip(key if naming.decode else first.name, fields[first], best))
+            pairing.clips.append(Clip(key if scheme.decode else first.name, fields[first], best))
     _make_ids_unique(pairing.clips)
     return pairing
 
 
 def _preference(file: File) -> tuple[Kind, bool, bool, str]:
-    """Tables come after recordings. By name, RAVDESS's video with sound precedes its mute one."""
+    """Sort a clip's files: recordings before tables, lossless before lossy, and then by name.
+
+    The last puts RAVDESS's video with sound before its mute one.
+    """
     kind = "video" if file.kind == "table" else file.kind
     return kind, file.kind == "table", file.suffix not in LOSSLESS, file.name
 
 
-def _format_folders(found: list[File]) -> set[str]:
-    """The names of folders, such as `wav` beside `mp4`, that sort files by format."""
+def _format_folders(files: list[File]) -> set[str]:
+    """Return the names of the folders that sort files by format, such as `wav` beside `mp4`."""
     suffixes = defaultdict(set)
-    for file in found:
+    for file in files:
         for folder in file.folders:
             suffixes[folder].add((file.kind, file.suffix))
-    return {folder for folder, own in suffixes.items() if len(own) == 1}
+    return {folder for folder, formats in suffixes.items() if len(formats) == 1}
 
 
-def _told_apart(namesakes: list[File], by_format: set[str]) -> Iterator[list[File]]:
-    """Two files of one name and format are two clips, as in two sessions."""
-    if not _repeats_a_format(namesakes):
-        yield namesakes
+def _split_into_clips(same_name: list[File], by_format: set[str]) -> Iterator[list[File]]:
+    """Split files of one name into clips. Two in one format are two clips, as in two sessions."""
+    if not _repeats_a_format(same_name):
+        yield same_name
         return
     places = defaultdict(list)
-    for file in namesakes:
+    for file in same_name:
         places[tuple(name for name in file.folders if name not in by_format)].append(file)
-    for own in places.values():
-        yield from ([file] for file in own) if _repeats_a_format(own) else [own]
+    for group in places.values():
+        yield from ([file] for file in group) if _repeats_a_format(group) else [group]
 
 
 def _repeats_a_format(group: list[File]) -> bool:
@@ -94,47 +115,43 @@ def _repeats_a_format(group: list[File]) -> bool:
 
 
 def _make_ids_unique(clips: list[Clip]) -> None:
-    """If two clips share a name, all are named by their paths."""
+    """Name all clips by their paths, if any two share a name."""
     for longer in ("stem", "path"):
         if max(Counter(clip.id.strip() for clip in clips).values(), default=1) > 1:
             for clip in clips:
-                clip.id = getattr(next(iter(clip.files.values())), longer)
+                clip.id = getattr(clip.main_file, longer)
 
 
-MOST_NAMES_SHOWN = 10
-TABLE_COLUMNS = "marker columns such as x_0 and y_0, nor timed channels such as ecg or eda"
-WORDS: dict[Kind, str] = {"audio": "sound", "video": "video", "signal": "signal", "table": "marker"}
-
-
-def draft_from_folder(folder: str, wishes: Wishes) -> Draft:
-    found, others = list_files(folder)
-    played = [file for file in found if file.kind != "table"]
-    recordings = played or _readable_tables(folder, found)
+def draft_from_folder(folder: str, options: InitOptions) -> Draft:
+    """Return a draft with a new manifest, whose labels and speakers come from the files' names."""
+    files, others = list_files(folder)
+    media = [file for file in files if file.kind != "table"]
+    recordings = media or _readable_tables(folder, files)
     if not recordings:
-        raise _no_recordings(folder, found, wishes)
-    naming = _naming(found, recordings, wishes)
-    tables = [file for file in found if file.kind == "table" and naming.read(file.stem)]
-    usable = _readable_tables(folder, tables) if played else []
-    pairing = pair(sorted({*recordings, *usable}), naming)
+        raise _no_recordings(folder, files, options)
+    scheme = _choose_scheme_or_advise(files, recordings, options)
+    tables = [file for file in files if file.kind == "table" and scheme.parse(file.stem)]
+    usable = _readable_tables(folder, tables) if media else []
+    pairing = pair_files(sorted({*recordings, *usable}), scheme)
     rows, columns = _rows(pairing.clips, folder)
     draft = Draft(manifest=to_csv(pd.DataFrame(rows).sort_values("id")))
-    draft.notes += [*_leftovers(pairing, naming), *_unknown_formats(others, found, naming)]
+    draft.notes += [*_pairing_notes(pairing, scheme), *_unknown_formats(others, files, scheme)]
     used = {file.path for file in (*recordings, *usable)}
     if unused := [file for file in tables if file.path not in used]:
-        draft.notes.append(f"Not used, for they hold no {TABLE_COLUMNS}: {_paths(unused)}.")
+        draft.notes.append(f"Not used, for they hold no {TABLE_COLUMNS}: {_listed(unused)}.")
     fields = pd.DataFrame([clip.fields for clip in pairing.clips])
-    assign_roles(draft, fields, wishes, naming.title)
-    # Where `--group` was not needed to find the speakers, it insists that they are right.
-    insists = wishes.group and not set(fields).isdisjoint(SPEAKERS)
-    if not (insists or naming.decode or draft.corpus["group"] == NO_GROUP):
-        _expect_one_name_a_person(pairing.clips, draft, wishes)
-    draft.modalities = choose_modalities(columns, wishes.commercial)
-    _describe(draft, pairing, naming, wishes)
+    assign_roles(draft, fields, options, scheme.title)
+    # A `--group` that was not needed to find the speakers confirms that their names are right.
+    is_confirmed = options.group and not set(fields).isdisjoint(SPEAKERS)
+    if not (is_confirmed or scheme.decode or draft.corpus["group"] == NO_GROUP):
+        _check_speaker_names(pairing.clips, draft, options)
+    draft.modalities = choose_modalities(columns, options.commercial)
+    _describe(draft, pairing, scheme, options)
     return draft
 
 
 def short_path(url: str) -> str:
-    """From the current folder if it lies within, so that the two can move together."""
+    """Return a path relative to the current folder if it lies within, so that both can move."""
     if not Path(url).is_relative_to(Path.cwd()):
         return url
     path = Path(url).relative_to(Path.cwd()).as_posix()
@@ -142,73 +159,75 @@ def short_path(url: str) -> str:
     return path if path[0].isalnum() or path == "." else f"./{path}"
 
 
-def _naming(found: list[File], recordings: list[File], wishes: Wishes) -> Naming:
-    """A lone table at the top, such as metadata.csv, may be the manifest under another name."""
+def _choose_scheme_or_advise(
+    files: list[File], recordings: list[File], options: InitOptions
+) -> NamingScheme:
+    """Choose the naming scheme. If none fits, suggest that a lone table may be the manifest."""
     try:
-        return choose_naming(recordings, wishes)
+        return choose_scheme(recordings, options)
     except InputError as error:
-        tables = [file.path for file in found if file.kind == "table" and not file.folders]
-        if len(tables) != 1 or wishes.pattern:
+        tables = [file.path for file in files if file.kind == "table" and not file.folders]
+        if len(tables) != 1 or options.pattern:
             raise
-        command = wishes.command(corpus=f"{wishes.corpus.rstrip('/')}/{tables[0]}")
+        command = options.command(corpus=f"{options.corpus.rstrip('/')}/{tables[0]}")
         raise InputError(f"{error}\nIf {tables[0]} lists the clips, run:{command}") from None
 
 
-def _readable_tables(folder: str, found: list[File]) -> list[File]:
-    """The tables that hold markers or signals, each with that kind.
+def _readable_tables(folder: str, files: list[File]) -> list[File]:
+    """Return the tables that hold markers or signals, each marked with that kind.
 
-    A few files decide for all of their extension. So transcripts stay out, and a damaged file
-    stays in for `check` to name.
+    A few files decide for all with their extension, so transcripts stay out, and a damaged file
+    stays in for `check` to report.
     """
 
     def kinds_in(tables: list[File]) -> list[Kind]:
         urls = [f"{folder}/{file.path}" for file in tables]
         offers: dict[Kind, Tables] = {"table": FACE_TABLES, "signal": SIGNAL_TABLES}
-        return [k for k, own in offers.items() if any(suits(urls, each) for each in own.values())]
+        return [
+            k for k in offers if any(extractor_accepts(urls, table) for table in offers[k].values())
+        ]
 
     usable = []
-    for suffix in sorted({file.suffix for file in found if file.kind == "table"}):
-        tables = [file for file in found if file.suffix == suffix]
+    for suffix in sorted({file.suffix for file in files if file.kind == "table"}):
+        tables = [file for file in files if file.suffix == suffix]
         kinds = kinds_in(tables)
         for file in tables if kinds else ():
-            own = kinds_in([file]) if len(kinds) > 1 else kinds
-            usable.append(file._replace(kind=(own or kinds)[0]))
+            file_kinds = kinds_in([file]) if len(kinds) > 1 else kinds
+            usable.append(file._replace(kind=(file_kinds or kinds)[0]))
     return usable
 
 
-def _no_recordings(folder: str, tables: list[File], wishes: Wishes) -> InputError:
+def _no_recordings(folder: str, tables: list[File], options: InitOptions) -> InputError:
     if not tables:
         return InputError(
-            f"{wishes.corpus} holds no recordings ({some(list(KINDS), most=4)}). "
+            f"{options.corpus} holds no recordings ({some(list(KINDS), most=4)}). "
             "Name another folder, or a manifest."
         )
     example = tables[len(tables) // 2].path
-    cause = objection(f"{folder}/{example}", SIGNAL_TABLES["ecg"])
+    cause = rejection_reason(f"{folder}/{example}", SIGNAL_TABLES["ecg"])
     return InputError(
-        f"{wishes.corpus} holds only tables, with no {TABLE_COLUMNS}. As a signal, {example} is "
+        f"{options.corpus} holds only tables, with no {TABLE_COLUMNS}. As a signal, {example} is "
         f"refused: {cause}\nIf a table has a row for each sample, give `init` that file. If each "
         "is one sample, list them in a manifest, and write an experiment file with the extractor "
         "`biosignal`, `clip-sequence` or `clip-table`."
     )
 
 
-def _expect_one_name_a_person(clips: list[Clip], draft: Draft, wishes: Wishes) -> None:
+def _check_speaker_names(clips: list[Clip], draft: Draft, options: InitOptions) -> None:
+    """Refuse speakers' names that seem to split one person into several."""
     label, group = draft.corpus["label"], draft.corpus["group"]
-    samples = [
-        Sample(next(iter(clip.files.values())).path, clip.fields[group], clip.fields[label])
-        for clip in clips
-    ]
-    if problems := list(speaker_problems(samples)):
-        pattern = re.sub(rf"(?i)\{{{group}\b", "{speaker", wishes.pattern or "")
-        command = wishes.command(pattern=pattern, group="speaker")
+    samples = [Sample(c.main_file.path, c.fields[group], c.fields[label]) for c in clips]
+    if problems := [*speakers_named_by_class(samples), *misspelt_speakers(samples)]:
+        pattern = re.sub(rf"(?i)\{{{group}\b", "{speaker", options.pattern or "")
+        command = options.command(pattern=pattern, group="speaker")
         insist = f"If they are different people after all, run:{command}"
         raise InputError("\n".join([*problems, insist]))
 
 
 def _rows(clips: list[Clip], folder: str) -> tuple[list[dict[str, str]], dict[str, list[str]]]:
-    """The manifest's rows, and the URLs in each of its columns of files."""
+    """Return the manifest's rows, and the URLs in each of its columns of files."""
     kinds = {kind for clip in clips for kind in clip.files}
-    names: dict[Kind, str] = {kind: kind for kind in WORDS if kind in kinds}
+    names: dict[Kind, str] = {kind: kind for kind in NOUNS if kind in kinds}
     names[next(iter(names))] = "file"
     if "table" in names:
         names["table"] = "markers"
@@ -225,38 +244,33 @@ def _rows(clips: list[Clip], folder: str) -> tuple[list[dict[str, str]], dict[st
     return rows, columns
 
 
-def _leftovers(pairing: Pairing, naming: Naming) -> Iterator[str]:
-    if pairing.unfit:
-        yield f"Left out, for not fitting {naming.title}: {_paths(pairing.unfit)}."
-    if pairing.spare:
-        yield f"Left out as a second copy or format of a clip: {_paths(pairing.spare)}."
-    for kind, word in WORDS.items():
-        lacking = [next(iter(c.files.values())) for c in pairing.clips if kind not in c.files]
+def _pairing_notes(pairing: Pairing, scheme: NamingScheme) -> Iterator[str]:
+    if pairing.unmatched:
+        yield f"Left out, for not fitting {scheme.title}: {_listed(pairing.unmatched)}."
+    if pairing.duplicates:
+        yield f"Left out as a second copy or format of a clip: {_listed(pairing.duplicates)}."
+    for kind, word in NOUNS.items():
+        lacking = [clip.main_file for clip in pairing.clips if kind not in clip.files]
         if 0 < len(lacking) < len(pairing.clips):
-            yield f"No {word} file matches {_paths(lacking)}. They stay in, with what they have."
+            yield f"No {word} file matches {_listed(lacking)}. They stay in, with what they have."
 
 
-def _unknown_formats(others: list[str], found: list[File], naming: Naming) -> Iterator[str]:
-    """Name the clips that exist only in another format, but not the files that go with a clip."""
-    clips = {reading.clip for file in found if (reading := naming.read(file.stem))}
-    readings = {path: naming.read(path.rpartition(".")[0]) for path in others}
-    if lone := [path for path, each in readings.items() if each and each.clip not in clips]:
-        yield f"Left out for an unknown extension: {some(lone, most=MOST_NAMES_SHOWN)}."
+def _unknown_formats(others: list[str], files: list[File], scheme: NamingScheme) -> Iterator[str]:
+    """Report the clips that exist only in an unknown format, but not a known clip's side files."""
+    clips = {parsed.clip for file in files if (parsed := scheme.parse(file.stem))}
+    names = {path: scheme.parse(path.rpartition(".")[0]) for path in others}
+    if lone := [path for path, name in names.items() if name and name.clip not in clips]:
+        yield f"Left out for an unknown extension: {some(lone, most=MAX_NAMES_SHOWN)}."
 
 
-def _describe(draft: Draft, pairing: Pairing, naming: Naming, wishes: Wishes) -> None:
+def _describe(draft: Draft, pairing: Pairing, scheme: NamingScheme, options: InitOptions) -> None:
     counts = Counter(kind for clip in pairing.clips for kind in clip.files)
-    draft.found["Files"] = ", ".join(
-        f"{counts[k]} {word}" for k, word in WORDS.items() if counts[k]
-    )
-    if naming.decode:
-        draft.found["Names"] = f"as in {naming.title}"
-    else:
-        draft.found["Names"] = f"by {naming.title}" + (
-            "" if wishes.pattern else ", as the folders suggest"
-        )
+    draft.findings["Files"] = ", ".join(f"{counts[k]} {NOUNS[k]}" for k in NOUNS if counts[k])
+    reason = "" if options.pattern else ", as the folders suggest"
+    names = f"as in {scheme.title}" if scheme.decode else f"by {scheme.title}{reason}"
+    draft.findings["Names"] = names
     if draft.corpus["group"] != NO_GROUP:
-        draft.found["Speakers"] = "from the names"
+        draft.findings["Speakers"] = "from the names"
     if {"speech", "song"} <= {clip.fields.get("channel") for clip in pairing.clips}:
         draft.notes.append(
             "Speech and song are both in, and the column `channel` tells them apart. "
@@ -264,5 +278,5 @@ def _describe(draft: Draft, pairing: Pairing, naming: Naming, wishes: Wishes) ->
         )
 
 
-def _paths(found: list[File]) -> str:
-    return some(sorted(file.path for file in found), most=MOST_NAMES_SHOWN)
+def _listed(files: list[File]) -> str:
+    return some(sorted(file.path for file in files), most=MAX_NAMES_SHOWN)

@@ -1,4 +1,4 @@
-"""Choosing extractors, from a look into a few files of each column."""
+"""Choosing extractors by inspecting a few files of each column."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from paretofuse.store import files
 
 Tables = dict[str, dict[str, Any]]
 
-FILES_LOOKED_INTO = 24
+FILES_TO_INSPECT = 24
 SIGNALS = ("eeg", "emg", "ecg", "bvp", "eda", "respiration")
 SIGNAL_TABLES: Tables = {signal: {"extractor": "biosignal", "signal": signal} for signal in SIGNALS}
 FACE_TABLES: Tables = {name: {"extractor": name} for name in ("markers", "action-units")}
@@ -23,30 +23,33 @@ SOUND_SETS = {"compare": "ComParE_2016", "emobase": "emobase", "egemaps": "eGeMA
 
 
 def choose_modalities(columns: dict[str, list[str]], commercial: bool) -> Tables:
-    """Given the URLs in each column of files. A video's sound is used if there is no other."""
-    played = {c: urls for c, urls in columns.items() if kind_of(urls[0]) in ("audio", "video")}
-    sound = [c for c, urls in played.items() if any_passes(urls, _track("audio"))]
-    sound = [c for c in sound if kind_of(played[c][0]) == "audio"] or sound
-    videos = {c: [url for url in urls if kind_of(url) == "video"] for c, urls in played.items()}
-    chosen = [
-        (column, "frames", {"extractor": "frames"})
-        for column, urls in videos.items()
-        if any_passes(urls, _track("video"))
-    ]
-    for column in (column for column in columns if column not in played):
+    """Return the tables of the modalities, given the URLs in each column of files.
+
+    A video's sound is used only if there are no sound files. With `commercial`, no extractor is
+    chosen whose licence bars commercial use.
+    """
+    recordings = {c: urls for c, urls in columns.items() if kind_of(urls[0]) in ("audio", "video")}
+    sound = [c for c, urls in recordings.items() if _has_track(urls, "audio")]
+    sound = [c for c in sound if kind_of(recordings[c][0]) == "audio"] or sound
+    videos = {c: [url for url in urls if kind_of(url) == "video"] for c, urls in recordings.items()}
+    with_video = [column for column, urls in videos.items() if _has_track(urls, "video")]
+    chosen = [(column, "frames", {"extractor": "frames"}) for column in with_video]
+    for column in (column for column in columns if column not in recordings):
         is_table = kind_of(columns[column][0]) == "table"
-        offers = FACE_TABLES | SIGNAL_TABLES if is_table else SIGNAL_TABLES
-        chosen += [(column, n, t) for n, t in offers.items() if suits(columns[column], t)]
+        candidates = FACE_TABLES | SIGNAL_TABLES if is_table else SIGNAL_TABLES
+        chosen += [
+            (column, n, t) for n, t in candidates.items() if extractor_accepts(columns[column], t)
+        ]
     tables = _sound_tables(commercial, alone=not chosen and len(sound) == 1)
-    return _named([(column, *each) for column in sound for each in tables.items()] + chosen)
+    return _named([(column, *entry) for column in sound for entry in tables.items()] + chosen)
 
 
 def _sound_tables(commercial: bool, alone: bool) -> Tables:
-    """With nothing else to fuse, several descriptions of the sound do better than one."""
+    """Return the audio modalities. If sound is all there is, several feature sets are fused."""
     if commercial:
         return {"audio": {"extractor": "acoustic"}}
     sets = SOUND_SETS if alone else {"audio": SOUND_SETS["compare"]}
-    return {name: {"extractor": "opensmile", "feature_set": each} for name, each in sets.items()}
+    return {name: {"extractor": "opensmile", "feature_set": value} for name, value in sets.items()}
 
 
 def _named(chosen: list[tuple[str, str, dict[str, Any]]]) -> Tables:
@@ -59,20 +62,20 @@ def _named(chosen: list[tuple[str, str, dict[str, Any]]]) -> Tables:
 
 
 def modality_name(text: str, taken: Tables) -> str:
+    """Turn text into a valid modality name that is not yet taken."""
     name = re.sub(r"[^\w-]+", "-", text).strip("-_") or "table"
     while name in (*taken, "model", "fusion"):
         name += "-2"
     return name
 
 
-def suits(urls: list[str], table: dict[str, Any]) -> bool:
-    """Whether the extractor that this table names accepts any of these files."""
-    settings = EXTRACTORS.parse(table)
-    return any_passes(urls, settings.build().inspect)
+def extractor_accepts(urls: list[str], table: dict[str, Any]) -> bool:
+    """Return whether the extractor that a modality's table names accepts any of these files."""
+    return _any_file_passes(urls, EXTRACTORS.parse(table).build().inspect)
 
 
-def objection(url: str, table: dict[str, Any]) -> str:
-    """Why the extractor that this table names does not accept this file."""
+def rejection_reason(url: str, table: dict[str, Any]) -> str:
+    """Return why the extractor that a modality's table names rejects this file."""
     try:
         with files.opened(url) as file:
             EXTRACTORS.parse(table).build().inspect(file)
@@ -81,14 +84,14 @@ def objection(url: str, table: dict[str, Any]) -> str:
     return "the files beside it differ."
 
 
-def any_passes(urls: list[str], test: Callable[[IO[bytes]], object]) -> bool:
-    """Of a few files from all over the list. Bad files are for `check` to name."""
-    for url in urls[:: max(1, len(urls) // FILES_LOOKED_INTO)]:
+def _any_file_passes(urls: list[str], test: Callable[[IO[bytes]], object]) -> bool:
+    """Return whether any of an even sample of the files passes a test. `check` reports the rest."""
+    for url in urls[:: max(1, len(urls) // FILES_TO_INSPECT)]:
         with suppress(ContentError, InputError, FileNotFoundError), files.opened(url) as file:
             test(file)
             return True
     return False
 
 
-def _track(kind: Track) -> Callable[[IO[bytes]], None]:
-    return partial(media.expect_track, kind=kind)
+def _has_track(urls: list[str], kind: Track) -> bool:
+    return _any_file_passes(urls, partial(media.expect_track, kind=kind))

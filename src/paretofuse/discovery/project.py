@@ -1,4 +1,4 @@
-"""Looking at a corpus, and writing its first files only if they make a sound experiment."""
+"""Creating a project's first files, once they are known to make a valid experiment."""
 
 import re
 from contextlib import suppress
@@ -7,7 +7,7 @@ from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from paretofuse.discovery.draft import Draft, Wishes, experiment_text
+from paretofuse.discovery.draft import Draft, InitOptions, experiment_text
 from paretofuse.discovery.from_folder import draft_from_folder
 from paretofuse.discovery.from_manifest import draft_from_manifest, lists_files
 from paretofuse.discovery.listing import kind_of
@@ -25,108 +25,112 @@ _GENERIC = re.compile(r"(wav|audio|video|clip|recording|sound|data|corpus|file)s
 
 
 @dataclass(frozen=True)
-class Started:
+class NewProject:
+    """What `init` made. `written` lists the new files, with the experiment file last."""
+
     draft: Draft
     experiment: Experiment
     corpus: Corpus
-    written: list[str]  # the experiment file comes last
+    written: list[str]
 
 
-def start(wishes: Wishes) -> Started:
-    if wishes.name and not re.fullmatch(r"\w[\w.-]*", wishes.name):
-        raise InputError(f"--name {wishes.name}: use only letters, digits, - and _.")
-    experiment_file = f"{wishes.name or 'experiment'}.toml"
-    manifest_file = f"{wishes.name}-manifest.csv" if wishes.name else "manifest.csv"
-    _expect_free([experiment_file], wishes)
-    draft, folder = _look(wishes)
+def create_project(options: InitOptions) -> NewProject:
+    """Discover a corpus, and write its experiment file and any manifest in the current folder."""
+    if options.name and not re.fullmatch(r"\w[\w.-]*", options.name):
+        raise InputError(f"--name {options.name}: use only letters, digits, - and _.")
+    experiment_file = f"{options.name or 'experiment'}.toml"
+    manifest_file = f"{options.name}-manifest.csv" if options.name else "manifest.csv"
+    _refuse_existing([experiment_file], options)
+    draft, folder = _discover(options)
     texts = {}
     if draft.manifest:
         draft.corpus = {"manifest": manifest_file} | draft.corpus
         texts[manifest_file] = draft.manifest
-    name = wishes.name or _name_for(folder)
+    name = options.name or _name_for(folder)
     experiment = validate(draft.document(name), experiment_file)
-    corpus = _tried(experiment, draft, wishes)
+    corpus = _read_drafted_corpus(experiment, draft, options)
     classes = list(corpus.class_counts)
-    name = wishes.name or _unclaimed(name, files.locate(experiment_file), classes)
+    name = options.name or _unclaimed_name(name, files.locate(experiment_file), classes)
     texts[experiment_file] = experiment_text(draft, name, classes)
-    _expect_free(list(texts), wishes)
+    _refuse_existing(list(texts), options)
     _write_all(texts)
-    return Started(draft, experiment, corpus, list(texts))
+    return NewProject(draft, experiment, corpus, list(texts))
 
 
-def _look(wishes: Wishes) -> tuple[Draft, str]:
-    """A draft, and the corpus's folder."""
-    url = files.locate(wishes.corpus).rstrip("/") or "/"
+def _discover(options: InitOptions) -> tuple[Draft, str]:
+    """Return a draft for the corpus, and the corpus's folder."""
+    url = files.locate(options.corpus).rstrip("/") or "/"
     if not files.entry(url):
-        names = files.names_in(url)
-        if not names:
-            raise InputError(f"{wishes.corpus} is empty or not there. Check the path.")
-        draft, folder = _look_into(url, names, wishes), url
-    elif wishes.pattern or kind_of(url) in ("audio", "video", "signal"):
-        raise InputError(f"{wishes.corpus} is a single file. Name the folder of the recordings.")
+        if not (names := files.names_in(url)):
+            raise InputError(f"{options.corpus} is empty or not there. Check the path.")
+        draft, folder = _discover_folder(url, names, options), url
+    elif options.pattern or kind_of(url) in ("audio", "video", "signal"):
+        raise InputError(f"{options.corpus} is a single file. Name the folder of the recordings.")
     else:
-        draft, folder = draft_from_manifest(url, wishes), url.rpartition("/")[0]
+        draft, folder = draft_from_manifest(url, options), url.rpartition("/")[0]
     if not draft.modalities:
         raise InputError(
             *draft.notes,
-            f"{wishes.corpus} has nothing to learn from: no recordings that can be read, and no "
+            f"{options.corpus} has nothing to learn from: no recordings that can be read, and no "
             "table of features with one row for each id. For several rows an id, write the "
             "experiment file yourself, with the extractor `sequence-table`.",
         )
     return draft, folder
 
 
-def _look_into(folder: str, names: list[str], wishes: Wishes) -> Draft:
-    """A folder's own list of its files goes before what their names suggest."""
+def _discover_folder(folder: str, names: list[str], options: InitOptions) -> Draft:
+    """Return a draft for a folder. A manifest in it takes precedence over the files' names."""
 
     def tables_called(stem: str) -> list[str]:
-        own = [n for n in names if n.lower().startswith(f"{stem}.") and kind_of(n) == "table"]
-        return [] if wishes.pattern else [f"{folder}/{name}" for name in own]
+        matches = [n for n in names if n.lower().startswith(f"{stem}.") and kind_of(n) == "table"]
+        return [] if options.pattern else [f"{folder}/{name}" for name in matches]
 
     if manifests := tables_called("manifest"):
-        return draft_from_manifest(manifests[0], wishes)
-    if wishes.folder:
+        return draft_from_manifest(manifests[0], options)
+    if options.folder:
         raise InputError("--folder says where a manifest's files are. Name the manifest too.")
     if not (metadata := next(filter(lists_files, tables_called("metadata")), None)):
-        return draft_from_folder(folder, wishes)
+        return draft_from_folder(folder, options)
     try:
-        return draft_from_manifest(metadata, wishes)
+        return draft_from_manifest(metadata, options)
     except InputError:
-        with suppress(InputError):  # it may hold only transcripts, and the names the rest
-            return draft_from_folder(folder, wishes)
+        with suppress(InputError):  # it may hold only transcripts, with labels in the file names
+            return draft_from_folder(folder, options)
         raise
 
 
 def _name_for(folder: str) -> str:
-    """Versions of all experiments share a store, where `wav` would say little."""
-    *_, parent, own = ["", "", *folder.split("/")]
-    return _as_name(parent if parent and _GENERIC.fullmatch(own) else own)
+    """Name an experiment after its folder, or after the parent of a generic one such as `wav`."""
+    *_, parent, last = ["", "", *folder.split("/")]
+    return _as_name(parent if parent and _GENERIC.fullmatch(last) else last)
 
 
 def _as_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "-", text).strip("-")[:100] or "experiment"
 
 
-def _unclaimed(name: str, experiment_url: str, classes: list[str]) -> str:
-    """This name, or a longer one if another project has it in the default store."""
+def _unclaimed_name(name: str, experiment_url: str, classes: list[str]) -> str:
+    """Return this name, or a longer one if another project has it in the default store."""
     here, store = _as_name(Path.cwd().name), Store.at(None)
     preferred = [name] if here == name else [name, _as_name(f"{here}-{name}")]
-    options = chain(preferred, (f"{name}-{number}" for number in count(2)))
-    return next(each for each in options if not is_taken(store, each, experiment_url, classes))
+    candidates = chain(preferred, (f"{name}-{number}" for number in count(2)))
+    return next(
+        option for option in candidates if not is_taken(store, option, experiment_url, classes)
+    )
 
 
-def _tried(experiment: Experiment, draft: Draft, wishes: Wishes) -> Corpus:
-    """The corpus as a run would read it, with a new manifest in a scratch folder."""
+def _read_drafted_corpus(experiment: Experiment, draft: Draft, options: InitOptions) -> Corpus:
+    """Read the corpus as a run would, with any new manifest in a scratch folder."""
     columns = [m.column for m in experiment.modalities.values() if isinstance(m, ClipSettings)]
     with TemporaryDirectory(prefix="paretofuse-") as scratch:
-        beside = files.locate("experiment.toml")
+        base_url = files.locate("experiment.toml")
         if draft.manifest:
-            beside = f"{scratch}/experiment.toml"
+            base_url = f"{scratch}/experiment.toml"
             files.write(f"{scratch}/{experiment.corpus.manifest}", draft.manifest.encode())
-        corpus = read_corpus(experiment.corpus, columns, beside, BadClips())
+        corpus = read_corpus(experiment.corpus, columns, base_url, BadClips())
     problems = list(corpus.problems(experiment.evaluation))
     if problems and draft.manifest:
-        source = f"{wishes.corpus}, with names {draft.found['Names']}"
+        source = f"{options.corpus}, with names {draft.findings['Names']}"
         raise InputError(*(_as_options(p.replace(corpus.manifest.url, source)) for p in problems))
     # The user's own manifest can be mended, or mapped in the experiment file, afterwards.
     draft.notes += [f"To mend before a run: {problem}" for problem in problems]
@@ -134,31 +138,31 @@ def _tried(experiment: Experiment, draft: Draft, wishes: Wishes) -> Corpus:
 
 
 def _as_options(problem: str) -> str:
-    """There is no experiment file yet in which to set a key."""
+    """Reword a problem to name the options of `init`, since there is no experiment file yet."""
     problem = problem.replace('set corpus.group = "none"', "add --group none")
     return re.sub(r"corpus\.(label|group)", r"--pattern or --\1", problem)
 
 
-def _expect_free(names: list[str], wishes: Wishes) -> None:
-    other = f"{wishes.name}-2" if wishes.name else "second"
+def _refuse_existing(names: list[str], options: InitOptions) -> None:
+    other = f"{options.name}-2" if options.name else "second"
     for name in names:
         if Path(name).exists() or Path(name).is_symlink():
             raise InputError(
                 f"{name} is already here, and `init` overwrites nothing. Remove it, or give the "
-                f"new files another name:{wishes.command(name=other)}"
+                f"new files another name:{options.command(name=other)}"
             )
 
 
 def _write_all(texts: dict[str, str]) -> None:
-    """All or none. `files.create` would need hard links, which a memory stick lacks."""
-    begun: list[Path] = []
+    """Write all files or none. `files.create` would need hard links, which a memory stick lacks."""
+    opened: list[Path] = []
     try:
         for name, text in texts.items():
             with Path(name).open("xb") as file:
-                begun.append(Path(name))
+                opened.append(Path(name))
                 file.write(text.encode())
     except BaseException as error:
-        for path in begun:
+        for path in opened:
             path.unlink()
         if not isinstance(error, OSError):
             raise

@@ -1,4 +1,4 @@
-"""Which columns hold the label, the speaker and the rest. Every choice is reported."""
+"""Choosing the columns that hold the label, the speaker, the split and the covariates."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ import pandas as pd
 
 from paretofuse.corpus.segments import time_columns
 from paretofuse.corpus.tables import column_key
-from paretofuse.discovery.draft import NO_GROUP, Draft, Wishes
-from paretofuse.discovery.layouts import MOST_CLASSES_OFFERED, no_speakers
+from paretofuse.discovery.draft import NO_GROUP, Draft, InitOptions
+from paretofuse.discovery.layouts import MAX_LIKELY_CLASSES, no_speakers_message
 from paretofuse.errors import InputError, some, suggest
 
 LABELS = ("label", "emotion", "class", "category", "target", "diagnosis", "species")
@@ -22,75 +22,81 @@ COVARIATES = (
     *("sex", "gender", "age", "site", "centre", "center", "hospital", "device", "microphone"),
     *("camera", "language", "session", "channel", "sentence", "corpus", "dataset"),
 )
-PARTS = ("split", "fold")
+SPLIT_COLUMNS = ("split", "fold")
 _BOOKKEEPING = re.compile(r"(.*_|record|recording|file|clip|sample)?id|index|take|start|end")
 
 
-def bookkeeping(columns: Sequence[str]) -> set[str]:
-    """The columns that say which sample a row is, and are neither a class nor a measurement."""
-    named = {c for c in columns if c in (*SPEAKERS, *PARTS) or _BOOKKEEPING.fullmatch(c)}
+def identifier_columns(columns: Sequence[str]) -> set[str]:
+    """Return the columns that identify a sample, and are neither a class nor a measurement."""
+    named = {c for c in columns if c in (*SPEAKERS, *SPLIT_COLUMNS) or _BOOKKEEPING.fullmatch(c)}
     return named.union(time_columns(columns))
 
 
-def assign_roles(draft: Draft, rows: pd.DataFrame, wishes: Wishes, source: str) -> None:
+def assign_roles(draft: Draft, rows: pd.DataFrame, options: InitOptions, source: str) -> None:
+    """Enter the columns' roles in the draft, or raise an `InputError` that asks the user.
+
+    `source` is what messages call the table.
+    """
     columns = list(rows)
-    label = _given(wishes.label, "--label", columns, source) or _label(rows, wishes, source)
+    label = _named_column(options.label, "--label", columns, source)
+    label = label or _find_label(rows, options, source)
     others = [column for column in columns if column != label]
-    if (wishes.group or "").lower() == NO_GROUP:
+    if (options.group or "").lower() == NO_GROUP:
         group = NO_GROUP
     else:
-        group = _given(wishes.group, "--group", others, source) or _group(others, wishes, source)
+        named = _named_column(options.group, "--group", others, source)
+        group = named or _find_group(others, options, source)
     draft.corpus |= {"label": label, "group": group}
-    if parts := [column for column in PARTS if column in others and column != group]:
-        if group == NO_GROUP:  # its makers' division may be all that keeps speakers apart
-            draft.corpus[parts[0]] = parts[0]
+    if splits := [column for column in SPLIT_COLUMNS if column in others and column != group]:
+        if group == NO_GROUP:  # the given split may be all that keeps the speakers apart
+            draft.corpus[splits[0]] = splits[0]
         else:
             draft.notes.append(
-                f"Each {group} is held out in turn. To follow the given {parts[0]} instead, "
-                f'add {parts[0]} = "{parts[0]}" under [corpus].'
+                f"Each {group} is held out in turn. To follow the given {splits[0]} instead, "
+                f'add {splits[0]} = "{splits[0]}" under [corpus].'
             )
     if covariates := [column for column in others if column in COVARIATES and column != group]:
         draft.corpus["covariates"] = covariates
 
 
-def _given(name: str | None, option: str, columns: Sequence[str], source: str) -> str | None:
+def _named_column(name: str | None, option: str, columns: Sequence[str], source: str) -> str | None:
     if name and column_key(name) not in columns:
         raise InputError(f"{option}: {source} has no {name!r}. {suggest(name, columns)}")
     return name and column_key(name)
 
 
-def _label(rows: pd.DataFrame, wishes: Wishes, source: str) -> str:
+def _find_label(rows: pd.DataFrame, options: InitOptions, source: str) -> str:
     named = [column for column in rows if column in LABELS]
     if len(named) == 1:
         return named[0]
-    if options := named or _possible_labels(rows, wishes):
+    if candidates := named or _possible_labels(rows, options):
         raise InputError(
-            f"Say which of {some(options, most=20)} in {source} to predict, as in:"
-            f"{wishes.command(label=options[-1])}"
+            f"Say which of {some(candidates, most=20)} in {source} to predict, as in:"
+            f"{options.command(label=candidates[-1])}"
         )
     raise InputError(
         f"No column of {source} looks like a label ({some(list(rows), most=20) or 'it has none'}). "
-        f"Add one with each sample's class, or name it:{wishes.command(label='NAME')}"
+        f"Add one with each sample's class, or name it:{options.command(label='NAME')}"
     )
 
 
-def _possible_labels(rows: pd.DataFrame, wishes: Wishes) -> list[str]:
-    """The columns whose values repeat as classes do, with the likeliest last."""
-    barred = {*bookkeeping(list(rows)), column_key(wishes.group or "")}
+def _possible_labels(rows: pd.DataFrame, options: InitOptions) -> list[str]:
+    """Return the columns whose values repeat as classes do, with the likeliest last."""
+    excluded = {*identifier_columns(list(rows)), column_key(options.group or "")}
     counts, words = rows.nunique(), rows.select_dtypes(exclude="number")
-    options = [c for c in rows if c not in barred and 2 <= counts[c] <= len(rows) / 2]
+    candidates = [c for c in rows if c not in excluded and 2 <= counts[c] <= len(rows) / 2]
     return sorted(
-        options, key=lambda c: (c not in COVARIATES, counts[c] <= MOST_CLASSES_OFFERED, c in words)
+        candidates, key=lambda c: (c not in COVARIATES, counts[c] <= MAX_LIKELY_CLASSES, c in words)
     )
 
 
-def _group(columns: Sequence[str], wishes: Wishes, source: str) -> str:
+def _find_group(columns: Sequence[str], options: InitOptions, source: str) -> str:
     named = [column for column in columns if column in SPEAKERS]
     if len(named) == 1:
         return named[0]
-    ask = f"{wishes.command(group=named[0] if named else 'NAME')}"
+    command = options.command(group=named[0] if named else "NAME")
     if named:
-        raise InputError(f"Say which of {some(named)} in {source} to hold out, as in:{ask}")
-    options = [column for column in columns if column not in time_columns(columns)]
-    offer = f"\nIf one of {some(options, most=20)} does say so, name it:{ask}" if options else ""
-    raise InputError(f"In {source}, {no_speakers(wishes)}{offer}")
+        raise InputError(f"Say which of {some(named)} in {source} to hold out, as in:{command}")
+    candidates = [column for column in columns if column not in time_columns(columns)]
+    offer = f"\nIf one of {some(candidates, most=20)} does say so, name it:{command}"
+    raise InputError(f"In {source}, {no_speakers_message(options)}{offer if candidates else ''}")

@@ -146,13 +146,13 @@ def _advance(context: worker.Context, stage: Stage, state: SearchState, scorer: 
     state.generations = 0
 
     def one_generation(batches: list[Any]) -> list[Floats]:
-        scores: list[Any] = [log.recall(batch) for batch in batches]
+        scores: list[Any] = [log.lookup(batch) for batch in batches]
         new = [place for place, known in enumerate(scores) if known is None]
 
         def note(number: int, found: Timed) -> None:
             scores[new[number]] = found.value
             state.seconds += found.seconds
-            log.note(batches[new[number]], found.value)
+            log.add(batches[new[number]], found.value)
 
         if new:
             scorer([batches[place] for place in new], note)

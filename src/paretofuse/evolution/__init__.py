@@ -1,1 +1,4 @@
-"""Multi-objective search over bit strings, by ask and tell. It knows no classifier."""
+"""Multi-objective evolutionary algorithms over bit strings, built on pymoo.
+
+They propose candidates and are told their objectives, and know nothing of classifiers.
+"""

@@ -13,11 +13,11 @@ from paretofuse.evolution.operators import (
     Selection,
     binary_operators,
     choose_parents,
-    covers,
     crowded_order,
     front_numbers,
     roulette,
     tournament,
+    weakly_dominates,
 )
 from paretofuse.evolution.selfcga import OperatorMix
 from paretofuse.values import Floats, Ints
@@ -25,7 +25,17 @@ from paretofuse.values.fronts import front_indices
 
 
 class Island(GeneticAlgorithm):
-    """A subclass says who may become a parent, at what cost. Children replace their parents."""
+    """A genetic algorithm that can run alone or as one of SelfCOMOGA's islands.
+
+    A subclass defines `mating_pool`. Unless it also overrides `survive`, the children replace their
+    parents.
+
+    Parameters
+    ----------
+    population : the number of candidates in a generation.
+    crossover : the probability that two parents are crossed.
+    selfcga : whether SelfCGA chooses the operators.
+    """
 
     single_objective = False
 
@@ -34,19 +44,21 @@ class Island(GeneticAlgorithm):
         self.select: Selection = tournament(2)
         self.mix = OperatorMix() if selfcga else None
 
-    def contestants(self) -> tuple[Population, Floats]:
-        """Who may become a parent, and their (contestants, criteria) costs."""
+    def mating_pool(self) -> tuple[Population, Floats]:
+        """Return the candidates for parenthood, and their (candidates, criteria) costs."""
         raise NotImplementedError
 
-    def settle(self, members: Population) -> None:
-        """Make these the population."""
+    def set_population(self, members: Population) -> None:
+        """Make these individuals the population."""
         self.pop = members
 
     def survive(self, children: Population) -> None:
-        self.settle(children)
+        """Form the next population, now that the children have been scored."""
+        self.set_population(children)
 
     def breed(self) -> Population:
-        pool, costs = self.contestants()
+        """Return the next generation's children, bred with the fixed operators."""
+        pool, costs = self.mating_pool()
         n_pairs = -(-self.pop_size // 2)
         pairs = choose_parents(costs, 2 * n_pairs, self.select, self.random_state).reshape(-1, 2)
         return self.mating.do(
@@ -54,16 +66,16 @@ class Island(GeneticAlgorithm):
         )
 
     def notes(self) -> dict[str, Any]:
-        """What to record about the last generation."""
-        return {name: p.tolist() for name, p in self.mix.chances.items()} if self.mix else {}
+        """Return what the search's history should record about the last generation."""
+        return {name: p.tolist() for name, p in self.mix.probabilities.items()} if self.mix else {}
 
     def _initialize_advance(self, infills: Population, **_: Any) -> None:
-        self.settle(infills)
+        self.set_population(infills)
 
     def _infill(self) -> Population:
         if not self.mix:
             return self.breed()
-        pool, costs = self.contestants()
+        pool, costs = self.mating_pool()
         genomes = self.mix.breed(pool.get("X"), costs, self.pop_size, self.random_state)
         return self.repair(self.problem, Population.new(X=genomes), random_state=self.random_state)
 
@@ -75,7 +87,7 @@ class Island(GeneticAlgorithm):
         self.survive(infills)
 
     def _set_optimum(self, **_: Any) -> None:
-        """The loop keeps the front of all that was evaluated, so pymoo need not sort again."""
+        """Skip pymoo's sorting, since `evolve` keeps the front of all that was evaluated."""
         self.opt = self.pop
 
 
@@ -86,15 +98,15 @@ class Nsga2(Island, NSGA2):
         return NSGA2._infill(self)
 
     def survive(self, children: Population) -> None:
-        self.settle(Population.merge(self.pop, children))
+        self.set_population(Population.merge(self.pop, children))
 
-    def settle(self, members: Population) -> None:
+    def set_population(self, members: Population) -> None:
         self.pop = self.survival.do(
             self.problem, members, n_survive=self.pop_size, random_state=self.random_state
         )
 
-    def contestants(self) -> tuple[Population, Floats]:
-        """For SelfCGA, whose selections need one number: the place in crowded order."""
+    def mating_pool(self) -> tuple[Population, Floats]:
+        """Give each individual its place in crowded order as a cost, for SelfCGA to select by."""
         return self.pop, np.argsort(crowded_order(self.pop.get("F")))[:, None].astype(float)
 
 
@@ -106,7 +118,7 @@ class Vega(Island):
         if selection == "roulette":
             self.select = roulette
 
-    def contestants(self) -> tuple[Population, Floats]:
+    def mating_pool(self) -> tuple[Population, Floats]:
         return self.pop, self.pop.get("F")
 
 
@@ -118,27 +130,31 @@ class Spea(Island):
         self.capacity = archive
         self.elite = Population.empty()  # SPEA's archive; pymoo uses that name for its own
 
-    def settle(self, members: Population) -> None:
+    def set_population(self, members: Population) -> None:
         self.pop = members
-        everyone = Population.merge(self.elite, members)
-        front = everyone[front_indices(everyone.get("F"))]
+        merged = Population.merge(self.elite, members)
+        front = merged[front_indices(merged.get("F"))]
         capacity = self.capacity or max(4, self.pop_size // 4)
         self.elite = front[representatives(front.get("F"), capacity)]
 
-    def contestants(self) -> tuple[Population, Floats]:
+    def mating_pool(self) -> tuple[Population, Floats]:
         costs = np.concatenate(strengths_and_fitness(self.elite.get("F"), self.pop.get("F")))
         return Population.merge(self.elite, self.pop), costs[:, None]
 
 
 def strengths_and_fitness(archive: Floats, population: Floats) -> tuple[Floats, Floats]:
-    """An archive member's cost is its strength; another's is 1 plus that of those covering it."""
-    covered = covers(archive, population)
+    """Return SPEA's costs for the archive and for the population.
+
+    An archive member's cost is its strength, the share of the population that it weakly dominates.
+    Any other's is 1 plus the strengths of the archive members that weakly dominate it.
+    """
+    covered = weakly_dominates(archive, population)
     strengths = covered.sum(axis=1) / (len(population) + 1)
     return strengths, 1 + strengths @ covered
 
 
 def representatives(objectives: Floats, capacity: int) -> Ints:
-    """The most central point of each of `capacity` average-linkage clusters."""
+    """Return the position of the most central point in each of `capacity` clusters."""
     if len(objectives) <= capacity:
         return np.arange(len(objectives))
     span = np.ptp(objectives, axis=0)
@@ -154,12 +170,12 @@ class SingleObjective(Island):
 
     single_objective = True
 
-    def contestants(self) -> tuple[Population, Floats]:
+    def mating_pool(self) -> tuple[Population, Floats]:
         return self.pop, self.pop.get("F")[:, :1]
 
 
 class RandomSearch(Island):
-    """Every generation is drawn as the first is."""
+    """A baseline that draws every generation at random, as it does the first."""
 
     def __init__(self, population: int) -> None:
         super().__init__(population)

@@ -21,12 +21,21 @@ class Evolution(TypedDict):
 
 
 class SearchSettings(Component):
-    """The `[search]` table: the algorithm, its budget, and the wrapper that scores a subset."""
+    """The `[search]` table: the algorithm, its budget, and the wrapper that scores a subset.
+
+    A plug-in subclasses this. Its `implementation` is a pymoo algorithm, which is built with
+    `population` and the subclass's own fields.
+
+    Attributes
+    ----------
+    races : bool
+        Whether feature selection may stop scoring a mask that is clearly dominated. Leave it
+        false for an algorithm that breeds from dominated masks, as VEGA does.
+    """
 
     shared_keys = frozenset(
         {"algorithm", "generations", "learner", "params", "hidden", "epochs", "rate", "max_share"}
     )
-    # Whether dominated masks may do with a rough score. VEGA breeds from them, and would suffer.
     races: ClassVar[bool] = False
 
     algorithm: str = Field(description="It serves every search; by default `nsga2`.")
@@ -61,24 +70,34 @@ class SearchSettings(Component):
 
 
 class RandomSettings(SearchSettings):
+    """The settings of random search."""
+
     implementation = "paretofuse.evolution.algorithms:RandomSearch"
 
 
 class GeneticSettings(SearchSettings):
+    """The settings that the genetic algorithms with one population share."""
+
     crossover: Share = Field(0.9, description="The chance that two parents are crossed.")
     selfcga: bool = Field(False, description="Let SelfCGA choose the operators by their success.")
 
 
 class SingleObjectiveSettings(GeneticSettings):
+    """The settings of the genetic algorithm that minimises the error alone."""
+
     implementation = "paretofuse.evolution.algorithms:SingleObjective"
 
 
 class Nsga2Settings(GeneticSettings):
+    """The settings of NSGA-II."""
+
     implementation = "paretofuse.evolution.algorithms:Nsga2"
     races = True
 
 
 class VegaSettings(GeneticSettings):
+    """The settings of VEGA."""
+
     implementation = "paretofuse.evolution.algorithms:Vega"
 
     selection: Literal["tournament", "roulette"] = Field(
@@ -87,6 +106,8 @@ class VegaSettings(GeneticSettings):
 
 
 class SpeaSettings(GeneticSettings):
+    """The settings of SPEA."""
+
     implementation = "paretofuse.evolution.algorithms:Spea"
     races = True
 
@@ -98,6 +119,8 @@ class SpeaSettings(GeneticSettings):
 
 
 class SelfComogaSettings(SearchSettings):
+    """The settings of SelfCOMOGA."""
+
     implementation = "paretofuse.evolution.selfcomoga:SelfComoga"
     races = True
 

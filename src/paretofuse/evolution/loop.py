@@ -1,4 +1,4 @@
-"""The ask-and-tell loop. It never knows who computes the objectives."""
+"""The ask-and-tell loop that runs an algorithm, wherever its objectives are computed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ REFERENCE_POINT = np.array([1.1, 1.1])  # objectives lie between 0 and 1
 
 @dataclass(frozen=True)
 class Outcome:
-    """Every evaluated point that none dominates. Ties are all here, in the order found."""
+    """All evaluated points that none dominates, with ties, in the order in which they appeared."""
 
     genomes: Bools
     objectives: Floats
@@ -32,7 +32,20 @@ def evolve(
     generations: int,
     seed: int,
 ) -> Outcome:
-    """Run for this many generations, the first included."""
+    """Run an evolutionary algorithm.
+
+    Parameters
+    ----------
+    algorithm : a pymoo algorithm that has not been set up yet.
+    problem : the bit strings to search.
+    objectives_of : gives the (genomes, 2) objectives of a generation, each from 0 to 1.
+    generations : the number of generations, including the first.
+    seed : seeds the algorithm.
+
+    Returns
+    -------
+    The non-dominated points, and the hypervolume after each generation.
+    """
     algorithm.setup(problem, termination=("n_gen", generations), seed=seed)
     genomes, objectives = np.empty((0, problem.n_var), bool), np.empty((0, 2))
     history = []

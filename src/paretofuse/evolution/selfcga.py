@@ -1,4 +1,7 @@
-"""SelfCGA (Semenkin and Semenkina 2012): operators that breed good children are drawn more."""
+"""SelfCGA (Semenkin and Semenkina 2012): operators that breed good children are drawn more.
+
+A `Crossover` takes a number of bits, and returns which parent each bit comes from.
+"""
 
 from collections.abc import Callable
 
@@ -8,10 +11,9 @@ from numpy.random import Generator
 from paretofuse.evolution.operators import by_rank, choose_parents, roulette, tournament
 from paretofuse.values import Bools, Floats, Ints
 
-# For a number of bits, which parent each bit comes from.
 Crossover = Callable[[int, Generator], Ints]
 
-LEARNING_RATE, LEAST_CHANCE, NO_CROSSOVER_AT_FIRST = 2, 0.05, 0.1
+LEARNING_RATE, MIN_PROBABILITY, INITIAL_CLONING = 2, 0.05, 0.1
 
 
 def _cuts(count: int) -> Crossover:
@@ -35,17 +37,19 @@ class OperatorMix:
     """A probability for each selection, each crossover and each mutation rate."""
 
     def __init__(self) -> None:
-        crossing = np.full(len(CROSSOVERS) - 1, (1 - NO_CROSSOVER_AT_FIRST) / (len(CROSSOVERS) - 1))
-        self.chances: dict[str, Floats] = {
+        crossing = np.full(len(CROSSOVERS) - 1, (1 - INITIAL_CLONING) / (len(CROSSOVERS) - 1))
+        self.probabilities: dict[str, Floats] = {
             "selection": np.full(len(SELECTIONS), 1 / len(SELECTIONS)),
-            "crossover": np.append(NO_CROSSOVER_AT_FIRST, crossing),
+            "crossover": np.append(INITIAL_CLONING, crossing),
             "mutation": np.full(len(MUTATIONS), 1 / len(MUTATIONS)),
         }
         self._drawn: dict[str, Ints] = {}
 
     def breed(self, genomes: Bools, costs: Floats, count: int, rng: Generator) -> Bools:
-        """Each child draws its own three operators."""
-        self._drawn = {name: rng.choice(len(p), count, p=p) for name, p in self.chances.items()}
+        """Return `count` children, each bred with its own draw of the three operators."""
+        self._drawn = {
+            name: rng.choice(len(p), count, p=p) for name, p in self.probabilities.items()
+        }
         n_bits, children = genomes.shape[1], []
         for selection, crossover, mutation in zip(*self._drawn.values(), strict=True):
             donors = CROSSOVERS[crossover](n_bits, rng)
@@ -58,11 +62,14 @@ class OperatorMix:
         """Reward, in each group, the operator whose last children had the lowest mean cost."""
         for name, drawn in self._drawn.items():
             winner = min(np.unique(drawn), key=lambda used: child_costs[drawn == used].mean())
-            self.chances[name] = reward(self.chances[name], winner, generations)
+            self.probabilities[name] = reward(self.probabilities[name], winner, generations)
 
 
-def reward(chances: Floats, winner: int, generations: int) -> Floats:
+def reward(probabilities: Floats, winner: int, generations: int) -> Floats:
+    """Return the probabilities after a step towards the winner. None falls to zero."""
     step = LEARNING_RATE / generations
-    moved = chances - step / len(chances) + step * (np.arange(len(chances)) == winner)
-    clipped = moved.clip(LEAST_CHANCE, 1)
+    moved = (
+        probabilities - step / len(probabilities) + step * (np.arange(len(probabilities)) == winner)
+    )
+    clipped = moved.clip(MIN_PROBABILITY, 1)
     return clipped / clipped.sum()

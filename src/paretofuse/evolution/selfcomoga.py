@@ -14,7 +14,7 @@ from pymoo.core.population import Population
 from scipy.spatial import KDTree
 
 from paretofuse.evolution.algorithms import Island, Nsga2, Spea, Vega
-from paretofuse.evolution.operators import covers, crowded_order
+from paretofuse.evolution.operators import crowded_order, weakly_dominates
 from paretofuse.values import Floats
 from paretofuse.values.fronts import front_indices
 
@@ -22,6 +22,11 @@ ISLANDS = {"vega": Vega, "nsga2": Nsga2, "spea": Spea}
 
 
 class SelfComoga(Algorithm):
+    """VEGA, NSGA-II and SPEA as islands, the best of which gains places after each period.
+
+    `catalog.SelfComogaSettings` describes the parameters.
+    """
+
     def __init__(
         self,
         population: int,
@@ -42,12 +47,12 @@ class SelfComoga(Algorithm):
         ]
         self.period, self.penalty, self.migration = period, penalty, migration
         self.smallest, self.weights = smallest or max(4, ceil(population / 10)), weights
-        self._broods: list[Population] = []
+        self._offspring: list[Population] = []
         self._fronts_at_start: list[Floats] = []
         self._criteria: Floats | None = None
 
     def notes(self) -> dict[str, Any]:
-        """The islands' sizes for the next generation, and at a period's end their criteria."""
+        """Return the islands' next sizes and, at the end of a period, their criteria."""
         notes = {"islands": dict(zip(ISLANDS, self._sizes(), strict=True))}
         if self._criteria is not None:
             notes["criteria"] = dict(zip(ISLANDS, self._criteria.tolist(), strict=True))
@@ -59,12 +64,12 @@ class SelfComoga(Algorithm):
             island.setup(problem, termination=("n_gen", self.termination.n_max_gen), seed=seed)
 
     def _infill(self) -> Population:
-        self._broods = [island.ask() for island in self.islands]
-        return Population.merge(*self._broods)
+        self._offspring = [island.ask() for island in self.islands]
+        return Population.merge(*self._offspring)
 
     def _advance(self, **_: Any) -> None:
-        for island, brood in zip(self.islands, self._broods, strict=True):
-            island.tell(infills=brood)  # the same individuals, which now have their objectives
+        for island, children in zip(self.islands, self._offspring, strict=True):
+            island.tell(infills=children)  # the same individuals, which now have their objectives
         self._criteria = None
         if self._fronts_at_start and self.n_iter % self.period == 0:
             self._adapt()
@@ -78,14 +83,14 @@ class SelfComoga(Algorithm):
         self.opt = self.pop
 
     def _adapt(self) -> None:
+        """Rate the islands, resize them, and let members of the best front migrate to each."""
         fronts = [_front_of(island) for island in self.islands]
         merged = Population.merge(*fronts)
         best = merged[front_indices(merged.get("F"))]
         pairs = zip(fronts, self._fronts_at_start, strict=True)
         self._criteria = np.array([criteria(f.get("F"), best.get("F"), old) for f, old in pairs])
-        sizes = reallocate(
-            self._sizes(), self._criteria @ self.weights, self.penalty, self.smallest
-        )
+        scores = self._criteria @ self.weights
+        sizes = reallocate(self._sizes(), scores, self.penalty, self.smallest)
         everyone = _in_crowded_order(Population.merge(*(island.pop for island in self.islands)))
         for island, size in zip(self.islands, sizes, strict=True):
             n_migrants = min(_share(self.migration, size), len(best))
@@ -93,14 +98,14 @@ class SelfComoga(Algorithm):
             members = Population.merge(migrants, _in_crowded_order(island.pop), everyone)[:size]
             island.pop_size = island.n_offsprings = size
             # Copies, because NSGA-II writes its ranks on the individuals.
-            island.settle(Population.new(X=members.get("X"), F=members.get("F")))
+            island.set_population(Population.new(X=members.get("X"), F=members.get("F")))
 
     def _sizes(self) -> list[int]:
         return [island.pop_size for island in self.islands]
 
 
 def criteria(front: Floats, best: Floats, at_start: Floats) -> tuple[float, float, float]:
-    """An island's contribution to the best front, its evenness, and its progress."""
+    """Return an island's contribution to the best front, its evenness, and its progress."""
     contribution = (best[:, None] == front).all(axis=2).any(axis=1).mean()
     evenness = 0.0
     if len(front) >= 3:
@@ -108,16 +113,16 @@ def criteria(front: Floats, best: Floats, at_start: Floats) -> tuple[float, floa
         points = front / np.where(span > 0, span, 1)
         gaps = KDTree(points).query(points, k=2)[0][:, 1]
         evenness = 1 / (1 + gaps.std() / gaps.mean())
-    progress = 1 - np.logical_or.reduce(covers(at_start, front)).mean()
+    progress = 1 - np.logical_or.reduce(weakly_dominates(at_start, front)).mean()
     return float(contribution), float(evenness), float(progress)
 
 
-def reallocate(sizes: list[int], merits: Floats, penalty: float, smallest: int) -> list[int]:
-    """The losers hand places to the winner. On a tie for first, sizes stay."""
-    if np.isclose(merits, merits.max()).sum() > 1:
+def reallocate(sizes: list[int], scores: Floats, penalty: float, smallest: int) -> list[int]:
+    """Return the sizes after the losers give places to the winner. A tie changes nothing."""
+    if np.isclose(scores, scores.max()).sum() > 1:
         return sizes
     kept = [size - min(_share(penalty, size), max(0, size - smallest)) for size in sizes]
-    kept[merits.argmax()] += sum(sizes) - sum(kept)
+    kept[scores.argmax()] += sum(sizes) - sum(kept)
     return kept
 
 
@@ -126,7 +131,7 @@ def _share(fraction: float, size: int) -> int:
 
 
 def _front_of(island: Island) -> Population:
-    members = island.contestants()[0]  # with SPEA's archive
+    members = island.mating_pool()[0]  # with SPEA's archive
     return members[front_indices(members.get("F"))]
 
 

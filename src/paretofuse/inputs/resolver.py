@@ -32,7 +32,7 @@ from paretofuse.model.inputs import Inputs
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.files import is_remote
-from paretofuse.store.fingerprints import ReadAll, fingerprints, read_here
+from paretofuse.store.fingerprints import ReadAll, fingerprints, hash_locally
 from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Bundle, Dataset, Framing
 
@@ -78,7 +78,7 @@ class Resolver:
         base_url: str,
         track: Tracker = untracked,
         bad_clips: BadClips | None = None,
-        read_all: ReadAll = read_here,
+        read_all: ReadAll = hash_locally,
         inspect_remote: bool = True,
     ) -> None:
         self.store, self.bad_clips = store, bad_clips or BadClips()

@@ -16,7 +16,7 @@ from paretofuse.inputs.resolver import Resolver
 from paretofuse.runs.requests import Request
 from paretofuse.store.artifacts import Store
 from paretofuse.store.files import is_remote
-from paretofuse.store.fingerprints import Batch, read_here
+from paretofuse.store.fingerprints import Batch, hash_locally
 
 BATCHES_WORTH_A_CLUSTER = 8
 CLIPS_WORTH_A_CLUSTER = 500
@@ -119,7 +119,7 @@ class Run(Generic[R, P]):
         """The workers hash many remote files, and this machine all others."""
         remote = is_remote(self.store.url) or is_remote(self.request.base_url)
         if self._only_check or len(batches) < BATCHES_WORTH_A_CLUSTER or not remote:
-            return read_here(self.executor.progress.track(batches, "Fingerprint files"))
+            return hash_locally(self.executor.progress.track(batches, "Fingerprint files"))
         self.executor.progress.say("Fingerprinting new files")
         return self.executor.pool.map("Fingerprint files", batches)
 

@@ -13,48 +13,53 @@ from paretofuse.search.problem import Genome, SearchProblem
 from paretofuse.values import Bools, Floats, Ints
 
 TEACHER_PENALTY = 3.0  # for a kernel whose diagonal is about 1
-# The student's penalty: for each sample, as if every feature were blurred by noise; and for each
-# feature allowed, as the teacher's is, or a wide student would match the samples by any features.
-BLUR, PENALTY_A_FEATURE = 0.3, 2.0
+# The student's penalty grows with the samples, as if the features were noisy, and with the features
+# allowed, since otherwise a wide student could match the teacher with any of them.
+PENALTY_PER_SAMPLE, PENALTY_PER_FEATURE = 0.3, 2.0
 DECIMALS = 6  # of a loss, which is computed in single precision
 
 
 class Student:
-    """A ridge model that imitates the teacher from a subset of the features."""
+    """A ridge model that imitates the teacher from a subset of the features.
 
-    def __init__(self, x: Floats, y: Ints, most: int) -> None:
-        """x is standardised, and `most` of its features may be kept."""
+    Parameters
+    ----------
+    x, y : standardised features, and their labels.
+    max_features : the most features that a subset may keep.
+    """
+
+    def __init__(self, x: Floats, y: Ints, max_features: int) -> None:
         task = Task.of(np.eye(y.max() + 1)[y][:, np.unique(y)], y)
         roots, x = np.sqrt(task.weights, dtype=np.float32)[:, None], squash(x)
         x = roots * (x - np.average(x, axis=0, weights=task.weights).astype(np.float32))
         centred = roots * (task.targets - 1 / task.targets.shape[1])
         targets = x @ _ridge(x, centred, TEACHER_PENALTY * (x**2).sum() / len(x) + 1e-9)
-        self._penalty = BLUR * len(x) + PENALTY_A_FEATURE * most
+        self._penalty = PENALTY_PER_SAMPLE * len(x) + PENALTY_PER_FEATURE * max_features
         self._total = (targets**2).sum() or 1.0
         if len(x) > x.shape[1]:  # only the products matter, and a square matrix has the same
             basis, x = np.linalg.qr(x)
             targets = basis.T @ targets
         self._rows, self._targets = np.ascontiguousarray(x.T), targets.astype(np.float32)
-        self._pull = self._rows @ self._targets
+        self._covariances = self._rows @ self._targets
 
     def loss(self, mask: Bools) -> float:
-        """The share of the teacher's variance that these features leave unexplained."""
+        """Return the share of the teacher's variance that these features leave unexplained."""
         weights = _ridge(self._rows[mask].T, self._targets, self._penalty)
-        return 1 - float((weights * self._pull[mask]).sum() / self._total)
+        return 1 - float((weights * self._covariances[mask]).sum() / self._total)
 
     def greedy(self, count: int) -> Ints:
-        """The features that in turn lower the loss most, by a pivoted Cholesky factorisation."""
-        rows, pull, order = self._rows, self._pull.copy(), np.empty(count, int)
-        left = np.einsum("ij,ij->i", rows, rows) + np.float32(self._penalty)
+        """Return the features in the order of greedy forward selection, by pivoted Cholesky."""
+        rows, covariances, order = self._rows, self._covariances.copy(), np.empty(count, int)
+        variances = np.einsum("ij,ij->i", rows, rows) + np.float32(self._penalty)
         factor = np.empty((count, len(rows)), np.float32)
         for step in range(count):
-            gain = np.einsum("ij,ij->i", pull, pull) / left
+            gain = np.einsum("ij,ij->i", covariances, covariances) / variances
             gain[order[:step]] = -1
             order[step] = best = gain.argmax()
-            root = np.sqrt(left[best])
+            root = np.sqrt(variances[best])
             factor[step] = (rows @ rows[best] - factor[:step, best] @ factor[:step]) / root
-            pull -= np.outer(factor[step], pull[best] / root)
-            left -= factor[step] ** 2
+            covariances -= np.outer(factor[step], covariances[best] / root)
+            variances -= factor[step] ** 2
         return order
 
 
@@ -71,10 +76,10 @@ class Distillation(SearchProblem):
 
     def __init__(self, x: Floats, y: Ints, max_share: float) -> None:
         n_features = x.shape[1]
-        most = max(1, int(max_share * n_features + 1e-9))
-        super().__init__(Genome(n_features, max_set_bits=most), max_cost=most)
-        self._student, self._ranks = Student(x, y, most), np.full(n_features, n_features)
-        self._ranks[self._student.greedy(most)] = np.arange(most)
+        max_features = max(1, int(max_share * n_features + 1e-9))
+        super().__init__(Genome(n_features, max_set_bits=max_features), max_cost=max_features)
+        self._student, self._ranks = Student(x, y, max_features), np.full(n_features, n_features)
+        self._ranks[self._student.greedy(max_features)] = np.arange(max_features)
 
     def starting_points(self, count: int) -> Bools:
         """Start from the greedy subsets, at evenly spread sizes."""
@@ -91,11 +96,9 @@ class Distillation(SearchProblem):
 
 
 def _ridge(x: Floats, targets: Floats, penalty: float) -> Floats:
-    """The weights, through the smaller of the primal and the dual system."""
+    """Return the weights of ridge regression, from the smaller of the primal and dual systems."""
     is_wide = x.shape[1] > len(x)
     gram = x @ x.T if is_wide else x.T @ x
     gram.flat[:: len(gram) + 1] += penalty
-    options = {"assume_a": "pos", "check_finite": False}
-    return (
-        x.T @ solve(gram, targets, **options) if is_wide else solve(gram, x.T @ targets, **options)
-    )
+    solved = solve(gram, targets if is_wide else x.T @ targets, assume_a="pos", check_finite=False)
+    return x.T @ solved if is_wide else solved

@@ -42,10 +42,10 @@ class MemberSelection(SearchProblem):
 
     def evaluate(self, solutions: Bools) -> Floats:
         starts = range(0, len(solutions), MASKS_PER_PASS)
-        found = [self._score_masks(solutions[at : at + MASKS_PER_PASS]) for at in starts]
+        batches = [self._score_masks(solutions[at : at + MASKS_PER_PASS]) for at in starts]
         self._tried.append(solutions)
-        self._scores += found
-        return np.concatenate([np.empty(0), *(scores[:, 0] for scores in found)])
+        self._scores += batches
+        return np.concatenate([np.empty(0), *(scores[:, 0] for scores in batches)])
 
     def costs(self, solutions: Bools) -> Ints:
         return (self._milliseconds or super().costs)(solutions)

@@ -1,4 +1,9 @@
-"""What a search problem has to define, and the solver that finds the front of any of them."""
+"""What a search problem has to define, and the solver that finds the front of any of them.
+
+A problem need not know where its candidates are scored. A `Fitness` scores one batch of candidates,
+beside the data. A `FanOut` applies it to all batches of a generation: on threads in
+`ParetoSelector`, and in a run on the executor's workers, with a checkpoint.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -12,28 +17,9 @@ from paretofuse.evolution.catalog import ALGORITHMS, Evolution
 from paretofuse.values import Bools, Floats, Front, Ints
 from paretofuse.values.fronts import front_indices
 
-# Scores one batch of candidates. It runs beside the data, on a worker.
-Fitness = Callable[[NDArray[Any]], Floats]
-# Applies the fitness function to one generation's batches: by a loop in tests, on threads in
-# ParetoSelector, and in a run on the executor's workers, with a checkpoint.
-FanOut = Callable[[list[NDArray[Any]]], list[Floats]]
-
-
-def in_one_call(fitness: Fitness, batches: list[NDArray[Any]]) -> list[Floats]:
-    """Score all batches together. This suits a GPU, which a whole generation hardly fills."""
-    ends = np.cumsum([len(batch) for batch in batches], dtype=int)
-    return np.split(fitness(np.concatenate(batches)), ends[:-1]) if batches else []
-
-
-def in_parts(fan_out: FanOut, n_workers: int, batches: list[NDArray[Any]]) -> list[Floats]:
-    """Split the batches so that no worker is idle. A score must not depend on its batch."""
-    each = max(1, n_workers // max(1, len(batches)))
-    parts = [np.array_split(batch, min(each, len(batch))) for batch in batches]
-    scores = iter(fan_out([part for own in parts for part in own]))
-    return [np.concatenate([next(scores) for _ in own]) for own in parts]
-
-
 Solutions = NDArray[Any]  # a row for each solution
+Fitness = Callable[[NDArray[Any]], Floats]
+FanOut = Callable[[list[NDArray[Any]]], list[Floats]]
 
 
 class Genome(NamedTuple):
@@ -161,3 +147,17 @@ def _evolve(
     )
     scores = np.array([known[key] for key in keys_of(outcome.genomes)])
     return outcome.genomes, scores, outcome.history
+
+
+def in_one_call(fitness: Fitness, batches: list[NDArray[Any]]) -> list[Floats]:
+    """Score all batches together. This suits a GPU, which a whole generation hardly fills."""
+    ends = np.cumsum([len(batch) for batch in batches], dtype=int)
+    return np.split(fitness(np.concatenate(batches)), ends[:-1]) if batches else []
+
+
+def in_parts(fan_out: FanOut, n_workers: int, batches: list[NDArray[Any]]) -> list[Floats]:
+    """Score batches in parts, to keep all workers busy. A score must not depend on its batch."""
+    n_parts = max(1, n_workers // max(1, len(batches)))
+    parts = [np.array_split(batch, min(n_parts, len(batch))) for batch in batches]
+    scores = iter(fan_out([part for group in parts for part in group]))
+    return [np.concatenate([next(scores) for _ in group]) for group in parts]

@@ -142,7 +142,7 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
     (90, 1)
     """
 
-    # With metadata routing on, the groups reach `fit` unasked: without them it would learn voices.
+    # Request the groups by default, since without them the search would learn to tell speakers.
     __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
@@ -208,6 +208,7 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
 
 
 def _holdouts(x: Floats, y: Any, groups: Any, cv: Any) -> list[Holdout]:
+    """Return the cross-validation splits, and refuse any that puts a group on both sides."""
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
@@ -241,8 +242,8 @@ def _seed(random_state: Any) -> int:
 
 
 def _prepared(splits: list[Holdout], y: Any, learner: Any, standardize: bool) -> list[Holdout]:
-    """Each split as the learner should see it, by the statistics of its training rows alone."""
-    has_gaps = any(np.isnan(x).any() for each in splits for x in (each.x_train, each.x_test))
+    """Standardise and impute each split as needed, by the statistics of its training rows alone."""
+    has_gaps = any(np.isnan(x).any() for split in splits for x in (split.x_train, split.x_test))
     if not (has_gaps or standardize):
         return splits
     keeps_gaps = has_gaps and isinstance(learner, BaseEstimator)
@@ -263,7 +264,7 @@ def _prepared(splits: list[Holdout], y: Any, learner: Any, standardize: bool) ->
 
 
 def _may_accept_nan(learner: Any) -> bool:
-    """The tags of a pipeline or another composite do not say whether one of its parts imputes."""
+    """Return whether a learner may accept NaN. A pipeline may, whatever its tags say."""
     if not isinstance(learner, BaseEstimator):
         return True
     is_composite = any("__" in name for name in learner.get_params())
@@ -271,7 +272,7 @@ def _may_accept_nan(learner: Any) -> bool:
 
 
 def _require_accepting_nan(learner: Any, splits: list[Holdout], classes: Any) -> None:
-    """Otherwise the search would quietly avoid every feature that has a gap."""
+    """Refuse a learner that fails on NaN, or the search would avoid every feature with a gap."""
     try:
         for split in splits:
             clone(learner).fit(split.x_train, classes[split.y_train]).predict(split.x_test)
@@ -304,6 +305,7 @@ def _problem(
 
 @contextmanager
 def _fan_out(fitness: Fitness, learner: Any, n_jobs: int | None) -> Iterator[FanOut]:
+    """Provide a way to score batches: in one call on a GPU, on threads, or through joblib."""
     with ExitStack() as stack:
         stack.enter_context(_THREAD_POOLS.limit(limits=1))
         if learner == "mlp":
@@ -313,8 +315,7 @@ def _fan_out(fitness: Fitness, learner: Any, n_jobs: int | None) -> Iterator[Fan
                 yield partial(in_one_call, fitness)
                 return
         if (n_cores := effective_n_jobs(n_jobs)) > 1 and learner in WRAPPERS:
-            # Ours spend their time outside the interpreter lock, where other estimators may not.
-            # joblib would look for the threads' results only every 10 ms.
+            # Our wrappers release the GIL, so threads suffice. joblib's would poll every 10 ms.
             threads = stack.enter_context(ThreadPoolExecutor(n_cores))
             yield partial(in_parts, lambda parts: [*threads.map(fitness, parts)], n_cores)
         else:

@@ -1,6 +1,7 @@
 """Wrappers: classifiers that are fitted on a mask's columns to tell how good the mask is.
 
-A wrapper is built once for a list of splits, and then asked about some of them at a time.
+A wrapper is built once for a list of splits, and then asked about some of them at a time. A
+`Predictor` takes a mask's columns, and returns the predictions for one split.
 """
 
 import logging
@@ -13,16 +14,15 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 
 from paretofuse.learners.holdout import Holdout
 from paretofuse.learners.names import ADDRESSES, build_classifier, seeded
-from paretofuse.search.feature_selection import Wrapper, raced
+from paretofuse.search.feature_selection import Wrapper, racing_fitness
 from paretofuse.search.neighbours import Neighbours
 from paretofuse.search.problem import Fitness
 from paretofuse.values import NO_LABEL, Bools, Floats, Ints
 
-# Given a mask's columns, one split's predictions.
 Predictor = Callable[[Ints], Ints]
 
 RIDGE_PENALTY = 1.0
-MOST_FEATURES_IN_A_GRAM = 1024  # 8 MB for each split
+MAX_CACHED_GRAM_SIZE = 1024  # 8 MB for each split
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def subset_fitness(
     hidden, epochs, rate : the settings of "mlp".
     """
     predict: Wrapper
-    gives_up = True
+    prunes = True
     if isinstance(learner, str) and learner in ADDRESSES:
         learner = build_classifier(learner, params)
     match learner:
@@ -56,27 +56,23 @@ def subset_fitness(
             from paretofuse.device import on_gpu
 
             # A GPU takes as long for a few networks as for all, so two rounds would cost double.
-            predict, gives_up = network(splits, seed, hidden, epochs, rate), not on_gpu()
+            predict, prunes = network(splits, seed, hidden, epochs, rate), not on_gpu()
         case "knn":
             predict = Neighbours(splits)
         case "ridge":
             predict = one_by_one([ridge(split) for split in splits])
         case BaseEstimator() if is_classifier(learner):
-            predictors = [estimator(split, learner, seed, classes) for split in splits]
-            predict = one_by_one(predictors)
+            predict = one_by_one([estimator(split, learner, seed, classes) for split in splits])
         case _:
             raise ValueError(
                 f"learner is {learner!r}. Use 'mlp', 'knn', 'ridge' or a scikit-learn classifier."
             )
-    return raced(predict, [split.y_test for split in splits], metric, gives_up)
+    return racing_fitness(predict, [split.y_test for split in splits], metric, prunes)
 
 
 def network(splits: Sequence[Holdout], seed: int, hidden: int, epochs: int, rate: float) -> Wrapper:
-    from paretofuse.learners.trainer import (
-        Candidate,
-        Trainer,
-        stacks,  # the other wrappers need no torch
-    )
+    """Return a wrapper that trains an MLP for each mask. It is the only one to need torch."""
+    from paretofuse.learners.trainer import Candidate, Trainer, stacks
 
     trainer = Trainer(splits, seed)
 
@@ -91,15 +87,17 @@ def network(splits: Sequence[Holdout], seed: int, hidden: int, epochs: int, rate
 
 
 def one_by_one(predictors: Sequence[Predictor]) -> Wrapper:
+    """Return a wrapper that calls each split's predictor for each mask in turn."""
+
     def predict(masks: Bools, which: slice) -> Ints:
-        subsets, asked = map(np.flatnonzero, masks), predictors[which]
-        return np.array([np.concatenate([each(kept) for each in asked]) for kept in subsets])
+        subsets, chosen = map(np.flatnonzero, masks), predictors[which]
+        return np.array([np.concatenate([fit(kept) for fit in chosen]) for kept in subsets])
 
     return predict
 
 
 def ridge(split: Holdout) -> Predictor:
-    """Ridge regression on ±1 targets, solved in the smaller of its primal and dual forms."""
+    """Return a predictor by ridge regression on ±1 targets, solved in primal or dual form."""
     centred = split.centred()
     train, test = centred.x_train.T, centred.x_test.T
     classes = np.unique(split.y_train)
@@ -107,19 +105,19 @@ def ridge(split: Holdout) -> Predictor:
     offset = targets.mean(axis=0)
     targets -= offset
     moments = train @ targets
-    whole = train @ train.T if len(train) <= MOST_FEATURES_IN_A_GRAM else None
+    full_gram = train @ train.T if len(train) <= MAX_CACHED_GRAM_SIZE else None
 
     def penalised(gram: Floats, right: Floats) -> Floats:
         gram.flat[:: len(gram) + 1] += RIDGE_PENALTY
         return np.linalg.solve(gram, right)
 
     def predict(columns: Ints) -> Ints:
-        if whole is not None and len(columns) <= len(targets):
-            weights = penalised(whole[columns][:, columns], moments[columns])
-        elif len(known := train[columns]) <= len(targets):
-            weights = penalised(known @ known.T, moments[columns])
+        if full_gram is not None and len(columns) <= len(targets):
+            weights = penalised(full_gram[columns][:, columns], moments[columns])
+        elif len(kept := train[columns]) <= len(targets):
+            weights = penalised(kept @ kept.T, moments[columns])
         else:
-            weights = known @ penalised(known.T @ known, targets)
+            weights = kept @ penalised(kept.T @ kept, targets)
         return classes[(test[columns].T @ weights + offset).argmax(axis=1)]
 
     return predict
@@ -128,9 +126,9 @@ def ridge(split: Holdout) -> Predictor:
 def estimator(
     split: Holdout, classifier: Any, seed: int, classes: NDArray[Any] | None
 ) -> Predictor:
-    """Any scikit-learn classifier. Where it cannot be fitted, it decides nothing.
+    """Return a predictor that fits a scikit-learn classifier, and gives `NO_LABEL` if that fails.
 
-    It is given the labels as `classes` names them, for its `class_weight` may refer to those.
+    It is given the labels as `classes` names them, since its `class_weight` may refer to those.
     """
     labels = np.arange(split.y_train.max() + 1) if classes is None else classes
     template = seeded(clone(classifier), seed)

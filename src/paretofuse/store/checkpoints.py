@@ -1,4 +1,7 @@
-"""A search's log of evaluations. Replayed through ask and tell, it resumes the search exactly."""
+"""Checkpoints that let an interrupted search resume.
+
+A search is deterministic, so it resumes by running from the start and replaying its saved scores.
+"""
 
 import time
 from typing import Any
@@ -8,18 +11,18 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from paretofuse.store import digests, files
-from paretofuse.store.artifacts import Store, verified
+from paretofuse.store.artifacts import Store, read_verified
 from paretofuse.store.files import for_each
 
 SECONDS_BETWEEN_SAVES = 2
-WORK_PER_SAVE = 20  # so a slow store takes at most a twentieth of a search's time
+WORK_PER_SAVE = 20  # saving takes at most a twentieth of a search's time
 
 
 class Checkpoint:
-    """Scores by batch of candidates. Each save adds a file, named by its digest.
+    """The saved scores of one search, by batch of candidates.
 
-    A batch with a missing score goes to `incomplete` and never to the store, so that another run
-    tries it again.
+    Each save adds a file that is named by its digest. A batch with a NaN score is kept only in the
+    caller's `incomplete` dictionary, so that another run tries it again.
     """
 
     def __init__(self, store: Store, key: str, incomplete: dict[str, NDArray[Any]]) -> None:
@@ -31,21 +34,24 @@ class Checkpoint:
         self._unsaved: dict[str, NDArray[Any]] = {}
         self._last_save, self._save_seconds = time.monotonic(), 0.0
 
-    def recall(self, batch: NDArray[Any]) -> NDArray[Any] | None:
-        return self._scores.get(_name(batch)) if self._scores else None
+    def lookup(self, batch: NDArray[Any]) -> NDArray[Any] | None:
+        """Return the saved scores of a batch, or None if it has not been scored."""
+        return self._scores.get(_batch_digest(batch)) if self._scores else None
 
-    def note(self, batch: NDArray[Any], scores: NDArray[Any]) -> None:
-        """A long generation is saved as it goes."""
+    def add(self, batch: NDArray[Any], scores: NDArray[Any]) -> None:
+        """Add a batch's scores, and save every few seconds in case a generation is long."""
         kept = self.incomplete if np.isnan(scores).any() else self._unsaved
-        kept[_name(batch)] = np.ascontiguousarray(scores)
+        kept[_batch_digest(batch)] = np.ascontiguousarray(scores)
         if time.monotonic() > self._last_save + SECONDS_BETWEEN_SAVES:
             self.save()
 
     def save_if_cheap(self) -> None:
+        """Save, unless that would take too large a share of the time since the last save."""
         if time.monotonic() >= self._last_save + WORK_PER_SAVE * self._save_seconds:
             self.save()
 
     def save(self) -> None:
+        """Write the scores that were added since the last save."""
         if self._unsaved:
             start, data = time.monotonic(), safetensors.numpy.save(self._unsaved)
             self._files.append(digests.of_bytes(data))
@@ -54,11 +60,12 @@ class Checkpoint:
             self._save_seconds = self._last_save - start
 
     def discard(self) -> None:
+        """Delete the checkpoint's files, once the search has finished."""
         files.remove_all([f"{self._folder}/{name}" for name in self._files])
 
     def _read(self, name: str) -> bytes | None:
-        return verified(f"{self._folder}/{name}", name)
+        return read_verified(f"{self._folder}/{name}", name)
 
 
-def _name(batch: NDArray[Any]) -> str:
+def _batch_digest(batch: NDArray[Any]) -> str:
     return digests.of_bytes(batch.tobytes())

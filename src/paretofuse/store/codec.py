@@ -1,4 +1,7 @@
-"""A value as JSON plus safetensors. Decoding builds only the types in `values.STORABLE`."""
+"""Serialisation of values as JSON plus safetensors.
+
+Unlike unpickling, decoding runs no stored code: it builds only the types in `values.STORABLE`.
+"""
 
 import json
 from collections.abc import Mapping
@@ -16,7 +19,7 @@ TREE, ARRAYS = "value.json", "arrays.safetensors"
 
 
 def encode(value: Any) -> dict[str, bytes]:
-    """The files that hold a value. Equal values give equal bytes."""
+    """Return the files that hold a value, by name. Equal values give equal bytes."""
     arrays: dict[str, NDArray[Any]] = {}
 
     def flatten(node: Any) -> Any:
@@ -44,6 +47,7 @@ def encode(value: Any) -> dict[str, bytes]:
 
 
 def decode(encoded: Mapping[str, bytes]) -> Any:
+    """Rebuild a value from the files that `encode` made. Its arrays are read-only."""
     arrays = safetensors.numpy.load(encoded[ARRAYS]) if ARRAYS in encoded else {}
     for array in arrays.values():
         array.flags.writeable = False  # workers share one decoded value among many stages

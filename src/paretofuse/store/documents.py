@@ -13,17 +13,19 @@ Document = dict[str, Any]
 
 
 def seal(content: Document) -> bytes:
+    """Return a document's bytes, with its format, the time and a checksum added."""
     created = datetime.now(UTC).isoformat(timespec="seconds")
     document = {"format": FORMAT, "created": created, **content}
     return json.dumps({**document, "checksum": digests.of_json(document)}).encode()
 
 
 def write(url: str, content: Document) -> None:
+    """Seal a document and write it atomically."""
     files.write(url, seal(content))
 
 
 def read(url: str) -> Document | None:
-    """None if it is absent or damaged."""
+    """Return a document, or None if it is absent or damaged. A newer format is refused."""
     try:
         document = json.loads(files.read(url))
     except (FileNotFoundError, ValueError):

@@ -1,4 +1,8 @@
-"""Reading and writing by path or URL, through fsspec."""
+"""Reading and writing files by local path or s3:// URL, through fsspec.
+
+Writes are atomic. A missing file raises `FileNotFoundError`, and any other failure a `StorageError`
+that says what to check.
+"""
 
 import errno
 import os
@@ -25,7 +29,10 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-REQUESTS_AT_ONCE = 8
+CONCURRENT_REQUESTS = 8
+PENDING_SUFFIX = ".paretofuse-pending"
+_LOST_THE_RACE = "PreconditionFailed", "ConditionalRequestConflict"
+_NO_HARD_LINKS = errno.EPERM, errno.ENOTSUP
 _S3_OPTIONS = {
     "use_listings_cache": False,  # it would hide what another client wrote after the first listing
     "max_concurrency": 1,  # with more, every read starts by asking for the size
@@ -37,16 +44,25 @@ _DISK = LocalFileSystem()
 
 
 def is_remote(url: str) -> bool:
+    """Return whether a URL is on S3."""
     return url.startswith("s3://")
 
 
 @contextmanager
-def reach(url: str) -> Iterator[tuple[Any, str]]:
-    """The file system and path of a URL. Any failure but "no such file" is a StorageError."""
+def connect(url: str) -> Iterator[tuple[Any, str]]:
+    """Provide a URL's file system and path, and turn the block's failures into `StorageError`.
+
+    A missing file still raises `FileNotFoundError`.
+    """
     try:
-        yield _file_system(url)
+        if is_remote(url):
+            yield _s3(*map(os.environ.get, _S3_VARIABLES)), url.removeprefix("s3://")
+        elif SCHEME.match(url) and not url.startswith("file://"):
+            raise InputError(f"{url.partition('?')[0]}: use a local path or an s3:// URL.")
+        else:
+            yield _DISK, url.removeprefix("file://")
     except (OSError, BotoCoreError, ClientError, TransferError) as error:
-        if isinstance(error, FileNotFoundError) and s3_code(error) != "NoSuchBucket":
+        if isinstance(error, FileNotFoundError) and s3_error_code(error) != "NoSuchBucket":
             raise
         advice = (
             "Check the bucket, AWS_ENDPOINT_URL, the credentials and their rights."
@@ -57,42 +73,35 @@ def reach(url: str) -> Iterator[tuple[Any, str]]:
         raise StorageError(f"Cannot use {url}: {str(cause).rstrip('.')}. {advice}") from None
 
 
-def s3_code(error: Exception) -> str | None:
-    """What the server said. s3fs turns many different answers into one kind of OSError."""
+def s3_error_code(error: Exception) -> str | None:
+    """Return the server's error code, which s3fs hides behind a general `OSError`."""
     cause = error.__cause__
     return cause.response["Error"].get("Code") if isinstance(cause, ClientError) else None
 
 
 def for_each(work: Callable[[T], U], items: Iterable[T], at: str) -> Iterator[U]:
-    """Threads hide an object store's latency, but only slow a disk down."""
+    """Map a function over items, on threads if the URL `at` is remote.
+
+    Threads hide an object store's latency, but would only slow a disk down.
+    """
     if not is_remote(at):
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
+    with ThreadPoolExecutor(CONCURRENT_REQUESTS) as threads:
         yield from threads.map(work, items)
 
 
 @cache
 def _s3(*environment: str | None) -> Any:
-    """One client for all threads, until the variables that it was made from change."""
+    """Return the S3 client for all threads. It is made anew when the environment changes."""
     s3 = fsspec.filesystem("s3", skip_instance_cache=True, **_S3_OPTIONS)
     s3.retries = _S3FS_TRIES
     return s3
 
 
-def _file_system(url: str) -> tuple[Any, str]:
-    if is_remote(url):
-        return _s3(*map(os.environ.get, _S3_VARIABLES)), url.removeprefix("s3://")
-    if SCHEME.match(url) and not url.startswith("file://"):
-        raise InputError(f"{url.partition('?')[0]}: use a local path or an s3:// URL.")
-    return _DISK, url.removeprefix("file://")
-
-
-DRAFT_SUFFIX = ".part"
-PENDING_SUFFIX = ".paretofuse-pending"
-
-
 class Entry(NamedTuple):
+    """A file's metadata."""
+
     url: str
     size: int
     modified: float  # by the clock of the disk or the server
@@ -100,7 +109,10 @@ class Entry(NamedTuple):
 
 
 def locate(location: str | os.PathLike[str], beside: str | None = None) -> str:
-    """An absolute path or URL. A relative one starts at the folder of the file `beside`."""
+    """Return a location as an absolute path or URL.
+
+    A relative path starts at the folder of the file `beside`, or else at the current folder.
+    """
     text = os.fspath(location)
     refuse_credentials(text)
     if SCHEME.match(text):
@@ -115,7 +127,7 @@ def locate(location: str | os.PathLike[str], beside: str | None = None) -> str:
 
 
 def folder(location: str | os.PathLike[str]) -> str:
-    """A place to write into, which need not exist yet."""
+    """Return the absolute path or URL of a folder to write into, which need not exist yet."""
     url = locate(location).rstrip("/")
     if Path(url).is_file():
         raise InputError(f"{url} is a file. Name a folder.")
@@ -123,16 +135,18 @@ def folder(location: str | os.PathLike[str]) -> str:
 
 
 def file_name(url: str) -> str:
+    """Return the last part of a path or URL."""
     return url.replace(os.sep, "/").rpartition("/")[2]
 
 
 def read(url: str) -> bytes:
-    with reach(url) as (fs, path):
+    """Return a file's content."""
+    with connect(url) as (fs, path):
         return fs.cat_file(path)
 
 
 def read_input(url: str, what: str) -> bytes:
-    """Read a file that the user named."""
+    """Read a file that the user named. If it is missing, the error calls it `what`."""
     try:
         return read(url)
     except FileNotFoundError:
@@ -141,8 +155,11 @@ def read_input(url: str, what: str) -> bytes:
 
 @contextmanager
 def opened(url: str) -> Iterator[IO[bytes]]:
-    """A remote file is fetched first, so that no decoder takes a lost connection for bad data."""
-    with reach(url) as (fs, path):
+    """Open a file for reading.
+
+    A remote file is downloaded first, so that no decoder mistakes a lost connection for bad data.
+    """
+    with connect(url) as (fs, path):
         if not is_remote(url):
             with fs.open(path, "rb") as file:
                 yield file
@@ -154,7 +171,7 @@ def opened(url: str) -> Iterator[IO[bytes]]:
 
 
 def write(url: str, data: bytes, flush: bool = False) -> None:
-    """Readers see the old content or the new, never a part. A flushed file outlasts a power cut."""
+    """Write a file atomically. With `flush`, it also survives a power cut."""
     with _writing(url) as (fs, path):
         if is_remote(url):
             fs.pipe_file(path, data)
@@ -195,23 +212,27 @@ def replace_all(old: Sequence[str], new: Mapping[str, bytes]) -> None:
 
 
 def _move(source: str, target: str) -> None:
-    """Does nothing if it has been done already."""
-    with suppress(FileNotFoundError), reach(target) as (_, path):
+    """Rename a local file, unless that has been done already."""
+    with suppress(FileNotFoundError), connect(target) as (_, path):
         Path(source.removeprefix("file://")).replace(path)
 
 
 def create(url: str, data: bytes) -> bool:
-    """Write a file that must not exist yet. False if it does, so of two writers one wins."""
+    """Write a file unless it exists, and return whether it was written.
+
+    Of two concurrent writers exactly one wins. Storage that cannot promise this raises
+    `CannotPublishError`.
+    """
     with _writing(url) as (fs, path):
         try:
             if is_remote(url):
                 fs.pipe_file(path, data, mode="create")
-                return True
-            with _draft(path, data, flush=True) as draft:
-                os.link(draft, path)
+            else:
+                with _draft(path, data, flush=True) as draft:
+                    os.link(draft, path)
             return True
         except OSError as error:
-            code = s3_code(error)
+            code = s3_error_code(error)
             if isinstance(error, FileExistsError) or code in _LOST_THE_RACE:
                 return False
             if code == "NotImplemented" or error.errno in _NO_HARD_LINKS:
@@ -219,14 +240,11 @@ def create(url: str, data: bytes) -> bool:
             raise
 
 
-_LOST_THE_RACE = "PreconditionFailed", "ConditionalRequestConflict"
-_NO_HARD_LINKS = errno.EPERM, errno.ENOTSUP
-
-
 @contextmanager
 def _writing(url: str) -> Iterator[tuple[Any, str]]:
+    """Connect for writing, where a missing folder is a failure like any other."""
     try:
-        with reach(url) as place:
+        with connect(url) as place:
             yield place
     except FileNotFoundError as error:
         raise StorageError(f"Cannot write {url}: {error}. Create it, or mend the URL.") from None
@@ -234,8 +252,8 @@ def _writing(url: str) -> Iterator[tuple[Any, str]]:
 
 @contextmanager
 def _draft(path: str, data: bytes, flush: bool) -> Iterator[Path]:
-    """A complete file beside the path, for the caller to put in its place."""
-    draft = Path(f"{path}.{uuid.uuid4().hex}{DRAFT_SUFFIX}")
+    """Provide a complete temporary file beside the path, for the caller to move into place."""
+    draft = Path(f"{path}.{uuid.uuid4().hex}.part")
     new_folders = list(takewhile(lambda parent: not parent.exists(), draft.parents))
     draft.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -247,7 +265,7 @@ def _draft(path: str, data: bytes, flush: bool) -> Iterator[Path]:
         yield draft
     finally:
         draft.unlink(missing_ok=True)
-    if flush:  # a file's name is data of its folder, and a new folder's is data of its parent
+    if flush:  # a new name is durable only once the folder that lists it has been flushed
         for entry in draft, *new_folders:
             _flush_folder(entry.parent)
 
@@ -262,32 +280,35 @@ def _flush_folder(path: Path) -> None:
 
 
 def exists(url: str) -> bool:
-    """Whether anything has this name, even a folder or a broken link."""
-    with suppress(FileNotFoundError), reach(url) as (fs, path):
+    """Return whether anything has this name, even a folder or a broken link."""
+    with suppress(FileNotFoundError), connect(url) as (fs, path):
         return bool(fs.info(path)) if is_remote(url) else os.path.lexists(path)
     return False
 
 
 def names_in(url: str) -> list[str]:
-    with suppress(FileNotFoundError), reach(url) as (fs, path):
+    """Return the sorted names in a folder, or none if it does not exist."""
+    with suppress(FileNotFoundError), connect(url) as (fs, path):
         return sorted(file_name(name) for name in fs.ls(path, detail=False))
     return []
 
 
 def entry(url: str) -> Entry | None:
-    """None unless it is a file."""
-    with suppress(FileNotFoundError), reach(url) as (fs, path):
+    """Return a file's metadata, or None if it is missing or is a folder."""
+    with suppress(FileNotFoundError), connect(url) as (fs, path):
         if (info := fs.info(path))["type"] != "directory":
             return _entry(url, info)
     return None
 
 
 def entries(url: str, deep: bool = False) -> list[Entry]:
-    """The files in a folder, and with `deep` those in its folders too."""
-    with suppress(FileNotFoundError), reach(url) as (fs, path):
-        if not is_remote(url):  # fsspec would give up on a folder from which one file has just gone
-            found = Path(path).glob("**/*" if deep else "*")
-            return list(filter(None, (entry(f"{url}/{each.relative_to(path)}") for each in found)))
+    """List the files in a folder, and with `deep` those in its subfolders too."""
+    with suppress(FileNotFoundError), connect(url) as (fs, path):
+        if not is_remote(url):  # fsspec's listing fails if a file is deleted meanwhile
+            paths = Path(path).glob("**/*" if deep else "*")
+            return list(
+                filter(None, (entry(f"{url}/{child.relative_to(path)}") for child in paths))
+            )
         listed = fs.find(path, detail=True).values() if deep else fs.ls(path, detail=True)
         return [_entry(f"s3://{info['name']}", info) for info in listed if info["type"] == "file"]
     return []
@@ -299,10 +320,12 @@ def _entry(url: str, info: dict[str, Any]) -> Entry:
 
 
 def remove(url: str) -> None:
-    with suppress(FileNotFoundError), reach(url) as (fs, path):
+    """Delete a file, if it exists."""
+    with suppress(FileNotFoundError), connect(url) as (fs, path):
         fs.rm_file(path)
 
 
 def remove_all(urls: Sequence[str]) -> None:
+    """Delete these files, which are all local or all remote."""
     if urls:
         list(for_each(remove, urls, at=urls[0]))

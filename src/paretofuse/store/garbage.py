@@ -1,7 +1,8 @@
-"""Finding what nothing needs any more. It takes no lock, and is safe beside running jobs.
+"""Garbage collection, and the leases by which running jobs protect their artifacts from it.
 
-Versions have their own files, so only the cache is at stake. There, a run's lease holds what it
-reads and writes; and should it lose a race all the same, a missing artifact is only a miss.
+Collection takes no lock. Versions have their own files, so only the cache is at stake. There, a
+run's lease protects what it reads and writes, and if the run loses a race all the same, the missing
+artifact is only a cache miss.
 """
 
 import re
@@ -18,11 +19,11 @@ from paretofuse.store.files import Entry
 from paretofuse.store.registry import History, Registry, Version, file_url
 
 LIFETIME = 7 * 86_400  # seconds; a run that is killed outright cannot give its lease back
-RENEWALS_IN_A_LIFETIME = 100
+RENEWALS_PER_LIFETIME = 100
 
 
 class Lease:
-    """Holds some keys, all that they were made from, and all that is written from then on.
+    """A running job's hold on some keys, their ancestors, and all that is written afterwards.
 
     Its files are named ID-N.json, and it lasts for as long as any of them is recent.
     """
@@ -35,7 +36,7 @@ class Lease:
         self._lock, self._closed = Lock(), Event()
 
     def hold(self, keys: Iterable[str]) -> str:
-        """The URL of the lease's first file."""
+        """Add keys to the lease, and return the URL of its first file."""
         with self._lock:
             if (new := set(keys) - self._keys) or not self._urls:
                 url = f"{self._stem}-{len(self._urls) + 1}.json"
@@ -48,21 +49,22 @@ class Lease:
             return self._urls[0]
 
     def close(self) -> None:
+        """Give the lease up, and delete its files."""
         with self._lock:
             self._closed.set()
             urls, self._urls, self._keys = self._urls, [], set()
             files.remove_all(urls and [*urls, self._renewal])
 
     def _keep_renewing(self, closed: Event) -> None:
-        """The other files keep their times, which say when the job started."""
-        while not closed.wait(LIFETIME / RENEWALS_IN_A_LIFETIME):
+        """Rewrite the renewal file regularly. The others' times must show when the job began."""
+        while not closed.wait(LIFETIME / RENEWALS_PER_LIFETIME):
             with self._lock, suppress(StorageError):  # the next renewal may succeed
                 if not closed.is_set():
                     documents.write(self._renewal, {"keys": []})
 
 
-# Only files that are named as we name them, in case the folder is not a store or not only one.
-_OURS = re.compile(
+# Only files named like a store's are ever deleted, since the folder may hold other things too.
+_STORE_FILE = re.compile(
     r"(blobs/\w\w/KEY|records/\w\w/KEY(/KEY)?\.json|checkpoints/KEY/KEY|leases/ID-\d+\.json"
     r"|names/[^/]+/(private/)?ID/[^/]+)(\.ID\.part)?".replace("KEY", "[0-9a-f]{64}").replace(
         "ID", "[0-9a-f]{32}"
@@ -72,21 +74,28 @@ _OURS = re.compile(
 
 @dataclass(frozen=True)
 class Garbage:
-    entries: dict[str, list[Entry]]  # by the store's folder
+    """The unneeded files by folder, the retired versions, and the number of runs with a lease."""
+
+    entries: dict[str, list[Entry]]
     retired: list[Version]
-    n_runs: int  # that hold a lease
+    n_runs: int
 
 
 def collect(store: Store, older_than: float, keep: int | None, delete: bool) -> Garbage:
-    """What is older than these seconds, and is behind no alias and no lease.
+    """Find the files that no alias and no running job needs.
 
-    With `keep`, a name's versions go too, but for that many newest and those with an alias.
+    Parameters
+    ----------
+    store : the store to clean.
+    older_than : the age in seconds below which a file is kept.
+    keep : if given, retire each name's versions, except this many newest and any with an alias.
+    delete : whether to delete the garbage, or only to report it.
     """
     with closing(Lease(store)) as lease:
-        own = lease.hold(())  # its time is the store's idea of now
+        our_lease = lease.hold(())  # this file's time tells the time by the store's clock
         leases = files.entries(f"{store.url}/leases")
-    now = next(entry.modified for entry in leases if entry.url == own)
-    runs = {_run_of(e) for e in leases if e.modified > now - LIFETIME and e.url != own}
+    now = next(entry.modified for entry in leases if entry.url == our_lease)
+    runs = {_run_of(e) for e in leases if e.modified > now - LIFETIME and e.url != our_lease}
     live = [entry for entry in leases if _run_of(entry) in runs]
     cutoff = min([now - older_than, *(entry.modified for entry in live)])
 
@@ -97,32 +106,27 @@ def collect(store: Store, older_than: float, keep: int | None, delete: bool) -> 
     records = store.all_records()
     roots = {key for version in aliased for key in version.about["keeps"]}
     roots |= {k for k, entry in records.items() if entry.modified >= cutoff or k[:64] in held}
-    kept = store.with_all_behind(roots)
+    kept = store.with_ancestors(roots)
 
-    needed = {store.record_url(key) for key in kept}
-    needed |= {
-        store.blob_url(blob) for record in kept.values() for blob in record["blobs"].values()
-    }
+    blobs = {digest for record in kept.values() for digest in record["blobs"].values()}
+    needed = {*map(store.record_url, kept), *map(store.blob_url, blobs)}
     needed |= {file_url(version.folder, file) for version in versions for file in version.files}
     needed_folders = {f"{store.url}/checkpoints/{key}" for key in held}
 
-    def garbage_among(entries: Iterable[Entry]) -> list[Entry]:
-        return [
+    garbage = {}
+    # Delete records before their blobs. List each folder late, so that a rewritten file is seen.
+    for folder in "records", "blobs", "checkpoints", "names", "leases":
+        garbage[folder] = [
             entry
-            for entry in entries
+            for entry in files.entries(f"{store.url}/{folder}", deep=True)
             if entry.modified < cutoff
             and entry.url not in needed
             and entry.url.rpartition("/")[0] not in needed_folders
-            and _OURS.fullmatch(entry.url[len(store.url) + 1 :])
+            and _STORE_FILE.fullmatch(entry.url[len(store.url) + 1 :])
         ]
-
-    found = {}
-    # Records go before their blobs. Each folder is listed last thing, to notice what was rewritten.
-    for folder in "records", "blobs", "checkpoints", "names", "leases":
-        found[folder] = garbage_among(files.entries(f"{store.url}/{folder}", deep=True))
         if delete:
-            files.remove_all([entry.url for entry in found[folder]])
-    return Garbage(found, retired, len(runs))
+            files.remove_all([entry.url for entry in garbage[folder]])
+    return Garbage(garbage, retired, len(runs))
 
 
 def _run_of(lease: Entry) -> str:
@@ -132,6 +136,8 @@ def _run_of(lease: Entry) -> str:
 def _retire(
     registry: Registry, keep: int | None, delete: bool
 ) -> tuple[list[History], list[Version]]:
+    """Return each name's history without its surplus versions, and those versions."""
+
     def surplus(history: History) -> list[Version]:
         older = list(history.versions.values())[:-keep] if keep else []
         return [version for version in older if not history.aliases(version)]

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from paretofuse.errors import CannotPublishError, InputError
 from paretofuse.store import files
-from paretofuse.store.files import is_remote, reach
+from paretofuse.store.files import connect, is_remote
 
 LOCK = ".paretofuse.lock"
 ABANDONED_AFTER_SECONDS = 120
@@ -21,7 +21,7 @@ def locked_on_disk(folder: str, wait: bool) -> Iterator[None]:
     if is_remote(folder):
         yield
         return
-    with reach(folder) as (_, path):
+    with connect(folder) as (_, path):
         is_new, lock = not Path(path).exists(), FileLock(Path(path, LOCK), thread_local=False)
         Path(path).mkdir(parents=True, exist_ok=True)
         try:

@@ -62,7 +62,7 @@ def describe(registry: Registry, reference: str) -> dict[str, Any]:
 
 def trace(registry: Registry, reference: str) -> Iterator[str]:
     if key := _key(registry.store, reference):
-        return tree(registry.store.with_all_behind({key}), key)
+        return tree(registry.store.with_ancestors({key}), key)
     version = registry.resolve(reference)
     return tree(snapshot_of(version), version.about["key"])
 

@@ -52,13 +52,13 @@ class NameClaim:
         if self._earlier:
             other = max(self._earlier, key=lambda claim: claim.saved)
             if not any(map(self._own.continues, self._earlier)):
-                where = "" if other.is_in_sight() else f" on {other.host}"
+                where = "" if other.is_reachable() else f" on {other.host}"
                 raise self._refusal(f"{other.experiment}{where}", other)
             return
         with suppress(StorageError):  # a damaged version must not stop the run that replaces it
             model = _published_without_claim(Registry(self._store), self._name)
             # Where that project lay is not known, so anything in common has to do.
-            if model and not self._own.has_anything_of(model):
+            if model and not self._own.overlaps(model):
                 raise self._refusal("another project", model)
 
     def make(self) -> None:

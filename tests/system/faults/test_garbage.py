@@ -17,7 +17,7 @@ from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
 from paretofuse.store.garbage import LIFETIME, Lease, collect
 from paretofuse.store.registry import Registry
-from paretofuse.store.verification import audit
+from paretofuse.store.verification import verify_store
 from tests.support import cli, wait_for, write
 from tests.system.faults.conftest import Outcome
 
@@ -133,7 +133,7 @@ TestStoreAgainstDictionaries.settings = settings(max_examples=40, stateful_step_
 
 
 def test_a_lease_lasts_for_as_long_as_its_job_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr("paretofuse.store.garbage.RENEWALS_IN_A_LIFETIME", LIFETIME / 0.05)
+    monkeypatch.setattr("paretofuse.store.garbage.RENEWALS_PER_LIFETIME", LIFETIME / 0.05)
     store = Store(str(tmp_path))
     with closing(Lease(store)) as lease:
         lease.hold([key_of(1)])
@@ -165,7 +165,7 @@ def test_two_runs_share_a_store_while_the_collector_runs(study, launch, oracle, 
         assert outcome.predictions == oracle[0].predictions
         assert outcome.digests.items() >= oracle[0].digests.items()
         assert run.result().summary["published"]["study/model"] == 2
-    assert not audit(Registry(store), mend=False).damaged
+    assert not verify_store(Registry(store), mend=False).damaged
     assert load_model("study@2", store=bucket).classes == [*"abcd"]
 
 

@@ -14,7 +14,7 @@ from paretofuse.errors import CannotPublishError, ConflictError, StorageError
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import Registry
-from paretofuse.store.verification import audit
+from paretofuse.store.verification import verify_store
 from tests.support import cli, command, table_experiment
 
 KEY = "ab" * 32
@@ -150,6 +150,6 @@ def test_a_disk_that_takes_no_more_ends_the_run_and_leaves_the_store_sound(
     ran = subprocess.run(arguments, preexec_fn=limit_files, capture_output=True, text=True)
     assert (ran.returncode, "Traceback" in ran.stderr) == (1, False), ran.stderr
     assert "File too large. Check the path, its permissions and the free space" in ran.stderr
-    assert not audit(Registry(Store(str(store))), mend=False).damaged
+    assert not verify_store(Registry(Store(str(store))), mend=False).damaged
     assert not list(store.rglob("*.part"))
     assert attempt(store) == oracle[0]

@@ -262,13 +262,13 @@ def test_a_wrong_pattern_is_explained_and_writes_nothing(make, pattern, cause):
     ],
 )
 def test_a_name_splits_in_one_way_or_not_at_all(pattern, stem, fields):
-    reading = from_pattern(pattern).read(stem)
+    reading = from_pattern(pattern).parse(stem)
     assert (reading and list(reading.fields.values())) == fields
 
 
 @given(st.lists(st.text("ab1 é.(+", min_size=1).map("x{}x".format), min_size=3, max_size=3))
 def test_a_pattern_reads_back_what_was_put_into_it(values):
-    reading = from_pattern("{a}/{b}-{c}").read("top/{}/{}-{}".format(*values))
+    reading = from_pattern("{a}/{b}-{c}").parse("top/{}/{}-{}".format(*values))
     assert list(reading.fields.values()) == values
 
 

@@ -114,11 +114,11 @@ def test_selfcgas_reward():
 
 def test_selfcga_rewards_the_operator_with_the_best_children_and_never_an_unused_one(rng):
     mix = selfcga.OperatorMix()
-    assert mix.chances["crossover"] == pytest.approx([0.1, 0.225, 0.225, 0.225, 0.225])
-    mix.chances["mutation"] = np.array([0.5, 0, 0.5])
+    assert mix.probabilities["crossover"] == pytest.approx([0.1, 0.225, 0.225, 0.225, 0.225])
+    mix.probabilities["mutation"] = np.array([0.5, 0, 0.5])
     children = mix.breed(np.zeros((9, 300), bool), np.zeros((9, 1)), 200, rng)
     mix.learn(-children.sum(axis=1), generations=10)  # only mutation can set a bit here
-    assert mix.chances["mutation"].argsort().tolist() == [1, 0, 2]
+    assert mix.probabilities["mutation"].argsort().tolist() == [1, 0, 2]
 
 
 def test_selfcga_can_be_switched_on_for_single_islands():

@@ -161,19 +161,19 @@ def test_an_evaluation_replaces_only_an_unedited_evaluation(tmp_path):
 def test_wherever_writing_stops_old_and_new_results_never_mix(tmp_path, monkeypatch, fault):
     monkeypatch.setattr("os.fsync", lambda _: None)
     old, new, seen = results(b"old", "sweep.csv"), results(b"new", "tables/a.csv"), []
-    real = files.reach
+    real = files.connect
     for doomed in count(0, 3):
         out, calls = str(tmp_path / str(doomed)), count()
         run(out, b"old", "sweep.csv")
 
-        def reach(url, calls=calls, doomed=doomed):
+        def connect(url, calls=calls, doomed=doomed):
             number = next(calls)
             if number == doomed or (number > doomed and fault == "kill"):
                 raise KeyboardInterrupt
             return real(url)
 
         with for_writing(out) as folder, monkeypatch.context() as patch:
-            patch.setattr(files, "reach", reach)
+            patch.setattr(files, "connect", connect)
             with suppress(KeyboardInterrupt):
                 folder.replace("study", new)
         left = {path: data for path, data in contents(out).items() if path in old | new}

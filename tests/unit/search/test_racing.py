@@ -3,7 +3,7 @@ import pytest
 
 from paretofuse import ParetoSelector, score_subsets
 from paretofuse.learners.holdout import Holdout
-from paretofuse.search.feature_selection import FeatureSelection, raced
+from paretofuse.search.feature_selection import FeatureSelection, racing_fitness
 from paretofuse.search.wrappers import subset_fitness
 from tests.support import classification
 
@@ -19,7 +19,7 @@ def race(truths, metric="accuracy"):
         right = np.arange(100) < masks.argmax(axis=1)[:, None]
         return np.hstack([np.where(right, truth, 1 - truth) for truth in truths[which]])
 
-    fitness = raced(predict, truths, metric, gives_up=True)
+    fitness = racing_fitness(predict, truths, metric, prunes=True)
     scorer = FeatureSelection(lambda batches: [*map(fitness, batches)], 120, 1, races=True).evaluate
 
     def score(*masks):

@@ -10,7 +10,7 @@ import pytest
 from paretofuse.errors import DamagedArtifactError, StorageError
 from paretofuse.store import digests, documents, files
 from paretofuse.store.artifacts import Store
-from paretofuse.store.fingerprints import FILES_WORTH_A_LISTING, fingerprints, read_here
+from paretofuse.store.fingerprints import MIN_FILES_TO_LIST, fingerprints, hash_locally
 from paretofuse.store.registry import Registry
 from tests.support import write
 
@@ -73,14 +73,14 @@ class TestStore:
         store.save("cd/second", 2, {})
         assert store.keys_under("cd") == ["cd/first", "cd/second"]
 
-    @pytest.mark.parametrize("n_files", [2, FILES_WORTH_A_LISTING])
+    @pytest.mark.parametrize("n_files", [2, MIN_FILES_TO_LIST])
     def test_a_file_is_hashed_again_only_when_it_changes(self, store, n_files):
         urls, read = [f"{store.url}/clips/{n} ä.wav" for n in range(n_files)], []
 
         def look():
             def read_all(batches):
                 read[:] = [url for batch in batches for url in batch.args[0]]
-                return read_here(batches)
+                return hash_locally(batches)
 
             read.clear()
             return fingerprints(store, [*urls, f"{store.url}/clips/gone"], "manifest", read_all)
@@ -123,7 +123,9 @@ def test_a_digest_is_not_remembered_if_a_link_moved_while_it_was_read(tmp_path):
         link.symlink_to(target)
 
     point_at(one)
-    fingerprints(store, [str(link)], "table", lambda batches: point_at(two) or read_here(batches))
+    fingerprints(
+        store, [str(link)], "table", lambda batches: point_at(two) or hash_locally(batches)
+    )
     point_at(one)
     assert fingerprints(store, [str(link)], "table") == {str(link): digests.of_bytes(b"one")}
 

@@ -11,7 +11,7 @@ from paretofuse import load_model
 from paretofuse.store import codec
 from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import Registry
-from paretofuse.store.verification import audit
+from paretofuse.store.verification import verify_store
 from paretofuse.versions.training import Training
 from tests.support import cli, say
 
@@ -49,7 +49,7 @@ def test_a_released_model_predicts_what_it_predicted_then(folder, monkeypatch):
 
 def test_a_released_store_keeps_its_versions_aliases_and_history(saved):
     registry = Registry(store := Store(str(saved / "published")))
-    found = audit(registry, mend=False)
+    found = verify_store(registry, mend=False)
     n_records = len(list(saved.glob("published/records/*/*.json")))
     assert (found.n_versions, found.n_records, found.damaged) == (10, n_records, [])
     for alias, number in ("production", 1), ("latest", 2):
@@ -72,7 +72,7 @@ def test_a_fresh_process_predicts_what_was_predicted_then(saved):
 
 def test_its_versions_lineage_and_cache_entries_are_whole(saved):
     registry = Registry(store := Store(str(saved / "store")))
-    found = audit(registry, mend=False)
+    found = verify_store(registry, mend=False)
     assert (found.n_versions, found.n_records, found.damaged) == (2, 1, [])
     assert "Read left" in say("artifacts", "lineage", "kept", "--store", store.url)
     dataset = registry.resolve("kept/left")
