@@ -55,7 +55,7 @@ def check(
     """Audit the data and show the plan, without running it."""
     from paretofuse.api.launch import open_check
     from paretofuse.audit.warnings import describe
-    from paretofuse.cli import audit_text, plan_text
+    from paretofuse.cli import check_output
     from paretofuse.pipeline.sweep import Sweep
     from paretofuse.runs.claims import name_claim
 
@@ -68,12 +68,12 @@ def check(
         # The data are described even if they are refused, for the counts often explain why.
         with problems.gathered():
             settings = run.request.read_experiment() if problems else plan.experiment
-            audit_text.print_audit(describe(settings, run.auditor), bool(problems))
+            check_output.print_audit(describe(settings, run.auditor), bool(problems))
     problems.raise_any()
-    plan_text.print_plan(plan.layout, plan.notices)
-    plan_text.print_stages(plan.graph.behind(plan.targets), pending, size)
+    check_output.print_plan(plan.layout, plan.notices)
+    check_output.print_stages(plan.graph.behind(plan.targets), pending, size)
     if isinstance(plan, Sweep):
-        plan_text.print_sweep(plan, pending, size)
+        check_output.print_sweep(plan, pending, size)
 
 
 def _run_flow(name: str, **arguments: Any) -> None:
@@ -134,7 +134,7 @@ def extract(
 @app.command()
 def predict(
     context: Context,
-    model: Annotated[str, Argument(metavar="MODEL", help="A `model` folder, or NAME@VERSION.")],
+    model: options.Model,
     inputs: Annotated[
         list[str],
         Argument(

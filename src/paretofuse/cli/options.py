@@ -34,6 +34,7 @@ Experiment = Annotated[
         callback=_given_or_default,
     ),
 ]
+Model = Annotated[str, Argument(metavar="MODEL", help="A `model` folder, or NAME@VERSION.")]
 Out = Annotated[
     str | None, Option(metavar="DIR", help="Where to write the results [default: out].")
 ]

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from paretofuse.cli.options import StoreUrl, warnings_as_notes
+from paretofuse.cli.options import Model, StoreUrl, warnings_as_notes
 
 Results = Annotated[str, Argument(metavar="DIR", help="The output of `run` or `evaluate`.")]
 
 
 def evaluate(
-    model: Annotated[str, Argument(metavar="MODEL", help="A `model` folder, or NAME@VERSION.")],
+    model: Model,
     manifest: Annotated[str, Argument(metavar="MANIFEST", help="With labels and groups.")],
     tables: Annotated[
         list[str] | None,
@@ -37,14 +37,14 @@ def evaluate(
     from paretofuse.targets.classes.report import class_section
     from paretofuse.versions import transfer
 
-    with warnings_as_notes() as shown:
+    with warnings_as_notes() as printed_notes:
         if out:
             check_evaluation_folder(out)
         loaded = load_model(model, store)
         scored, notes = transfer.evaluate(
             loaded, manifest, overrides or (), tables or (), folder, Store.at(store)
         )
-        shown += notes
+        printed_notes += notes
         rows = [(files.file_name(manifest), scored.scores), ("Held out in training", loaded.card)]
         print_table(scores_in_rows("Corpus", rows), bold_first=True)
         by_class = class_section(scored.classes, scored.scores)
