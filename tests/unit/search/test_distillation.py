@@ -5,8 +5,8 @@ from sklearn.linear_model import Ridge
 from paretofuse.evolution.catalog import ALGORITHMS
 from paretofuse.learners.kernel import squash
 from paretofuse.search.distillation import (
-    BLUR,
-    PENALTY_A_FEATURE,
+    PENALTY_PER_FEATURE,
+    PENALTY_PER_SAMPLE,
     TEACHER_PENALTY,
     Distillation,
     Student,
@@ -22,7 +22,7 @@ def test_the_loss_is_that_of_a_ridge_student_of_a_ridge_teacher(rng, n_features)
     mask, centred = np.arange(n_features) % 2 == 0, squash(x) - squash(x).mean(axis=0)
     teacher = Ridge(TEACHER_PENALTY * (centred**2).sum() / 90).fit(centred, np.eye(3)[y] - 1 / 3)
     taught = teacher.predict(centred)
-    student = Ridge(BLUR * 90 + PENALTY_A_FEATURE * 5).fit(centred[:, mask], taught)
+    student = Ridge(PENALTY_PER_SAMPLE * 90 + PENALTY_PER_FEATURE * 5).fit(centred[:, mask], taught)
     left = ((taught - student.predict(centred[:, mask])) ** 2).sum() + student.alpha * (
         student.coef_**2
     ).sum()
