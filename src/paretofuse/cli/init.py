@@ -1,13 +1,8 @@
 """The command that writes a first experiment file."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Context, Option
-
-from paretofuse.errors import some
-
-if TYPE_CHECKING:
-    from paretofuse.discovery.project import NewProject
 
 
 def init(
@@ -40,43 +35,13 @@ def init(
 
     project = create_project(InitOptions(**context.params))
     print(f"Found {len(project.corpus.labels)} samples in {corpus}")
-    for topic, text in _findings(project).items():
+    for topic, text in project.summary().items():
         print(f"  {topic:11}{text}")
     print()
-    print_notes([*project.draft.notes, *project.corpus.notices(), *_cautions(project)])
+    print_notes(list(project.notes()))
     argument = f" {project.written[-1]}" if name else ""
     print(
         f"Wrote {' and '.join(project.written)}. Next:\n"
         f"  paretofuse check{argument}   # audits the data\n"
         f"  paretofuse run{argument}     # trains, scores and writes the report"
     )
-
-
-def _findings(project: "NewProject") -> dict[str, str]:
-    """Return what was discovered about the corpus, by topic."""
-    corpus, findings = project.corpus, dict(project.draft.findings)
-    source, groups = findings.pop("Speakers", None), sorted(set(corpus.groups or ()))
-    classes = [f"{label} ({count})" for label, count in corpus.class_counts.items()]
-    modalities = [
-        f"{name} ({table['extractor']})" if name != table["extractor"] else name
-        for name, table in project.draft.modalities.items()
-    ]
-    return findings | {
-        "Classes": f"{len(classes)} in `{corpus.settings.label}`: {some(classes, most=12)}",
-        "Speakers": f"{len(groups)} {source}: {some(groups, most=12)}" if groups else "not known",
-        "Modalities": ", ".join(modalities),
-    }
-
-
-def _cautions(project: "NewProject") -> list[str]:
-    """Return the warnings about missing speakers and about the extractors' licences."""
-    cautions = []
-    if project.corpus.groups is None:
-        cautions.append(
-            "With no speakers, one person may be in both training and testing, and the score "
-            "will be higher than on anybody new. The report says so."
-        )
-    for licence in {m.licence_note() for m in project.experiment.used.values()} - {None}:
-        written = " and ".join(project.written)
-        cautions.append(f"{licence} To avoid it, remove {written}, and add --commercial to `init`.")
-    return cautions

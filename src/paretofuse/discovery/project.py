@@ -1,6 +1,7 @@
 """Creating a project's first files, once they are known to make a valid experiment."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count
@@ -11,7 +12,7 @@ from paretofuse.discovery.draft import Draft, InitOptions, experiment_text
 from paretofuse.discovery.from_folder import draft_from_folder
 from paretofuse.discovery.from_manifest import draft_from_manifest, lists_files
 from paretofuse.discovery.listing import kind_of
-from paretofuse.errors import InputError, StorageError
+from paretofuse.errors import InputError, StorageError, some
 from paretofuse.experiment.loading import validate
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ClipSettings
@@ -32,6 +33,34 @@ class NewProject:
     experiment: Experiment
     corpus: Corpus
     written: list[str]
+
+    def summary(self) -> dict[str, str]:
+        """Return what was discovered about the corpus, by topic."""
+        corpus, findings = self.corpus, dict(self.draft.findings)
+        source, groups = findings.pop("Speakers", None), sorted(set(corpus.groups or ()))
+        classes = [f"{label} ({count})" for label, count in corpus.class_counts.items()]
+        speakers = f"{len(groups)} {source}: {some(groups, most=12)}" if groups else "not known"
+        modalities = [
+            f"{name} ({table['extractor']})" if name != table["extractor"] else name
+            for name, table in self.draft.modalities.items()
+        ]
+        return findings | {
+            "Classes": f"{len(classes)} in `{corpus.settings.label}`: {some(classes, most=12)}",
+            "Speakers": speakers,
+            "Modalities": ", ".join(modalities),
+        }
+
+    def notes(self) -> Iterator[str]:
+        """Yield the warnings about the corpus, missing speakers and the extractors' licences."""
+        yield from (*self.draft.notes, *self.corpus.notices())
+        if self.corpus.groups is None:
+            yield (
+                "With no speakers, one person may be in both training and testing, and the score "
+                "will be higher than on anybody new. The report says so."
+            )
+        for licence in {m.licence_note() for m in self.experiment.used.values()} - {None}:
+            written = " and ".join(self.written)
+            yield f"{licence} To avoid it, remove {written}, and add --commercial to `init`."
 
 
 def create_project(options: InitOptions) -> NewProject:
