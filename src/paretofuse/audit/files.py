@@ -18,7 +18,7 @@ from paretofuse.corpus.channels import unit_problems
 from paretofuse.corpus.segments import split_digest
 from paretofuse.errors import ClipProblem, Problem, some
 from paretofuse.features.catalog import ClipSettings
-from paretofuse.features.datasets import mismatched_columns, no_file_has_it
+from paretofuse.features.datasets import absent_modality_message, mismatched_columns
 from paretofuse.features.extraction import extract_file
 from paretofuse.features.tables.settings import ClipSequenceSettings, ClipTableSettings
 from paretofuse.inputs.corpus import Corpus
@@ -43,7 +43,7 @@ def audit_files(
     for name, modality in modalities.items():
         having = [each for each in readable if part_read_by(name, modality) not in each.look.lacks]
         if seen and not having and len(readable) == len(seen):
-            found.problems.append(no_file_has_it(seen[0].clip))
+            found.problems.append(absent_modality_message(seen[0].clip))
         found.lengths[name] = lengths = [0] * len(corpus.labels)
         for row, _, _, look in having:
             lengths[row] = look.tables[name]["steps"] if name in look.tables else UNKNOWN

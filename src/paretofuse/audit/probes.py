@@ -16,7 +16,7 @@ from paretofuse.errors import InputError, NoTrackError
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.catalog import AUDIO_SUFFIXES, TABLE_SUFFIXES, VIDEO_SUFFIXES, ClipSettings
 from paretofuse.features.datasets import mean_step
-from paretofuse.features.extraction import HeldFile, opened, own_extractor
+from paretofuse.features.extraction import HeldFile, cached_extractor, opened
 from paretofuse.features.signals.settings import BiosignalSettings
 from paretofuse.store import digests
 
@@ -128,7 +128,7 @@ class Probe:
 def _reader(modality: ClipSettings, file: IO[bytes]) -> ClipExtractor:
     """Return the modality's extractor, with the file rewound for it."""
     whole_of(file).seek(0)
-    return own_extractor(modality.extractor, modality.arguments())
+    return cached_extractor(modality.extractor, modality.arguments())
 
 
 def _extracted(modality: ClipSettings, file: IO[bytes]) -> Features | None:

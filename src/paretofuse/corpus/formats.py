@@ -39,7 +39,7 @@ def content(file: IO[bytes]) -> bytes:
     return file.read()
 
 
-def expect_small(url: str) -> None:
+def check_table_size(url: str) -> None:
     """Refuse an oversized table before it is fetched or hashed."""
     try:
         TABLE_MEGABYTES.check(entry.size / 1e6 if (entry := files.entry(url)) else 0)
@@ -47,8 +47,8 @@ def expect_small(url: str) -> None:
         raise InputError(f"{url}: {error}") from None
 
 
-def content_at(url: str, what: str) -> bytes:
-    expect_small(url)
+def read_table_bytes(url: str, what: str) -> bytes:
+    check_table_size(url)
     return files.read_input(url, what)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.corpus import paths
-from paretofuse.corpus.formats import FORMATS_OF_GUESSED_LENGTH, content, content_at
+from paretofuse.corpus.formats import FORMATS_OF_GUESSED_LENGTH, content, read_table_bytes
 from paretofuse.corpus.limits import MANIFEST_ROWS
 from paretofuse.corpus.paths import locate_all
 from paretofuse.corpus.segments import (
@@ -130,7 +130,7 @@ def read_manifest(
         return needed <= set(found) and not (listing and listing.isdisjoint(found))
 
     try:
-        data = content_at(url, "manifest")
+        data = read_table_bytes(url, "manifest")
         header = find_header(data, lambda found: not wanted.isdisjoint(found), fits, MANIFEST_ROWS)
         rows = read_rows(header, text)
         naming = [key for key in naming if key in rows]

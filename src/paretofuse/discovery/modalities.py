@@ -10,7 +10,7 @@ from paretofuse.discovery.listing import kind_of
 from paretofuse.errors import ContentError, InputError
 from paretofuse.features import media
 from paretofuse.features.catalog import EXTRACTORS
-from paretofuse.features.decoding import Track
+from paretofuse.features.media import Track
 from paretofuse.store import files
 
 Tables = dict[str, dict[str, Any]]

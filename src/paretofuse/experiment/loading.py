@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from paretofuse.components import Settings
-from paretofuse.corpus.formats import content_at, decode
+from paretofuse.corpus.formats import decode, read_table_bytes
 from paretofuse.errors import ContentError, InputError
 from paretofuse.experiment.schema import Experiment
 from paretofuse.store import files
@@ -26,7 +26,7 @@ SLIPS = {
 
 def read_toml(url: str, what: str) -> Document:
     try:
-        text = decode(content_at(url, what))
+        text = decode(read_table_bytes(url, what))
         document = tomllib.loads(text)
     except ContentError as error:
         raise InputError(f"{url}: {error}") from None

@@ -28,7 +28,7 @@ from paretofuse.experiment.recipes import RECIPES, Recipe, default_recipe
 from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings
-from paretofuse.learners.names import ADDRESSES, problems_with
+from paretofuse.learners.sklearn_names import ADDRESSES, classifier_problems
 from paretofuse.targets.classes.settings import ClassSettings
 from paretofuse.targets.events.settings import EventSettings
 
@@ -162,7 +162,7 @@ class Experiment(Settings):
             raise invalid({("learner",): f"no wrapper is called {name!r}. {suggest(name, known)}"})
         if name in WRAPPERS and search.params:
             raise invalid({("params",): f"these are for a scikit-learn classifier, not {name}."})
-        if name in ADDRESSES and (problems := list(problems_with(name, search.params))):
+        if name in ADDRESSES and (problems := list(classifier_problems(name, search.params))):
             raise invalid({("params", place): text for place, text in enumerate(problems)})
         return search
 

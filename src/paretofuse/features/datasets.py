@@ -52,7 +52,7 @@ def mismatched_columns(url: str, width: int, usual_width: int) -> ClipProblem:
     )
 
 
-def no_file_has_it(first_url: str) -> str:
+def absent_modality_message(first_url: str) -> str:
     return (
         f"No file has this modality, starting with {first_url}. Check its `extractor` and `column`."
     )

@@ -10,7 +10,7 @@ from paretofuse.corpus.signals import clip_channels
 from paretofuse.errors import NoTrackError
 from paretofuse.features import media
 from paretofuse.features.base import ClipExtractor, Features
-from paretofuse.features.decoding import Track
+from paretofuse.features.media import Track
 
 TRACKS: tuple[Track, ...] = ("audio", "video")
 

@@ -76,7 +76,7 @@ def _expect(file: IO[bytes], digest: str | None) -> None:
         raise ContentError("it changed while the run was under way. Run again.")
 
 
-def own_extractor(name: str, arguments: dict[str, Any]) -> ClipExtractor:
+def cached_extractor(name: str, arguments: dict[str, Any]) -> ClipExtractor:
     """This thread's: extractors are slow to build, and not safe to share."""
     return _built(name, json.dumps(arguments), get_ident())
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from paretofuse.errors import InputError, Problems
 from paretofuse.features.base import Features
-from paretofuse.features.datasets import Layouts, no_file_has_it, stack
-from paretofuse.features.extraction import HeldFile, extract_file, own_extractor
+from paretofuse.features.datasets import Layouts, absent_modality_message, stack
+from paretofuse.features.extraction import HeldFile, cached_extractor, extract_file
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Record, Store
 from paretofuse.values import Dataset
@@ -32,7 +32,7 @@ def extract_shard(
     lineage: Record,
 ) -> Problems:
     """Extract the clips, given by digest, and save those that could be read."""
-    reader = own_extractor(extractor, arguments | locations)
+    reader = cached_extractor(extractor, arguments | locations)
     problems, layouts, start = Problems(), Layouts(), time.perf_counter()
     blocks: defaultdict[int | None, dict[str, Any]] = defaultdict(dict)
     with HeldFile() as held:
@@ -70,5 +70,5 @@ def assemble(
     }
     dataset = stack([found.get(digest or "") for digest in clips], urls)
     if required and not dataset.present.any():
-        raise InputError(no_file_has_it(next(filter(None, urls))))
+        raise InputError(absent_modality_message(next(filter(None, urls))))
     return dataset

@@ -9,7 +9,7 @@ from paretofuse.components import Catalog, Component
 FixedRule = Literal["vote", "average", "product", "probabilistic", "median", "min", "max"]
 Prior = Literal["uniform", "training"]
 
-MOST_MEMBERS_ENUMERATED = 16
+MAX_MEMBERS_ENUMERATED = 16
 
 
 class RuleSettings(Component):

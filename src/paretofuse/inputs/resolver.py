@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple, TypeVar, cast
 
 from paretofuse.corpus import paths
-from paretofuse.corpus.formats import expect_small
+from paretofuse.corpus.formats import check_table_size
 from paretofuse.corpus.segments import clip_digest, file_of
 from paretofuse.engine.graph import Key
 from paretofuse.errors import ClipProblem, InputError, Problems, WeightsError
@@ -105,7 +105,7 @@ class Resolver:
     def table_file(self, settings: TableSettings, corpus: Corpus) -> TableFile:
         def find() -> TableFile:
             url = paths.find(settings.path, self._base_url)
-            expect_small(url)  # before it is hashed
+            check_table_size(url)  # before it is hashed
             table = TableFile.of(settings, url, self.digests([url], url).get(url), corpus)
             if not self.store.record(table.read.key) and not self.table(table).present.any():
                 raise InputError(f"{url}: it has no values for these samples. Fill it in.")

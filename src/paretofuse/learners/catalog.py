@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from paretofuse.components import Catalog, Component, invalid
 from paretofuse.errors import some
-from paretofuse.learners.names import ADDRESSES, keeps_samples, problems_with
+from paretofuse.learners.sklearn_names import ADDRESSES, classifier_problems, keeps_samples
 
 
 class LearnerSettings(Component):
@@ -277,7 +277,7 @@ class FuzzySvmSettings(LearnerSettings):
 class NamedSettings(LearnerSettings):
     """`learner` is the name of a scikit-learn classifier."""
 
-    implementation = "paretofuse.learners.by_name:NamedClassifier"
+    implementation = "paretofuse.learners.sklearn_classifier:NamedClassifier"
     libraries = ("skops",)
     seeded = True
 
@@ -292,7 +292,7 @@ class NamedSettings(LearnerSettings):
 
     @model_validator(mode="after")
     def _takes_these_parameters(self) -> Self:
-        if problems := list(problems_with(self.learner, self.params)):
+        if problems := list(classifier_problems(self.learner, self.params)):
             raise invalid({("params", place): text for place, text in enumerate(problems)})
         return self
 

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 from paretofuse.evaluation.folds import partition
 from paretofuse.learners import ridge
 from paretofuse.learners.base import FuzzyLearner
-from paretofuse.learners.ridge import Solution, Task
+from paretofuse.learners.ridge import RidgeProblem, Solution
 from paretofuse.values import Floats, Ints, Profiles
 from paretofuse.values.arrays import squared_distances
 
@@ -47,7 +47,7 @@ class KernelMachine(FuzzyLearner):
 
     def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
         several = groups is not None and len(np.unique(groups)) > 1
-        task = Task.of(
+        task = RidgeProblem.of(
             targets, partition(targets.argmax(axis=1), groups if several else None, MOST_PARTS)
         )
         x = squash(x)
@@ -87,7 +87,7 @@ class KernelMachine(FuzzyLearner):
 
 
 def _solve(
-    expand: Callable[[Floats], Floats], x: Floats, task: Task, most_axes: int | None
+    expand: Callable[[Floats], Floats], x: Floats, task: RidgeProblem, most_axes: int | None
 ) -> Solution:
     """Fit ridge regression on `expand(x)`, which ends in a term for each column of x and a bias.
 
@@ -109,7 +109,7 @@ def _solve(
     return solution._replace(coefficients=np.vstack([others, axes @ slopes, bias]))
 
 
-def _best_layers(x: Floats, task: Task, n_layers: int) -> Ints:
+def _best_layers(x: Floats, task: RidgeProblem, n_layers: int) -> Ints:
     layers = np.arange(x.shape[1]).reshape(n_layers, -1)
 
     def loss(columns: Ints) -> float:
@@ -121,7 +121,7 @@ def _best_layers(x: Floats, task: Task, n_layers: int) -> Ints:
     return layers[np.sort(ranked[: max(1, n_layers // 3)])].ravel()
 
 
-def _decoder(scores: Floats, task: Task) -> Floats:
+def _decoder(scores: Floats, task: RidgeProblem) -> Floats:
     """From scores and a 1 to logits. Least squares lets two classes mask a third between them;
     discriminant analysis of the held-out scores does not, but is noisier. This is their mean."""
     inputs, plain = _with_bias(scores), np.eye(scores.shape[1] + 1, scores.shape[1])
@@ -136,7 +136,7 @@ def _decoder(scores: Floats, task: Task) -> Floats:
     return factor * (first * plain + second * discriminant)
 
 
-def _discriminant(scores: Floats, task: Task, rows: Ints) -> Floats:
+def _discriminant(scores: Floats, task: RidgeProblem, rows: Ints) -> Floats:
     """Return linear discriminant analysis of these rows, as a map from scores and a 1 to logits."""
     scores, targets, n_classes = scores[rows], task.targets[rows], scores.shape[1]
     sizes = targets.sum(axis=0)

@@ -16,7 +16,7 @@ PENALTIES = [10 ** (step / 2) for step in range(-5, 4)]
 SHARPEST = 15  # the most that calibration may stretch scores, in logits a standard deviation
 
 
-class Task(NamedTuple):
+class RidgeProblem(NamedTuple):
     """Classes that weigh the same, and the parts to hold out in turn."""
 
     targets: Floats  # (samples, classes); each row sums to 1
@@ -25,7 +25,7 @@ class Task(NamedTuple):
     scored: Floats  # (samples,): the weights in a held-out loss
 
     @classmethod
-    def of(cls, targets: Floats, parts: Ints) -> "Task":
+    def of(cls, targets: Floats, parts: Ints) -> "RidgeProblem":
         weights = targets @ (1 / padded_sizes(targets.sum(axis=0)))
         rows: list[Ints] = [*map(np.flatnonzero, parts == np.unique(parts)[:, None])]
         # No fit can recognise a class that is held out whole, so its errors must steer nothing.
@@ -56,7 +56,7 @@ class Solution(NamedTuple):
     coefficients: Floats  # that give such logits
 
 
-def _from_kernel(kernel: Floats, task: Task, penalties: Sequence[float]) -> Solution:
+def _from_kernel(kernel: Floats, task: RidgeProblem, penalties: Sequence[float]) -> Solution:
     """The coefficients apply to a sample's kernel with each training sample."""
     roots = np.sqrt(task.weights)[:, None]
     values, vectors = np.linalg.eigh(roots * kernel * roots.T)
@@ -73,7 +73,9 @@ def _from_kernel(kernel: Floats, task: Task, penalties: Sequence[float]) -> Solu
     return min(solutions, key=lambda solution: solution.loss)
 
 
-def from_features(x: Floats, task: Task, penalties: Sequence[float] = PENALTIES) -> Solution:
+def from_features(
+    x: Floats, task: RidgeProblem, penalties: Sequence[float] = PENALTIES
+) -> Solution:
     """The same for the kernel x @ x.T, with coefficients that apply to x. It never forms that
     kernel if there are fewer features than samples."""
     if x.shape[1] >= len(x) / 2:
@@ -105,5 +107,5 @@ def _solved(moments: Floats, penalty: float) -> Floats:
     return cho_solve(factor, moments[width:].T, check_finite=False)
 
 
-def _centred(task: Task) -> Floats:
+def _centred(task: RidgeProblem) -> Floats:
     return task.targets - 1 / task.targets.shape[1]

@@ -15,7 +15,13 @@ from paretofuse.errors import InputError, Problems, some
 from paretofuse.features.base import Features
 from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
 from paretofuse.features.datasets import merge, stack
-from paretofuse.features.extraction import HeldFile, Source, extract_file, own_extractor, read_table
+from paretofuse.features.extraction import (
+    HeldFile,
+    Source,
+    cached_extractor,
+    extract_file,
+    read_table,
+)
 from paretofuse.model.inputs import Inputs, TableInput
 from paretofuse.tracking import Tracker, untracked
 from paretofuse.values import Dataset, Modality
@@ -104,7 +110,7 @@ def _ids_in(table: TableInput, column: str) -> Collection[str]:
 def _in_turn(
     settings: ExtractorSettings, sources: list[Source | None]
 ) -> Generator[Outcome, None, None]:
-    extractor = own_extractor(settings.extractor, settings.arguments()) if any(sources) else None
+    extractor = cached_extractor(settings.extractor, settings.arguments()) if any(sources) else None
     with HeldFile() as held:
         for source in sources:
             try:

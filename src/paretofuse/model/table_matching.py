@@ -8,7 +8,7 @@ from itertools import combinations, count
 from typing import Self
 
 from paretofuse.corpus.cells import number_columns
-from paretofuse.corpus.formats import content_at
+from paretofuse.corpus.formats import read_table_bytes
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.paths import as_id
 from paretofuse.corpus.segments import time_columns
@@ -78,7 +78,7 @@ class TableMatcher:
             return any(each <= set(names) for each in wanted)
 
         try:
-            data = content_at(url, "file")
+            data = read_table_bytes(url, "file")
             return set(find_header(data, lambda names: not known.isdisjoint(names), fits).columns)
         except ContentError as error:
             raise InputError(f"{url}: {error}") from None

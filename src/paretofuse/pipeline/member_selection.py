@@ -10,7 +10,7 @@ from paretofuse.errors import InputError
 from paretofuse.evolution.catalog import Evolution
 from paretofuse.experiment.schema import Experiment
 from paretofuse.fusion import temporal
-from paretofuse.fusion.catalog import MOST_MEMBERS_ENUMERATED, RuleSettings
+from paretofuse.fusion.catalog import MAX_MEMBERS_ENUMERATED, RuleSettings
 from paretofuse.pipeline.costs import PlannedCosts, subset_milliseconds
 from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.fusion import Scheme, SchemeSettings
@@ -134,7 +134,7 @@ def plan_member_selection(
     costs: PlannedCosts | None,
 ) -> Ref[Front]:
     """`rule` scores the subsets. With no `costs`, a subset costs its number of members."""
-    search = experiment.search if len(out_of_fold) > MOST_MEMBERS_ENUMERATED else None
+    search = experiment.search if len(out_of_fold) > MAX_MEMBERS_ENUMERATED else None
     n_subsets = search.population * search.generations if search else 2 ** len(out_of_fold)
     n_fits = n_subsets * (experiment.evaluation.inner_folds if rule.trained else 1)
     seconds = n_fits * rule.seconds(layout.corpus.n_rows)

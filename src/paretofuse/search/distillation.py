@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import solve
 
 from paretofuse.learners.kernel import squash
-from paretofuse.learners.ridge import Task
+from paretofuse.learners.ridge import RidgeProblem
 from paretofuse.search.problem import Genome, SearchProblem
 from paretofuse.values import Bools, Floats, Ints
 
@@ -29,7 +29,7 @@ class Student:
     """
 
     def __init__(self, x: Floats, y: Ints, max_features: int) -> None:
-        task = Task.of(np.eye(y.max() + 1)[y][:, np.unique(y)], y)
+        task = RidgeProblem.of(np.eye(y.max() + 1)[y][:, np.unique(y)], y)
         roots, x = np.sqrt(task.weights, dtype=np.float32)[:, None], squash(x)
         x = roots * (x - np.average(x, axis=0, weights=task.weights).astype(np.float32))
         centred = roots * (task.targets - 1 / task.targets.shape[1])

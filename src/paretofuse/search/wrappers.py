@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_classifier
 
 from paretofuse.learners.holdout import Holdout
-from paretofuse.learners.names import ADDRESSES, build_classifier, seeded
+from paretofuse.learners.sklearn_names import ADDRESSES, build_classifier, with_seed
 from paretofuse.search.feature_selection import Wrapper, racing_fitness
 from paretofuse.search.neighbours import Neighbours
 from paretofuse.search.problem import Fitness
@@ -131,7 +131,7 @@ def estimator(
     It is given the labels as `classes` names them, since its `class_weight` may refer to those.
     """
     labels = np.arange(split.y_train.max() + 1) if classes is None else classes
-    template = seeded(clone(classifier), seed)
+    template = with_seed(clone(classifier), seed)
 
     def predict(columns: Ints) -> Ints:
         try:

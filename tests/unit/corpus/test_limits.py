@@ -13,7 +13,7 @@ from paretofuse.corpus.segments import Segment, Span
 from paretofuse.errors import ContentError, InputError
 from paretofuse.features import media
 from paretofuse.features.extraction import inspect_file, opened
-from paretofuse.features.tables.markers import Markers
+from paretofuse.features.tables.per_clip import Markers
 
 
 def two_days_of_sound(path):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from paretofuse.errors import ContentError
-from paretofuse.features.tables.markers import Markers
+from paretofuse.features.tables.per_clip import Markers
 
 
 def extract(text, origin=0, *layout, **settings):

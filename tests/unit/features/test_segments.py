@@ -9,7 +9,7 @@ from paretofuse.corpus import segments
 from paretofuse.corpus.manifest import read_manifest
 from paretofuse.corpus.segments import Segment, Span
 from paretofuse.errors import InputError
-from paretofuse.features import decoding, media, shards
+from paretofuse.features import media, shards
 from paretofuse.features.base import ClipExtractor
 from paretofuse.features.extraction import extract_file, inspect_file, opened
 from paretofuse.features.tables.joined import Table
@@ -43,8 +43,8 @@ def counting_video(container, codec):
 
 @pytest.fixture
 def decoded_frames(monkeypatch):
-    seen, frames = [], decoding._frames
-    monkeypatch.setattr(decoding, "_frames", lambda s: (seen.append(f) or f for f in frames(s)))
+    seen, frames = [], media._frames
+    monkeypatch.setattr(media, "_frames", lambda s: (seen.append(f) or f for f in frames(s)))
     return seen
 
 

@@ -19,7 +19,7 @@ def test_held_out_scores_are_those_of_refitting_without_each_group(n_features):
     x, y = classification(n_samples=90, n_features=n_features)
     x, y = (each[y + np.arange(90) % 2 > 0] for each in (x, y))  # unbalanced
     groups, targets = np.arange(len(y)) % 4, np.eye(3)[y]
-    task = ridge.Task.of(targets, groups)
+    task = ridge.RidgeProblem.of(targets, groups)
     solution = ridge.from_features(x, task, [0.7])
 
     def refit(rows):

@@ -39,7 +39,7 @@ class StepTableSettings(ClipSettings):
 
 
 class MarkerSettings(StepTableSettings):
-    implementation = "paretofuse.features.tables.markers:Markers"
+    implementation = "paretofuse.features.tables.per_clip:Markers"
 
     origin: int | None = Field(None, ge=0, description="The point to centre on; else the mean.")
     layout: Literal["interleaved", "blocks"] | None = Field(

@@ -12,7 +12,7 @@ from paretofuse.errors import WeightsError
 from paretofuse.features import media
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.media import Image
-from paretofuse.features.tables.markers import functionals
+from paretofuse.features.tables.per_clip import functionals
 from paretofuse.features.video.faces import Box, FaceFinder
 from paretofuse.features.video.settings import MESH_POINTS
 from paretofuse.features.weights import Weights

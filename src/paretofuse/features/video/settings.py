@@ -76,7 +76,7 @@ class FaceSettings(FaceSearchSettings):
 
 
 class MotionSettings(FaceSearchSettings):
-    implementation = "paretofuse.features.video.motion:Motion"
+    implementation = "paretofuse.features.video.regions:Motion"
     kind = "sequences"
 
     detect_every: float = Field(

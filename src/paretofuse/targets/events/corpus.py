@@ -14,7 +14,7 @@ from paretofuse.corpus.annotations import (
     read_annotation_file,
 )
 from paretofuse.corpus.cells import UNKNOWN_NUMBER
-from paretofuse.corpus.formats import content_at
+from paretofuse.corpus.formats import read_table_bytes
 from paretofuse.corpus.segments import WHOLE, time_columns
 from paretofuse.engine.graph import Graph, Phase, Ref, delayed, unhashed, value_of
 from paretofuse.errors import ContentError, InputError, Problems, some, suggest
@@ -236,7 +236,7 @@ def _read(
 ) -> list[tuple[int, int, Annotation]]:
     """Each annotation with its line and its recording's row, given the rows that name the file."""
     try:
-        file = read_annotation_file(content_at(url, "annotation file"), events.column)
+        file = read_annotation_file(read_table_bytes(url, "annotation file"), events.column)
     except ContentError as error:
         raise InputError(f"{url}: {error}") from None
     owners = _owners(url, file, names, rows)

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from paretofuse.errors import InputError, some
 from paretofuse.learners.base import Learner
-from paretofuse.learners.names import build_classifier, seeded
+from paretofuse.learners.sklearn_names import build_classifier, with_seed
 from paretofuse.values import Floats, Ints, Profiles
 
 # What scikit-learn's classifiers hold besides the types that skops trusts by itself. The list is
@@ -47,7 +47,7 @@ class NamedClassifier(Learner):
     random_state: int = 0
 
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
-        classifier = seeded(build_classifier(self.name, self.params), self.random_state)
+        classifier = with_seed(build_classifier(self.name, self.params), self.random_state)
         archive = skops.io.dumps(classifier.fit(np.asarray(x, float), y))
         self.archive_ = np.frombuffer(archive, np.uint8)
 

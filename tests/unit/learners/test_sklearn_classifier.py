@@ -12,8 +12,8 @@ from sklearn.utils import all_estimators
 
 from paretofuse import score_subsets
 from paretofuse.errors import InputError
-from paretofuse.learners import names
-from paretofuse.learners.by_name import NamedClassifier
+from paretofuse.learners import sklearn_names
+from paretofuse.learners.sklearn_classifier import NamedClassifier
 from tests.support import classification
 
 MULTI_OUTPUT = {"ClassifierChain", "MultiOutputClassifier"}
@@ -30,11 +30,11 @@ def test_every_classifier_answers_the_same_from_its_archive(name):
     params = {key: value for key, value in (FEW | {"n_estimators": 3}).items() if key in known}
     if name in ("AdaBoostClassifier", "CalibratedClassifierCV"):
         del params["estimator"]
-    assert names._parameters(names.ADDRESSES[name]).keys() == known.keys()
-    assert not list(names.problems_with(name, params))
+    assert sklearn_names._parameters(sklearn_names.ADDRESSES[name]).keys() == known.keys()
+    assert not list(sklearn_names.classifier_problems(name, params))
 
     member = NamedClassifier(name, params).fit(x, y)
-    direct = names.seeded(names.build_classifier(name, params), 0).fit(x, y)
+    direct = sklearn_names.with_seed(sklearn_names.build_classifier(name, params), 0).fit(x, y)
     assert type(direct) is CLASSIFIERS[name]
     np.testing.assert_array_equal(member.predict(x), direct.predict(x))
     np.testing.assert_allclose(member.predict_proba(x).sum(axis=1), 1)

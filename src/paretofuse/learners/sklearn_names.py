@@ -58,7 +58,7 @@ def build_classifier(learner: str, params: dict[str, Any] | None = None) -> Any:
     return resolve_name(ADDRESSES[learner])(**{k: build(v) for k, v in (params or {}).items()})
 
 
-def seeded(classifier: Any, seed: int) -> Any:
+def with_seed(classifier: Any, seed: int) -> Any:
     """Give this seed to every part of it that has none."""
     unseeded = [
         name
@@ -76,7 +76,7 @@ def keeps_samples(learner: str, params: dict[str, Any]) -> bool:
     )
 
 
-def problems_with(learner: str, params: dict[str, Any]) -> Iterator[str]:
+def classifier_problems(learner: str, params: dict[str, Any]) -> Iterator[str]:
     if learner not in ADDRESSES:
         yield f"scikit-learn has no classifier {learner!r}. {suggest(learner, ADDRESSES)}"
     elif known := _parameters(ADDRESSES[learner]):
@@ -85,7 +85,7 @@ def problems_with(learner: str, params: dict[str, Any]) -> Iterator[str]:
         for name in (name for name, required in known.items() if required and name not in params):
             yield f'{learner} needs {name!r} in `params`. Write a classifier {{ learner = "SVC" }}.'
     for table in _classifiers_in(list(params.values())):
-        yield from problems_with(table["learner"], table.get("params", {}))
+        yield from classifier_problems(table["learner"], table.get("params", {}))
 
 
 def _names_a_classifier(value: Any) -> bool:
