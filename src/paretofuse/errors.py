@@ -171,10 +171,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     if near := get_close_matches(word.lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[near[0]]!r}?"
-    return f"Choose from: {some(list(by_lower_case.values()), most=25)}."
+    return f"Choose from: {format_list(list(by_lower_case.values()), most=25)}."
 
 
-def some(items: Sequence[object], most: int = 5) -> str:
+def format_list(items: Sequence[object], most: int = 5) -> str:
     """The first few items as text, with a count of the rest."""
     shown = ", ".join(str(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"

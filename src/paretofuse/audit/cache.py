@@ -28,10 +28,10 @@ OnDone = Callable[[list[str], list[Fields] | StageError], None]
 EachBatch = Callable[[list[list[str]], CallFor, OnDone], None]
 
 
-def remembered(store: Store, question: object, examine: Callable[[], Findings]) -> Findings:
-    """Examine only what has not passed before. `question` holds all that decides the findings."""
+def remembered(store: Store, inputs: object, examine: Callable[[], Findings]) -> Findings:
+    """Examine only what has not passed before. `inputs` holds all that decides the findings."""
     code = identify(("paretofuse.audit.auditor:Auditor",))
-    key = digests.of_json([question, code.digest, code.versions])
+    key = digests.of_json([inputs, code.digest, code.versions])
     url = f"{store.url}/fingerprints/audit-passed/{key}.json"
     if known := documents.read(url):
         return Findings(**known["findings"])

@@ -16,7 +16,7 @@ from paretofuse.audit.probes import Look, part_read_by, unpacked
 from paretofuse.audit.tables import UserTable, audit_columns, audit_rows
 from paretofuse.corpus.channels import unit_problems
 from paretofuse.corpus.segments import split_digest
-from paretofuse.errors import ClipProblem, Problem, some
+from paretofuse.errors import ClipProblem, Problem, format_list
 from paretofuse.features.catalog import ClipSettings
 from paretofuse.features.datasets import absent_modality_message, mismatched_columns
 from paretofuse.features.extraction import extract_file
@@ -73,7 +73,7 @@ def _audit_copies(corpus: Corpus, readable: list[Seen], found: Findings) -> None
         for own in shared:
             found.problems += duplicate_problems(corpus, {each.row: each.clip for each in own})
     elif shared:
-        named = some([equated(corpus, [each.row for each in own]) for own in shared])
+        named = format_list([equated(corpus, [each.row for each in own]) for own in shared])
         found.notices.append(
             "corpus.allow_duplicates lets one recording be in both training and testing, which "
             f"may flatter the score: {named}."

@@ -13,7 +13,7 @@ from paretofuse.audit.findings import Findings
 from paretofuse.audit.leaks import leaking_columns
 from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.corpus.tables import column_key
-from paretofuse.errors import some
+from paretofuse.errors import format_list
 from paretofuse.features.datasets import mean_step
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.values import Dataset, Floats, Ints
@@ -62,11 +62,11 @@ def refuse_columns(
     allowed = [name for name in reasons if any(fits_pattern(name, each) for each in patterns)]
     if allowed:
         found.notices.append(
-            f"{modality} gives the label away in {some(allowed)}, which "
+            f"{modality} gives the label away in {format_list(allowed)}, which "
             "corpus.allow_columns allows. The score holds only where new samples have that too."
         )
     if refused := [name for name in reasons if name not in allowed]:
-        named = some([f"{name} ({reasons[name]})" for name in refused], MOST_COLUMNS_NAMED)
+        named = format_list([f"{name} ({reasons[name]})" for name in refused], MOST_COLUMNS_NAMED)
         listed = json.dumps(refused[:MOST_COLUMNS_NAMED], ensure_ascii=False)
         found.problems.append(
             f"{where}: the label is given away by the column {named}, which would flatter "
@@ -95,12 +95,12 @@ def audit_rows(table: UserTable, corpus: Corpus, found: Findings) -> None:
     whole = list(_mostly_among(copied, units))
     text = (
         f"{len(copied)} of {len(table.rows)} samples have the same features as one of "
-        f"another {what}: {some([equated(corpus, samples) for samples in sets])}."
+        f"another {what}: {format_list([equated(corpus, samples) for samples in sets])}."
     )
     if corpus.settings.allow_duplicates or not (whole or len(copied) > most * len(table.rows)):
         found.notices.append(text)
         return
-    mostly = f" That is most of {what} {some(whole)}." if whole else ""
+    mostly = f" That is most of {what} {format_list(whole)}." if whole else ""
     found.problems.append(
         f"{table.where}: {text}{mostly} They would be in both training and testing, which would "
         f"flatter the score. Keep one of each, {HOW_TO_ALLOW}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from paretofuse.audit.duplicates import held_apart
 from paretofuse.engine.graph import Key, Stage
-from paretofuse.errors import InputError, some
+from paretofuse.errors import InputError, format_list
 from paretofuse.inputs.corpus import FEWEST_GROUPS, Corpus
 from paretofuse.pipeline.layout import Layout
 from paretofuse.values import Bools, Fold, Ints, Split
@@ -118,7 +118,7 @@ class TrainingSets:
 
     def _whose(self, rows: Ints) -> str:
         what, units = _kept_whole(self._corpus)
-        return f"{what} {some(sorted({units[row] for row in rows}))}"
+        return f"{what} {format_list(sorted({units[row] for row in rows}))}"
 
 
 def _kept_whole(corpus: Corpus) -> tuple[str, list[str]]:
@@ -136,6 +136,6 @@ def _cause(corpus: Corpus, train: Ints) -> str:
     label = max(sorted(lost) or corpus.labels, key=Counter(corpus.labels).__getitem__)
     having = sorted({unit for unit, own in zip(units, corpus.labels, strict=True) if own == label})
     return (
-        f"The class {label} is only in {what} {some(having)}. Add others that have it, so that "
-        "testing, tuning and training each get some."
+        f"The class {label} is only in {what} {format_list(having)}. Add others that have it, so "
+        "that testing, tuning and training each get some."
     )

@@ -16,7 +16,7 @@ from paretofuse.audit.duplicates import equated, held_apart
 from paretofuse.audit.files import Seen, copies_among
 from paretofuse.audit.marker_plot import write_marker_plot
 from paretofuse.corpus.tables import column_key
-from paretofuse.errors import some
+from paretofuse.errors import format_list
 from paretofuse.evaluation.folds import partition
 from paretofuse.evaluation.scores import summarise
 from paretofuse.experiment.schema import Experiment
@@ -34,7 +34,7 @@ SMALLEST_RANGE = 0.02  # of the samples
 MARGIN = 0.15
 
 
-class Giveaway(NamedTuple):
+class Confound(NamedTuple):
     name: str
     uar: float
     interval: list[float]
@@ -45,7 +45,7 @@ class Giveaway(NamedTuple):
         return self.interval[0] > self.chance + MARGIN * (1 - self.chance)
 
 
-def giveaway(name: str, values: pd.Series, labels: list[str], groups: list[str] | None) -> Giveaway:
+def confound(name: str, values: pd.Series, labels: list[str], groups: list[str] | None) -> Confound:
     """The score of a small tree that sees only these values, on groups that it has not seen."""
     classes, truth = np.unique(labels, return_inverse=True)
     units = None if groups is None else np.unique(groups, return_inverse=True)[1]
@@ -58,7 +58,7 @@ def giveaway(name: str, values: pd.Series, labels: list[str], groups: list[str] 
         words = values.astype(str).fillna("").str.strip().str.casefold()
         x = OneHotEncoder(max_categories=MOST_CATEGORIES).fit_transform(words.to_frame())
     scores = summarise(truth, cross_val_predict(tree, x, truth, cv=folds), units, len(classes))
-    return Giveaway(name, float(scores["uar"]), scores["uar_interval"], 1 / len(classes))
+    return Confound(name, float(scores["uar"]), scores["uar_interval"], 1 / len(classes))
 
 
 @dataclass
@@ -67,7 +67,7 @@ class Description:
     corpus: Corpus
     n_files: int = 0
     durations: dict[str, pd.Series] = field(default_factory=dict)  # by column, then by row
-    giveaways: list[Giveaway] = field(default_factory=list)
+    confounds: list[Confound] = field(default_factory=list)
     plots: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -81,7 +81,7 @@ def describe(experiment: Experiment, auditor: Auditor) -> Description:
             _add_files(found, column, seen)
             found.plots += _plots(modalities, seen)
     if TARGETS[experiment.target].has_row_labels:
-        _add_giveaways(found)
+        _add_confounds(found)
     return found
 
 
@@ -97,13 +97,13 @@ def _add_files(found: Description, column: str, seen: list[Seen]) -> None:
         for part in look.lacks:
             faults[f"No {part}"].append(ids[row])
     found.warnings += [
-        f"{fault}, {len(names)} of {len(seen)} in `{column}`: {some(names, MOST_IDS_SHOWN)}."
+        f"{fault}, {len(names)} of {len(seen)} in `{column}`: {format_list(names, MOST_IDS_SHOWN)}."
         for fault, names in sorted(faults.items())
     ]
     units = held_apart(found.corpus)[1]
     copies = [[each.row for each in own if not each.look.silent] for own in copies_among(seen)]
     if within := [rows for rows in copies if rows[1:] and len({units[row] for row in rows}) == 1]:
-        named = some([equated(found.corpus, rows) for rows in within], MOST_IDS_SHOWN)
+        named = format_list([equated(found.corpus, rows) for rows in within], MOST_IDS_SHOWN)
         found.warnings.append(f"The same recording counts more than once: {named}.")
     if seconds := {s.row: s.look.seconds for s in seen if s.look.seconds is not None}:
         found.durations[column] = pd.Series(seconds).reindex(range(len(ids)))
@@ -116,7 +116,7 @@ def _plots(modalities: dict[str, ClipSettings], seen: list[Seen]) -> Iterator[st
             yield write_marker_plot(name, modality, clip)
 
 
-def _add_giveaways(found: Description) -> None:
+def _add_confounds(found: Description) -> None:
     corpus, manifest = found.corpus, found.corpus.manifest
     if corpus.n_groups < FEWEST_GROUPS or not 1 < len(corpus.class_counts) <= corpus.n_rows / 2:
         return
@@ -126,11 +126,11 @@ def _add_giveaways(found: Description) -> None:
     }
     for name in filter(manifest.has, corpus.settings.covariates):
         suspects[name] = manifest.rows[column_key(name)]
-    found.giveaways = [giveaway(*each, corpus.labels, corpus.units) for each in suspects.items()]
+    found.confounds = [confound(*each, corpus.labels, corpus.units) for each in suspects.items()]
     found.warnings += [
         f"The {each.name} alone gives the label away: {each.uar:.0%} UAR where chance is "
         f"{each.chance:.0%}. A model may learn this instead of what you mean it to. "
         "Balance it across the classes, or compare the model with this score."
-        for each in found.giveaways
+        for each in found.confounds
         if each.is_alarming
     ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from paretofuse.cli.options import Experiment, Overrides, StoreUrl, group
-from paretofuse.errors import StorageError, some
+from paretofuse.errors import StorageError, format_list
 
 if TYPE_CHECKING:
     from paretofuse.store.registry import Registry
@@ -161,6 +161,6 @@ def gc(
         f"{len(garbage.entries['records'])} cache entries and {len(garbage.retired)} versions."
     )
     if garbage.retired:
-        print(f"The versions: {some(garbage.retired, most=50)}.")
+        print(f"The versions: {format_list(garbage.retired, most=50)}.")
     if garbage.n_runs:
         print(f"{garbage.n_runs} unfinished runs hold what they read and all written since.")

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from paretofuse.audit.warnings import Description
 from paretofuse.engine.graph import Stage
 from paretofuse.engine.progress import duration
-from paretofuse.errors import some
+from paretofuse.errors import format_list
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.sweep import Sweep
@@ -36,7 +36,7 @@ def print_audit(audit: Description, is_refused: bool) -> None:
             interval(confound.interval),
             percent(confound.chance),
         ]
-        for confound in audit.giveaways
+        for confound in audit.confounds
     ]
     print_table(Table(["The label from this alone", "UAR %", "95% interval", "Chance"], rows))
     for path in audit.plots:
@@ -96,7 +96,7 @@ def _describe_size(corpus: Corpus) -> str:
 
 def _print_classes(corpus: Corpus) -> None:
     classes = [f"{label} ({count})" for label, count in corpus.class_counts.items()]
-    plain_console().print(f"Classes: {some(classes, most=12)}", soft_wrap=True)
+    plain_console().print(f"Classes: {format_list(classes, most=12)}", soft_wrap=True)
 
 
 def print_stages(stages: list[Stage], pending: list[Stage], workers: int) -> None:
@@ -119,7 +119,7 @@ def print_stages(stages: list[Stage], pending: list[Stage], workers: int) -> Non
 
 def print_sweep(sweep: Sweep, pending: list[Stage], workers: int) -> None:
     """Print which part of a sweep the stages of `print_stages` cover."""
-    keys = some(list(sweep.space.axes), most=8)
+    keys = format_list(list(sweep.space.axes), most=8)
     text = (
         f"{len(sweep.cells)} cells over {keys}. The winner's model and the baselines come on top."
     )

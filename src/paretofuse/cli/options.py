@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from paretofuse.errors import InputError, some
+from paretofuse.errors import InputError, format_list
 
 DEFAULT_EXPERIMENT = "experiment.toml"
 
@@ -19,7 +19,9 @@ def _given_or_default(experiment: str | None) -> str:
     if experiment or Path(DEFAULT_EXPERIMENT).exists():
         return experiment or DEFAULT_EXPERIMENT
     others = sorted(path.name for path in Path().glob("*.toml") if path.name != "pyproject.toml")
-    choice = f"Name an experiment file ({some(others)})" if others else "Name an experiment file"
+    choice = (
+        f"Name an experiment file ({format_list(others)})" if others else "Name an experiment file"
+    )
     raise InputError(
         f"There is no {DEFAULT_EXPERIMENT} in {Path.cwd()}. {choice}, "
         "or write one with `paretofuse init FOLDER`."

@@ -24,7 +24,7 @@ from paretofuse.corpus.segments import (
     time_columns,
 )
 from paretofuse.corpus.tables import column_key, find_header, read_rows
-from paretofuse.errors import ContentError, InputError, refuse_credentials, some, suggest
+from paretofuse.errors import ContentError, InputError, format_list, refuse_credentials, suggest
 from paretofuse.store import files
 from paretofuse.values import Floats
 
@@ -81,7 +81,7 @@ class Manifest:
         lines = self.rows.index[self.rows[column_key(column)] == ""]
         if lines.empty:
             return []
-        where = some(sorted(lines), most=20)
+        where = format_list(sorted(lines), most=20)
         return [f"{self.url}: {column} is empty on line {where}. Fill it in, or remove the row."]
 
     def repeated_files(self, columns: Sequence[str]) -> list[str]:
@@ -92,9 +92,9 @@ class Manifest:
             if span == WHOLE and any(own):
                 lines[tuple(filter(None, own))].append(line)
         return [
-            f"{self.url}: lines {some(sorted(each))} all name the whole of {own[0]}. If they are "
-            "segments of it, give their times in seconds in the columns `start` and `end`. "
-            "Otherwise keep one row, or set corpus.allow_duplicates = true."
+            f"{self.url}: lines {format_list(sorted(each))} all name the whole of {own[0]}. If "
+            "they are segments of it, give their times in seconds in the columns `start` and "
+            "`end`. Otherwise keep one row, or set corpus.allow_duplicates = true."
             for own, each in lines.items()
             if len(each) > 1
         ]
@@ -103,7 +103,7 @@ class Manifest:
         ids = pd.Series(self.ids, index=self.rows.index)
         repeated = ids[ids.duplicated(keep=False) & (ids != "")]
         return (self.empty_cells("id") if self.has("id") else []) + [
-            f"{self.url}: duplicate id {name!r} on lines {some(sorted(lines.index))}. "
+            f"{self.url}: duplicate id {name!r} on lines {format_list(sorted(lines.index))}. "
             "Give each sample its own id."
             for name, lines in repeated.groupby(repeated)
         ]

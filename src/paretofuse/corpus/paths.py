@@ -8,7 +8,7 @@ from os.path import lexists
 from pathlib import Path
 from unicodedata import normalize
 
-from paretofuse.errors import InputError, Problems, some
+from paretofuse.errors import InputError, Problems, format_list
 from paretofuse.store import files
 from paretofuse.store.files import is_remote
 
@@ -47,8 +47,8 @@ def locate_all(cells: Collection[str], folder: str) -> dict[str, str]:
             urls[cell] = found[0]
         elif found and urls[cell] not in found:
             problems.append(
-                f"{cell} could be any of {some(found)}. Name a folder that holds it only once, "
-                "or give its subfolder in the manifest."
+                f"{cell} could be any of {format_list(found)}. Name a folder that holds it only "
+                "once, or give its subfolder in the manifest."
             )
     problems.raise_any()
     return urls
@@ -83,7 +83,7 @@ def _common_folder(manifest_url: str, starts: dict[str, set[str]]) -> str:
     for name, folders in starts.items():
         if len(folders) > 1:
             raise InputError(
-                f"{manifest_url} lists {name}, which is in each of {some(sorted(folders))}. "
+                f"{manifest_url} lists {name}, which is in each of {format_list(sorted(folders))}. "
                 "Name the right one with --folder."
             )
     levels = zip(*(folder.split("/") for folder in set.union(*starts.values())), strict=False)

@@ -17,7 +17,7 @@ from paretofuse.corpus.cells import NUMBER_LIKE, UNKNOWN_NUMBER
 from paretofuse.corpus.formats import Sheet, read_sheets
 from paretofuse.corpus.limits import TABLE_CELLS, TABLE_COLUMNS, TABLE_ROWS, Limit
 from paretofuse.corpus.quotes import Quotes
-from paretofuse.errors import ContentError, some
+from paretofuse.errors import ContentError, format_list
 from paretofuse.values import Bools, Ints
 
 SEPARATORS = ",;\t|"
@@ -75,8 +75,8 @@ def find_header(
         headers = [header for header in headers if test(header.columns)] or headers
     if len(headers) > 1:
         raise ContentError(
-            f"any of its sheets {some([repr(header.sheet.name) for header in headers])} could be "
-            "meant. Hide the others, or save that one as a file of its own."
+            f"any of its sheets {format_list([repr(header.sheet.name) for header in headers])} "
+            "could be meant. Hide the others, or save that one as a file of its own."
         )
     return headers[0]
 
@@ -103,7 +103,7 @@ def read_rows(header: Header, as_text: Collection[str], lone_cells: bool = False
     """
     named = {place: name for place, name in enumerate(header.columns) if name}
     if repeated := [name for name, n in Counter(named.values()).items() if n > 1]:
-        raise ContentError(f"more than one column is called {some(repeated)}. Rename them.")
+        raise ContentError(f"more than one column is called {format_list(repeated)}. Rename them.")
     texts = [place for place, name in named.items() if name in as_text]
     width, body = max(named) + 1, header.sheet.text[header.offset :]
     TABLE_CELLS.check((body.count("\n") + 1) * len(header.columns))

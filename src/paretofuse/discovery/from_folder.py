@@ -26,7 +26,7 @@ from paretofuse.discovery.modalities import (
 )
 from paretofuse.discovery.patterns import Fields, NamingScheme
 from paretofuse.discovery.roles import SPEAKERS, assign_roles
-from paretofuse.errors import InputError, some
+from paretofuse.errors import InputError, format_list
 from paretofuse.report.spreadsheet import to_csv
 
 LOSSLESS = ("wav", "flac", "aif", "aiff")
@@ -200,7 +200,7 @@ def _readable_tables(folder: str, files: list[File]) -> list[File]:
 def _no_recordings(folder: str, tables: list[File], options: InitOptions) -> InputError:
     if not tables:
         return InputError(
-            f"{options.corpus} holds no recordings ({some(list(KINDS), most=4)}). "
+            f"{options.corpus} holds no recordings ({format_list(list(KINDS), most=4)}). "
             "Name another folder, or a manifest."
         )
     example = tables[len(tables) // 2].path
@@ -260,7 +260,7 @@ def _unknown_formats(others: list[str], files: list[File], scheme: NamingScheme)
     clips = {parsed.clip for file in files if (parsed := scheme.parse(file.stem))}
     names = {path: scheme.parse(path.rpartition(".")[0]) for path in others}
     if lone := [path for path, name in names.items() if name and name.clip not in clips]:
-        yield f"Left out for an unknown extension: {some(lone, most=MAX_NAMES_SHOWN)}."
+        yield f"Left out for an unknown extension: {format_list(lone, most=MAX_NAMES_SHOWN)}."
 
 
 def _describe(draft: Draft, pairing: Pairing, scheme: NamingScheme, options: InitOptions) -> None:
@@ -279,4 +279,4 @@ def _describe(draft: Draft, pairing: Pairing, scheme: NamingScheme, options: Ini
 
 
 def _listed(files: list[File]) -> str:
-    return some(sorted(file.path for file in files), most=MAX_NAMES_SHOWN)
+    return format_list(sorted(file.path for file in files), most=MAX_NAMES_SHOWN)

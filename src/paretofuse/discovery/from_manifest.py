@@ -19,7 +19,7 @@ from paretofuse.discovery.roles import (
     assign_roles,
     identifier_columns,
 )
-from paretofuse.errors import InputError, some
+from paretofuse.errors import InputError, format_list
 from paretofuse.features.extraction import read_table
 from paretofuse.store import files
 
@@ -58,7 +58,7 @@ def draft_from_manifest(url: str, options: InitOptions) -> Draft:
         draft.modalities = _file_modalities(manifest, file_columns, options.commercial)
         read = {table.get("column", "file") for table in draft.modalities.values()}
         if unread := [column for column in file_columns if column not in read]:
-            draft.notes.append(f"No modality reads the files in {some(unread)}.")
+            draft.notes.append(f"No modality reads the files in {format_list(unread)}.")
     else:
         draft.modalities = _table_modalities(manifest, reserved, draft.notes)
     return draft

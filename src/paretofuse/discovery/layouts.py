@@ -13,7 +13,7 @@ from typing import NamedTuple
 from paretofuse.discovery.draft import NO_GROUP, InitOptions
 from paretofuse.discovery.listing import File
 from paretofuse.discovery.patterns import KNOWN_CORPORA, NamingScheme, from_pattern
-from paretofuse.errors import InputError, some
+from paretofuse.errors import InputError, format_list
 from paretofuse.inputs.corpus import FEWEST_GROUPS, SPLIT_NAMES
 
 EMOTION = re.compile(
@@ -58,8 +58,8 @@ def misspelt_speakers(samples: list[Sample]) -> Iterator[str]:
     for name, other in meant.items():
         paths = [sample.path for sample in samples if sample.speaker == name]
         yield (
-            f"The speaker {name!r} is only in {some(paths)}, and looks like a slip for {other!r}. "
-            f"That leaves {len(people)} speakers: {some(people)}. "
+            f"The speaker {name!r} is only in {format_list(paths)}, and looks like a slip for "
+            f"{other!r}. That leaves {len(people)} speakers: {format_list(people)}. "
             "Rename the file, or take the speaker from a folder's name."
         )
 
@@ -78,8 +78,8 @@ def speakers_named_by_class(samples: list[Sample]) -> Iterator[str]:
         return
     example = max(sorted(map(sorted, people.values())), key=len)
     yield (
-        f"The speakers' names hold the label, so {some(example)} would count as different people. "
-        f"Without it there are {len(people)} speakers: {some(sorted(people))}. "
+        f"The speakers' names hold the label, so {format_list(example)} would count as different "
+        f"people. Without it there are {len(people)} speakers: {format_list(sorted(people))}. "
         "Leave the label out of {speaker} in --pattern."
     )
 
@@ -106,7 +106,7 @@ def choose_scheme(recordings: list[File], options: InitOptions) -> NamingScheme:
             return scheme
     if pattern := _pattern_from_folders(recordings, options):
         return from_pattern(pattern)
-    known = some([scheme.title for scheme in KNOWN_CORPORA])
+    known = format_list([scheme.title for scheme in KNOWN_CORPORA])
     raise InputError(
         f"The names in {options.corpus} follow no corpus that paretofuse knows ({known})."
         f"{pattern_advice(recordings, options)}"
@@ -128,7 +128,7 @@ def pattern_advice(recordings: list[File], options: InitOptions) -> str:
         )
     lines.append("This is a guess at their parts:")
     for role, values in zip(_braced(roles), parts, strict=True):
-        lines.append(f"  {role:10} {len(values)} different: {some(values, most=6)}")
+        lines.append(f"  {role:10} {len(values)} different: {format_list(values, most=6)}")
     lines += _speaker_typos(recordings, template, parts, roles)
     lines.append("Make sure that {speaker} and {label} are in the right places, then run:")
     return "\n".join(lines) + options.command(pattern=template.format(*_braced(roles)))
@@ -157,7 +157,7 @@ def _pattern_from_folders(recordings: list[File], options: InitOptions) -> str |
     if roles.count("label") != 1 or roles.count("speaker") > 1 or None in roles:
         return None
     if "speaker" not in roles and (options.group or "").lower() != NO_GROUP:
-        classes = some(levels[roles.index("label")], most=8)
+        classes = format_list(levels[roles.index("label")], most=8)
         raise InputError(
             f"{options.corpus} seems to have a folder for each class ({classes}), but "
             f"{no_speakers_message(options)}\n"

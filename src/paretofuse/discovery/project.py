@@ -12,7 +12,7 @@ from paretofuse.discovery.draft import Draft, InitOptions, experiment_text
 from paretofuse.discovery.from_folder import draft_from_folder
 from paretofuse.discovery.from_manifest import draft_from_manifest, lists_files
 from paretofuse.discovery.listing import kind_of
-from paretofuse.errors import InputError, StorageError, some
+from paretofuse.errors import InputError, StorageError, format_list
 from paretofuse.experiment.loading import validate
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ClipSettings
@@ -39,13 +39,16 @@ class NewProject:
         corpus, findings = self.corpus, dict(self.draft.findings)
         source, groups = findings.pop("Speakers", None), sorted(set(corpus.groups or ()))
         classes = [f"{label} ({count})" for label, count in corpus.class_counts.items()]
-        speakers = f"{len(groups)} {source}: {some(groups, most=12)}" if groups else "not known"
+        speakers = (
+            f"{len(groups)} {source}: {format_list(groups, most=12)}" if groups else "not known"
+        )
         modalities = [
             f"{name} ({table['extractor']})" if name != table["extractor"] else name
             for name, table in self.draft.modalities.items()
         ]
         return findings | {
-            "Classes": f"{len(classes)} in `{corpus.settings.label}`: {some(classes, most=12)}",
+            "Classes": f"{len(classes)} in `{corpus.settings.label}`: {format_list(classes, "
+            "most=12)}",
             "Speakers": speakers,
             "Modalities": ", ".join(modalities),
         }

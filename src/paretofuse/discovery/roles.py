@@ -9,7 +9,7 @@ from paretofuse.corpus.segments import time_columns
 from paretofuse.corpus.tables import column_key
 from paretofuse.discovery.draft import NO_GROUP, Draft, InitOptions
 from paretofuse.discovery.layouts import MAX_LIKELY_CLASSES, no_speakers_message
-from paretofuse.errors import InputError, some, suggest
+from paretofuse.errors import InputError, format_list, suggest
 
 LABELS = ("label", "emotion", "class", "category", "target", "diagnosis", "species")
 _PEOPLE = (
@@ -71,12 +71,13 @@ def _find_label(rows: pd.DataFrame, options: InitOptions, source: str) -> str:
         return named[0]
     if candidates := named or _possible_labels(rows, options):
         raise InputError(
-            f"Say which of {some(candidates, most=20)} in {source} to predict, as in:"
+            f"Say which of {format_list(candidates, most=20)} in {source} to predict, as in:"
             f"{options.command(label=candidates[-1])}"
         )
     raise InputError(
-        f"No column of {source} looks like a label ({some(list(rows), most=20) or 'it has none'}). "
-        f"Add one with each sample's class, or name it:{options.command(label='NAME')}"
+        f"No column of {source} looks like a label "
+        f"({format_list(list(rows), most=20) or 'it has none'}). Add one with each sample's class, "
+        f"or name it:{options.command(label='NAME')}"
     )
 
 
@@ -96,7 +97,9 @@ def _find_group(columns: Sequence[str], options: InitOptions, source: str) -> st
         return named[0]
     command = options.command(group=named[0] if named else "NAME")
     if named:
-        raise InputError(f"Say which of {some(named)} in {source} to hold out, as in:{command}")
+        raise InputError(
+            f"Say which of {format_list(named)} in {source} to hold out, as in:{command}"
+        )
     candidates = [column for column in columns if column not in time_columns(columns)]
-    offer = f"\nIf one of {some(candidates, most=20)} does say so, name it:{command}"
+    offer = f"\nIf one of {format_list(candidates, most=20)} does say so, name it:{command}"
     raise InputError(f"In {source}, {no_speakers_message(options)}{offer if candidates else ''}")

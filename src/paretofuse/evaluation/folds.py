@@ -49,7 +49,7 @@ def inner_splits(
 def with_overlap(
     split: Split, labels: Ints, groups: Ints | None, overlap: float, seed: int
 ) -> Split:
-    """The members' rows become `train`, and the fuser's `lesson`. Both hold whole groups.
+    """The members' rows become `train`, and the fuser's `fuser_train`. Both hold whole groups.
 
     Where each group has one label, as an animal has, each class is shared out by itself.
     """
@@ -74,6 +74,6 @@ def share_out(units: Ints, overlap: float) -> tuple[Ints, Ints]:
 
 def achieved_overlap(split: Split, groups: Ints | None) -> float:
     """The share of the members' groups that the fuser learns from as well."""
-    assert split.lesson is not None
-    units = [rows if groups is None else groups[rows] for rows in (split.train, split.lesson)]
+    assert split.fuser_train is not None
+    units = [rows if groups is None else groups[rows] for rows in (split.train, split.fuser_train)]
     return float(np.isin(np.unique(units[0]), units[1]).mean())

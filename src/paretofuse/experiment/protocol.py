@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from paretofuse.components import Settings
-from paretofuse.errors import some
+from paretofuse.errors import format_list
 from paretofuse.features.catalog import ExtractorSettings
 from paretofuse.fusion.catalog import RuleSettings
 from paretofuse.learners.catalog import LearnerSettings
@@ -87,7 +87,9 @@ class CorpusSettings(Settings):
     def _one_fate_for_each_label(self) -> Self:
         listed = Counter(label for each in (*self.classes.values(), self.drop) for label in each)
         if twice := [label for label, count in listed.items() if count > 1]:
-            raise ValueError(f"classes and drop list {some(twice)} more than once. Keep one.")
+            raise ValueError(
+                f"classes and drop list {format_list(twice)} more than once. Keep one."
+            )
         return self
 
 
@@ -132,7 +134,7 @@ class ExperimentParts(Protocol):
     @property
     def used(self) -> dict[str, ExtractorSettings]: ...
     @property
-    def team(self) -> dict[str, LearnerSettings]: ...
+    def ensemble(self) -> dict[str, LearnerSettings]: ...
 
 
 class TargetSettings(Settings):

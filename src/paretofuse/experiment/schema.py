@@ -115,23 +115,23 @@ class Experiment(Settings):
     @cached_property
     def used(self) -> dict[str, ExtractorSettings]:
         """The modalities that some member reads, by name."""
-        read = {name for member in self.team.values() for name in member.inputs}
+        read = {name for member in self.ensemble.values() for name in member.inputs}
         return {name: self.modalities[name] for name in sorted(read)}
 
     @cached_property
-    def team(self) -> dict[str, LearnerSettings]:
+    def ensemble(self) -> dict[str, LearnerSettings]:
         """The members by name: the file's own, or else the recipe's."""
         allowed = sorted(set(self.use or self.modalities))
         own = {name: m.model_dump(exclude_unset=True) for name, m in self.members.items()}
         tables = own or RECIPES[self.recipe].members({n: self.modalities[n].kind for n in allowed})
-        team = {}
+        ensemble = {}
         for name, table in sorted(tables.items()):
             if inputs := [modality for modality in allowed if modality in table["inputs"]]:
                 shared = self.learners.get(table["learner"], {})
                 merged = shared | table if own else table | shared
-                team[name] = LEARNERS.parse(merged | {"inputs": inputs})
+                ensemble[name] = LEARNERS.parse(merged | {"inputs": inputs})
         level = "early" if self.fusion.architecture == "fct" else self.fusion.level
-        return at_level(team, level, self.learners.get("mid-level", {}))
+        return at_level(ensemble, level, self.learners.get("mid-level", {}))
 
     @model_validator(mode="before")
     @classmethod
@@ -194,7 +194,7 @@ class Experiment(Settings):
             if name not in self.modalities
         }
         if not problems:
-            if not self.team:
+            if not self.ensemble:
                 problems["use",] = "no member reads these modalities. Add one that a member reads."
             problems.update(self._mismatches())
             problems.update(self.target_settings.conflicts(self))
@@ -210,10 +210,10 @@ class Experiment(Settings):
 
     def _mismatches(self) -> Iterator[tuple[Location, str]]:
         kinds = {name: modality.kind for name, modality in self.modalities.items()}
-        for name, member in self.team.items():
+        for name, member in self.ensemble.items():
             if mismatch := member.mismatch(kinds):
                 yield ("members", name), mismatch
         architecture = self.fusion.architecture
-        if architecture != "ctd" and not any(member.window for member in self.team.values()):
+        if architecture != "ctd" and not any(member.window for member in self.ensemble.values()):
             text = f"{architecture} fuses windows, but no member has any. Give one a `window`."
             yield ("fusion", "architecture"), text

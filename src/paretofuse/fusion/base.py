@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from paretofuse.values import Bools, Floats, Ints, Profiles
 
 
-class Lesson(NamedTuple):
+class StackingData(NamedTuple):
     """What a rule learns from, a row a sample or window. Each has at least one answer."""
 
     profiles: Profiles
@@ -39,7 +39,7 @@ class Rule(ClassifierMixin, BaseEstimator):
     def expect(self, counts: Ints) -> None:
         """Take note of how many training samples each class has."""
 
-    def learn(self, lesson: Lesson) -> None:
+    def learn(self, data: StackingData) -> None:
         """Learn from profiles, usually of groups that the members were not trained on."""
 
     def falls_back(self, profiles: Profiles) -> Bools:
@@ -82,7 +82,9 @@ class Rule(ClassifierMixin, BaseEstimator):
         kept = kept if kept.any() else profiles.answered
         series = np.arange(len(codes)) if series is None else np.asarray(series)
         groups = None if groups is None else np.asarray(groups)[kept]
-        self.learn(Lesson(profiles.take(kept).without_vetoes(), codes[kept], groups, series[kept]))
+        self.learn(
+            StackingData(profiles.take(kept).without_vetoes(), codes[kept], groups, series[kept])
+        )
         return self
 
     def predict_proba(self, X: Profiles | ArrayLike) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from paretofuse.fusion.base import Lesson, TrainedRule
+from paretofuse.fusion.base import StackingData, TrainedRule
 from paretofuse.values import Bools, Floats, Profiles
 
 
@@ -13,15 +13,15 @@ class NaiveBayes(TrainedRule):
     def __init__(self, smoothing: float = 1.0) -> None:
         self.smoothing = smoothing
 
-    def learn(self, lesson: Lesson) -> None:
-        votes, n_classes = lesson.profiles.votes, len(self.classes_)
+    def learn(self, data: StackingData) -> None:
+        votes, n_classes = data.profiles.votes, len(self.classes_)
         # (classifiers, vote, true class). NO_LABEL lands in a last row, which ends up as zeros.
-        counts = np.zeros((len(votes), lesson.profiles.n_classes + 1, n_classes))
-        np.add.at(counts, (np.arange(len(votes))[:, None], votes, lesson.y), 1)
+        counts = np.zeros((len(votes), data.profiles.n_classes + 1, n_classes))
+        np.add.at(counts, (np.arange(len(votes))[:, None], votes, data.y), 1)
         smoothed = counts[:, :-1] + self.smoothing
         likelihoods = smoothed / smoothed.sum(axis=1, keepdims=True)
         self.log_likelihoods_ = np.pad(np.log(likelihoods), ((0, 0), (0, 1), (0, 0)))
-        self.prior_ = np.bincount(lesson.y, minlength=n_classes) / len(lesson.y)
+        self.prior_ = np.bincount(data.y, minlength=n_classes) / len(data.y)
 
     def respond(self, profiles: Profiles) -> Floats:
         logs = self.log_likelihoods_[np.arange(len(profiles.votes))[:, None], profiles.votes]
@@ -31,10 +31,10 @@ class NaiveBayes(TrainedRule):
 class BehaviourKnowledgeSpace(TrainedRule):
     """Looks up the true classes that went with this very combination of votes and silences."""
 
-    def learn(self, lesson: Lesson) -> None:
-        self.cells_, cell = np.unique(lesson.profiles.votes.T, axis=0, return_inverse=True)
+    def learn(self, data: StackingData) -> None:
+        self.cells_, cell = np.unique(data.profiles.votes.T, axis=0, return_inverse=True)
         self.counts_ = np.zeros((len(self.cells_), len(self.classes_)))
-        np.add.at(self.counts_, (cell, lesson.y), 1)
+        np.add.at(self.counts_, (cell, data.y), 1)
 
     def respond(self, profiles: Profiles) -> Floats:
         known = {tuple(cell): place for place, cell in enumerate(self.cells_.tolist())}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from paretofuse.fusion.base import Lesson, TrainedRule
+from paretofuse.fusion.base import StackingData, TrainedRule
 from paretofuse.values import Bools, Floats, Profiles
 
 FEWEST_EXAMPLES = 20
@@ -11,17 +11,17 @@ FEWEST_EXAMPLES = 20
 class Mapping(TrainedRule):
     """A subclass writes `learn_mapping` and `map`, on (samples, classifiers × classes_)."""
 
-    def learn_mapping(self, x: Floats, lesson: Lesson) -> None:
+    def learn_mapping(self, x: Floats, data: StackingData) -> None:
         raise NotImplementedError
 
     def map(self, x: Floats) -> Floats:
         raise NotImplementedError
 
-    def learn(self, lesson: Lesson) -> None:
-        self.prior_ = np.bincount(lesson.y, minlength=len(self.classes_)) / len(lesson.y)
-        patterns, seen = np.unique(lesson.profiles.present.T, axis=0, return_counts=True)
+    def learn(self, data: StackingData) -> None:
+        self.prior_ = np.bincount(data.y, minlength=len(self.classes_)) / len(data.y)
+        patterns, seen = np.unique(data.profiles.present.T, axis=0, return_counts=True)
         self.familiar_ = patterns[(seen >= FEWEST_EXAMPLES) | (seen == seen.max())]
-        self.learn_mapping(self._flatten(lesson.profiles), lesson)
+        self.learn_mapping(self._flatten(data.profiles), data)
 
     def respond(self, profiles: Profiles) -> Floats:
         return self.map(self._flatten(profiles))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from paretofuse.fusion.base import Lesson
+from paretofuse.fusion.base import StackingData
 from paretofuse.fusion.mapping import Mapping
 from paretofuse.values import Floats
 
@@ -18,9 +18,9 @@ class Memory(Mapping):
     def associate(self, x: Floats, targets: Floats) -> Floats:
         raise NotImplementedError
 
-    def learn_mapping(self, x: Floats, lesson: Lesson) -> None:
-        targets = np.eye(len(self.classes_))[lesson.y]
-        blocks = np.hsplit(x, len(lesson.profiles.proba) if self.separate else 1)
+    def learn_mapping(self, x: Floats, data: StackingData) -> None:
+        targets = np.eye(len(self.classes_))[data.y]
+        blocks = np.hsplit(x, len(data.profiles.proba) if self.separate else 1)
         self.weights_ = np.vstack([self.associate(each, targets) for each in blocks]) / len(blocks)
 
     def map(self, x: Floats) -> Floats:

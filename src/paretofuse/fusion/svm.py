@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from paretofuse.evaluation.folds import inner_splits
-from paretofuse.fusion.base import Lesson
+from paretofuse.fusion.base import StackingData
 from paretofuse.fusion.mapping import Mapping
 from paretofuse.values import Floats, Ints
 
@@ -24,9 +24,9 @@ class SvmStacker(Mapping):
     def __init__(self, c: float = 1.0) -> None:
         self.c = c
 
-    def learn_mapping(self, x: Floats, lesson: Lesson) -> None:
-        self.machine_ = _fit_machine(x, lesson.y, self.c)
-        self.sharpness_ = self._calibrate(x, lesson.y, lesson.units)
+    def learn_mapping(self, x: Floats, data: StackingData) -> None:
+        self.machine_ = _fit_machine(x, data.y, self.c)
+        self.sharpness_ = self._calibrate(x, data.y, data.units)
 
     def map(self, x: Floats) -> Floats:
         return softmax(self.sharpness_ * _decide(self.machine_, x, len(self.classes_)), axis=1)

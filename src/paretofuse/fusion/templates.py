@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from paretofuse.fusion.base import Lesson, TrainedRule
+from paretofuse.fusion.base import StackingData, TrainedRule
 from paretofuse.values import Floats, Ints, Profiles
 
 MATCHES_PER_PASS = 2_000_000
@@ -21,9 +21,9 @@ class DecisionTemplates(TrainedRule):
         # Each series is averaged first, so that a long one weighs no more than a short one.
         return _means(windows, series).mean().to_numpy()[None]
 
-    def learn(self, lesson: Lesson) -> None:
-        x, classes = _flat(lesson.profiles), np.unique(lesson.y)
-        found = [self.templates_of(x[lesson.y == c], lesson.series[lesson.y == c]) for c in classes]
+    def learn(self, data: StackingData) -> None:
+        x, classes = _flat(data.profiles), np.unique(data.y)
+        found = [self.templates_of(x[data.y == c], data.series[data.y == c]) for c in classes]
         self.templates_ = np.vstack(found)
         self.owners_ = np.repeat(classes, [len(each) for each in found])
 

@@ -36,10 +36,12 @@ def apply(rule: "Rule", series: Series, timing: Timing) -> Profiles:
     if not timing.per_window:
         return fused
     pooled = over_time(Series(fused, series.lengths), timing.over_time)
-    if fused.merit is None:
+    if fused.decision_scores is None:
         return pooled
-    decided = over_time(Series(Profiles.of(fused.merit), series.lengths), timing.over_time)
-    return replace(decided, proba=pooled.proba, merit=decided.proba)
+    decided = over_time(
+        Series(Profiles.of(fused.decision_scores), series.lengths), timing.over_time
+    )
+    return replace(decided, proba=pooled.proba, decision_scores=decided.proba)
 
 
 def over_time(series: Series, rule: str) -> Profiles:

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from paretofuse.evaluation.balance import balanced_weights, padded_sizes
-from paretofuse.fusion.base import Lesson, TrainedRule, normalise
+from paretofuse.fusion.base import StackingData, TrainedRule, normalise
 from paretofuse.targets.metrics import HIT_RATES
 from paretofuse.values import Floats, Ints, Profiles
 
@@ -20,32 +20,32 @@ class WeightedProduct(TrainedRule):
     """Its weights minimise the log loss, so its probabilities are calibrated.
 
     They are for classes as frequent as in training. For the metric "uar" it decides as if all were
-    equally so, which with two classes is a threshold that the lesson sets.
+    equally so, which with two classes is a threshold that the training data set.
     """
 
     def __init__(self, metric: str = "uar") -> None:
         self.metric = metric
 
-    def learn(self, lesson: Lesson) -> None:
-        evidence = self._evidence(lesson.profiles)
-        sizes = padded_sizes(np.bincount(lesson.y, minlength=len(self.classes_)))
+    def learn(self, data: StackingData) -> None:
+        evidence = self._evidence(data.profiles)
+        sizes = padded_sizes(np.bincount(data.y, minlength=len(self.classes_)))
         self.prior_ = sizes / sizes.sum()
         # A member counts for more when another that told the same is absent.
         one = np.eye(len(evidence), dtype=bool)
-        teams = np.unique(np.vstack([one, ~one, one.any(axis=0)]), axis=0)
-        self.teams_ = teams[teams.any(axis=1)]
-        fits = [_fit(evidence * team[:, None, None], lesson.y) for team in self.teams_]
-        self.weights_ = np.array([fit[:-1] for fit in fits]) * self.teams_
+        subsets = np.unique(np.vstack([one, ~one, one.any(axis=0)]), axis=0)
+        self.subsets_ = subsets[subsets.any(axis=1)]
+        fits = [_fit(evidence * subset[:, None, None], data.y) for subset in self.subsets_]
+        self.weights_ = np.array([fit[:-1] for fit in fits]) * self.subsets_
         self.shifts_ = np.array([fit[-1] for fit in fits])
 
     def respond(self, profiles: Profiles) -> Floats:
-        """For equally frequent classes. A sample gets the smallest team that has its members."""
+        """For equally frequent classes. A sample gets the smallest subset that has its members."""
         present = profiles.present.T
-        holds = present.astype(int) @ ~self.teams_.T == 0
-        idle = ~present @ (self.weights_.T + self.teams_.T)
-        team = np.where(holds, idle, np.inf).argmin(axis=1)
-        logits = np.einsum("nm,mnk->nk", self.weights_[team], self._evidence(profiles))
-        logits[:, -1] += self.shifts_[team]
+        holds = present.astype(int) @ ~self.subsets_.T == 0
+        idle = ~present @ (self.weights_.T + self.subsets_.T)
+        subset = np.where(holds, idle, np.inf).argmin(axis=1)
+        logits = np.einsum("nm,mnk->nk", self.weights_[subset], self._evidence(profiles))
+        logits[:, -1] += self.shifts_[subset]
         return softmax(logits, axis=1)
 
     def fuse(self, profiles: Profiles) -> Profiles:
@@ -53,7 +53,7 @@ class WeightedProduct(TrainedRule):
         prior[self.seen(profiles)] = self.prior_
         proba = normalise(balanced.proba[0] * prior)[None]
         if HIT_RATES[self.metric].is_balanced:
-            return replace(balanced, proba=proba, merit=balanced.proba)
+            return replace(balanced, proba=proba, decision_scores=balanced.proba)
         return Profiles.of(proba)
 
     def _evidence(self, profiles: Profiles) -> Floats:

@@ -11,7 +11,7 @@ from paretofuse.corpus.segments import WHOLE
 from paretofuse.corpus.spelling import name_parts, spelling_problems
 from paretofuse.corpus.tables import column_key
 from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, unhashed
-from paretofuse.errors import InputError, some, suggest
+from paretofuse.errors import InputError, format_list, suggest
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.features.catalog import ExtractorSettings
 from paretofuse.inputs.bad_clips import BadClips
@@ -144,12 +144,16 @@ class Corpus:
                 "The score holds only where a new one brings as many, with a like mix of classes."
             )
         if self.left_out:
-            notices.append(f"Left out for a bad file: {some(sorted(self.left_out))}.")
+            notices.append(f"Left out for a bad file: {format_list(sorted(self.left_out))}.")
         if lone := self._lone_classes():
             unit = "recording" if self.recordings else "group"
-            notices.append(f"Only one {unit} has {some(lone)}; held out, it cannot be recognised.")
+            notices.append(
+                f"Only one {unit} has {format_list(lone)}; held out, it cannot be recognised."
+            )
         if lacking := self.missing_from_dev():
-            notices.append(f"dev has no {some(lacking)}, so choices use folds of train instead.")
+            notices.append(
+                f"dev has no {format_list(lacking)}, so choices use folds of train instead."
+            )
         if self.votes:
             notices += self.votes.notices(self.manifest.ids, self.labels, not self.settings.label)
         return notices
@@ -196,8 +200,8 @@ class Corpus:
     def _unit_problems(self) -> Iterator[str]:
         if self.groups and (mixed := _spread(self.groups, self.labels, lone=False)):
             yield (
-                f"{self.settings.group} {some(mixed)} has more than one class, so it cannot be "
-                'scored as one. Name other groups, or set evaluation.unit = "sample".'
+                f"{self.settings.group} {format_list(mixed)} has more than one class, so it cannot "
+                'be scored as one. Name other groups, or set evaluation.unit = "sample".'
             )
 
     def _normalising_problems(self) -> Iterator[str]:
@@ -205,7 +209,9 @@ class Corpus:
         if not _spread(groups, self.labels, lone=False):
             yield f"each group has one class, which normalising would erase. {advice}"
         elif small := sorted(name for name, n in Counter(groups).items() if n < FEWEST_SAMPLES):
-            yield f"{some(small)} has under {FEWEST_SAMPLES} samples to normalise by. {advice}"
+            yield (
+                f"{format_list(small)} has under {FEWEST_SAMPLES} samples to normalise by. {advice}"
+            )
 
     def _group_problems(self, outer_folds: int | None) -> Iterator[str]:
         what = "samples" if self.groups is None else f"groups in {self.settings.group}"
@@ -234,7 +240,10 @@ class Corpus:
             if len(names) < 2:
                 yield f"{column} holds fewer than two folds. Check corpus.fold."
         elif not {"train", "test"} <= names <= {"train", "dev", "test"}:
-            yield f"{column} holds {some(sorted(names))}. Use train and test, and dev if you like."
+            yield (
+                f"{column} holds {format_list(sorted(names))}. Use train and test, and dev if you "
+                "like."
+            )
         trainers = [
             {
                 group
@@ -247,8 +256,8 @@ class Corpus:
             yield f"{column} leaves one group to train on, and choices need two. Hold out fewer."
         if self.groups and (torn := _spread(self.groups, self.parts, lone=False)):
             yield (
-                f"{self.settings.group} {some(torn)} is in more than one {column}, which would "
-                'flatter the score. Keep each group in one, or set corpus.group = "none".'
+                f"{self.settings.group} {format_list(torn)} is in more than one {column}, which "
+                'would flatter the score. Keep each group in one, or set corpus.group = "none".'
             )
 
 

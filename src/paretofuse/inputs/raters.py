@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from paretofuse.corpus.manifest import Manifest
-from paretofuse.errors import some
+from paretofuse.errors import format_list
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Votes:
         lines = [n for n, votes in zip(manifest.rows.index, self.counts, strict=True) if not votes]
         if not lines:
             return []
-        where = some(sorted(lines), most=20)
+        where = format_list(sorted(lines), most=20)
         return [
             f"{manifest.url}: no rater has voted on line {where}. Add a vote, or remove the row."
         ]
@@ -57,9 +57,11 @@ class Votes:
         ]
         if tied and decide_labels:
             notices.append(
-                f"The raters are tied on {len(tied)} samples ({some(tied)}). "
+                f"The raters are tied on {len(tied)} samples ({format_list(tied)}). "
                 "Each is scored as the first of its tied classes by name."
             )
         if strays := sorted(self.labels() - set(labels)):
-            notices.append(f"No sample's class is {some(strays)}, so those votes do not count.")
+            notices.append(
+                f"No sample's class is {format_list(strays)}, so those votes do not count."
+            )
         return notices

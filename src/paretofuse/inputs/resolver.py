@@ -270,7 +270,7 @@ def samples_needed(weights: int, units: int) -> float:
 def oversized_networks(
     experiment: Experiment, corpus: Corpus, width_of: Callable[[str], int]
 ) -> Iterator[str]:
-    for name, member in experiment.team.items():
+    for name, member in experiment.ensemble.items():
         # A search sets the size itself, and finding a table's width means reading it.
         if member.searched or member.network_size([1], 2) is None:
             continue

@@ -6,8 +6,13 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from paretofuse.components import Catalog, Component, invalid
-from paretofuse.errors import some
+<<<<<<< HEAD
+from paretofuse.errors import format_list
 from paretofuse.learners.sklearn_names import ADDRESSES, classifier_problems, keeps_samples
+=======
+from paretofuse.errors import format_list
+from paretofuse.learners.names import ADDRESSES, keeps_samples, problems_with
+>>>>>>> 49d1f9f (Use the field's words for stacking data, ensembles, comparisons and confounds)
 
 
 class LearnerSettings(Component):
@@ -92,7 +97,7 @@ class LearnerSettings(Component):
         if self.framing() and others:
             reader = "`window`" if self.window else self.learner
             return (
-                f"{reader} takes sequences, but {some(others)} holds {kinds[others[0]]}. "
+                f"{reader} takes sequences, but {format_list(others)} holds {kinds[others[0]]}. "
                 "Name a modality with steps, such as a `sequence-table`."
             )
         if self.framing() and self.searched:

@@ -135,8 +135,10 @@ class Coevolution:
     def _breed(self, block: nn.Module, vectors: Tensor, losses: Tensor) -> Tensor:
         """The best, one fresh vector for diversity, and children for the other places."""
         shape = (self.population - 2, vectors.shape[1])
-        rivals = torch.randint(len(vectors), (2, shape[0], TOURNAMENT), generator=self.random)
-        mothers, fathers = vectors[rivals.gather(2, losses[rivals].argmin(2, keepdim=True))[..., 0]]
+        entrants = torch.randint(len(vectors), (2, shape[0], TOURNAMENT), generator=self.random)
+        mothers, fathers = vectors[
+            entrants.gather(2, losses[entrants].argmin(2, keepdim=True))[..., 0]
+        ]
         children = torch.where(torch.rand(shape, generator=self.random) < 0.5, mothers, fathers)
         deviation = self.mutation_scale * _bound(block) / 3**0.5
         noise = deviation * torch.randn(shape, generator=self.random)

@@ -8,7 +8,7 @@ import numpy as np
 import skops.io
 from scipy.special import softmax
 
-from paretofuse.errors import InputError, some
+from paretofuse.errors import InputError, format_list
 from paretofuse.learners.base import Learner
 from paretofuse.learners.sklearn_names import build_classifier, with_seed
 from paretofuse.values import Floats, Ints, Profiles
@@ -69,7 +69,7 @@ class NamedClassifier(Learner):
 def _load(archive: bytes) -> Any:
     if unknown := sorted(set(skops.io.get_untrusted_types(data=archive)) - set(TRUSTED)):
         raise InputError(
-            f"the saved classifier holds {some(unknown)}, which paretofuse does not trust, so it "
-            "is not loaded. Train it again with other `params`, or as a learner of your own."
+            f"the saved classifier holds {format_list(unknown)}, which paretofuse does not trust, "
+            "so it is not loaded. Train it again with other `params`, or as a learner of your own."
         )
     return skops.io.loads(archive, trusted=TRUSTED)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from paretofuse.fusion.base import Lesson
+from paretofuse.fusion.base import StackingData
 from paretofuse.fusion.mapping import Mapping
 from paretofuse.learners.base import Learner
 from paretofuse.learners.network import Network
@@ -18,8 +18,8 @@ class Stacker(Mapping):
 
     learner: ClassVar[type[Learner]]
 
-    def learn_mapping(self, x: Floats, lesson: Lesson) -> None:
-        self.network_ = Fitted.of("", {}, self._new().fit(x, lesson.y))
+    def learn_mapping(self, x: Floats, data: StackingData) -> None:
+        self.network_ = Fitted.of("", {}, self._new().fit(x, data.y))
 
     def map(self, x: Floats) -> Floats:
         network = self.network_.restore(self._new())

@@ -11,7 +11,7 @@ from paretofuse.allocator import keep_freed_memory
 from paretofuse.corpus.manifest import read_manifest
 from paretofuse.corpus.paths import as_id
 from paretofuse.corpus.spelling import spelling
-from paretofuse.errors import InputError, Problems, some
+from paretofuse.errors import InputError, Problems, format_list
 from paretofuse.features.base import Features
 from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
 from paretofuse.features.datasets import merge, stack
@@ -74,7 +74,9 @@ def read_tables(found: Inputs, name: str, modality: Modality) -> Dataset:
     sources = [table.source for table in found.tables[name]]
     counts = np.sum([part.present for part in parts], axis=0)
     if twice := [ids[row] for row in np.flatnonzero(counts > 1)]:
-        raise InputError(f"{some(sources)} both have {name} for {some(twice)}. Give each id once.")
+        raise InputError(
+            f"{format_list(sources)} both have {name} for {format_list(twice)}. Give each id once."
+        )
     if lacking := [ids[row] for row in np.flatnonzero(counts == 0)]:
         _require_same_ids(found.tables[name], getattr(settings, "id_column", "id"), ids, lacking)
     return merge(parts)
@@ -95,8 +97,8 @@ def _require_same_ids(
     named = [table.source for table in tables if table.only is None]
     if named and lacking == ids and listed.keys().isdisjoint(map(as_id, ids)):
         raise InputError(
-            f"{some(named)} has no row for {some(ids)}, while its own ids are "
-            f"{some(list(listed))}. Give the samples the same ids in all inputs."
+            f"{format_list(named)} has no row for {format_list(ids)}, while its own ids are "
+            f"{format_list(list(listed))}. Give the samples the same ids in all inputs."
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.corpus.spelling import name_parts, spelling_problems
-from paretofuse.errors import InputError, Problems, some
+from paretofuse.errors import InputError, Problems, format_list
 from paretofuse.values import Dataset, Grouping, Ints, Samples
 
 FEWEST_SAMPLES = 5  # of a group; with fewer, its mean says more about the labels than the speaker
@@ -21,17 +21,21 @@ def groups_of(ids: list[str], named: dict[str, str], grouping: Grouping) -> Ints
     advice = f"Give it a manifest with the column {column}."
     if unnamed and grouping.normalised:
         raise InputError(
-            f"This model normalises each {column}, but has none for {some(unnamed)}. {advice}"
+            f"This model normalises each {column}, but has none for {format_list(unnamed)}. "
+            f"{advice}"
         )
     if unnamed:
-        text = f"{some(unnamed)} is decided alone, but the model's score is for a whole {column}."
+        text = (
+            f"{format_list(unnamed)} is decided alone, but the model's "
+            f"score is for a whole {column}."
+        )
         warnings.warn(f"{text} {advice}", stacklevel=5)
     # A name is never empty, so no id can pass for one.
     keys = pd.Series([(named.get(sample, ""), "" if sample in named else sample) for sample in ids])
     sizes = keys.value_counts()
     if grouping.normalised and (small := [name for name, _ in sizes.index[sizes < FEWEST_SAMPLES]]):
         raise InputError(
-            f"{some(small)} has under {FEWEST_SAMPLES} samples to normalise by. Add some."
+            f"{format_list(small)} has under {FEWEST_SAMPLES} samples to normalise by. Add some."
         )
     return keys.factorize()[0]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from paretofuse.corpus.manifest import Manifest, read_manifest
 from paretofuse.corpus.tables import column_key
-from paretofuse.errors import InputError, Problems, some, suggest
+from paretofuse.errors import InputError, Problems, format_list, suggest
 from paretofuse.features.catalog import EXTRACTORS, TABLE_SUFFIXES, ClipSettings
 from paretofuse.features.extraction import Source
 from paretofuse.features.tables.settings import SequenceTableSettings
@@ -139,7 +139,7 @@ class InputSorter:
                 f"{title} could be {' or '.join(alike)}: this model reads several files of one "
                 f"kind for each sample. Say which it is: {alike[0]}=PATH in a command, or "
                 f'{{"{alike[0]}": file}} in Python. Or give a manifest with the columns '
-                f"{some(sorted(set(self.tables.file_columns)))}."
+                f"{format_list(sorted(set(self.tables.file_columns)))}."
             )
 
     def _split(self, path: str) -> tuple[str | None, str]:
@@ -224,9 +224,10 @@ class InputSorter:
         return urls
 
     def _wanted(self) -> str:
-        wanted = [f"{n} ({some(s.suffixes, most=3)})" for n, s in self.clips.items()]
+        wanted = [f"{n} ({format_list(s.suffixes, most=3)})" for n, s in self.clips.items()]
         wanted += [
-            f"a table with the columns {some(sorted(own))}" for own in self.tables.features.values()
+            f"a table with the columns {format_list(sorted(own))}"
+            for own in self.tables.features.values()
         ]
         return f"a manifest, or for each sample one file of: {'; '.join(wanted)}"
 

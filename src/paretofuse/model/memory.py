@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.io import wavfile
 
 from paretofuse.corpus.tables import column_key
-from paretofuse.errors import InputError, Problems, some, suggest
+from paretofuse.errors import InputError, Problems, format_list, suggest
 from paretofuse.features.catalog import AUDIO_SUFFIXES, VIDEO_SUFFIXES
 from paretofuse.features.extraction import InMemory, Source
 from paretofuse.features.tables.settings import SequenceTableSettings
@@ -47,7 +47,7 @@ def from_rows(sorter: InputSorter, rows: pd.DataFrame) -> Inputs:
     if not names:
         wanted = sorted(set().union(*tables.features.values()))
         advice = (
-            f"Name them {some(wanted)}."
+            f"Name them {format_list(wanted)}."
             if wanted
             else "Give it files or a manifest's path, or a recording as {MODALITY: DataFrame}."
         )
@@ -85,8 +85,8 @@ def from_tables(sorter: InputSorter, tables: Mapping[str, Any]) -> Inputs:
     frames = [set(each.ids) for tables in inputs.tables.values() for each in tables if each.ids]
     if len(frames) > 1 and sum(map(len, frames)) == len(inputs.clips):
         raise InputError(
-            f"The DataFrames for {some(list(inputs.tables))} have no id in common. Give them the "
-            "same ids, in a column `id` or in the index."
+            f"The DataFrames for {format_list(list(inputs.tables))} have no id in common. Give "
+            "them the same ids, in a column `id` or in the index."
         )
     sorter.add_table_rows(inputs)
     return inputs
@@ -182,7 +182,9 @@ def _with_plain_columns(title: str, rows: pd.DataFrame) -> pd.DataFrame:
     """With its columns named as the readers of files name them."""
     rows = _with_index_as_columns(title, rows).rename(columns=lambda name: column_key(str(name)))
     if repeated := [name for name in rows.columns[rows.columns.duplicated()].unique() if name]:
-        raise InputError(f"{title}: more than one column is called {some(repeated)}. Rename them.")
+        raise InputError(
+            f"{title}: more than one column is called {format_list(repeated)}. Rename them."
+        )
     return rows
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from paretofuse.errors import InputError, Problems, some
+from paretofuse.errors import InputError, Problems, format_list
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings, ExtractorSettings
 from paretofuse.features.datasets import derive
 from paretofuse.features.extraction import Source
@@ -148,7 +148,7 @@ class Model:
                     raise InputError(
                         f"{first}: its {len(dataset.names)} features are not the "
                         f"{len(modality.names)} of {name} in training. Give it the same columns"
-                        + (f", with {some(absent)}." if absent else ".")
+                        + (f", with {format_list(absent)}." if absent else ".")
                     )
                 datasets[name] = dataset
         if found.listings and any("no such file" in str(problem) for problem in problems):
@@ -215,12 +215,13 @@ def _require_in_range(bundle: Bundle, ids: list[str], datasets: dict[str, Datase
 def _report_gaps(ids: list[str], datasets: dict[str, Dataset], answered: bool) -> None:
     if not (answered and any(dataset.present.any() for dataset in datasets.values())):
         raise InputError(
-            f"The model cannot label {some(ids)}. Give it files with {' or '.join(datasets)}."
+            f"The model cannot label {format_list(ids)}. Give it files with "
+            f"{' or '.join(datasets)}."
         )
     for name, dataset in datasets.items():
         if absent := [ids[row] for row in np.flatnonzero(~dataset.present)]:
             warnings.warn(
-                f"No {name} for {some(absent)}. The model's held-out score does not apply "
+                f"No {name} for {format_list(absent)}. The model's held-out score does not apply "
                 "to samples that lack a modality.",
                 MissingModalityWarning,
                 stacklevel=5,

@@ -14,7 +14,7 @@ from paretofuse.corpus.paths import as_id
 from paretofuse.corpus.segments import time_columns
 from paretofuse.corpus.spelling import spelling
 from paretofuse.corpus.tables import column_key, find_header
-from paretofuse.errors import ContentError, InputError, some
+from paretofuse.errors import ContentError, InputError, format_list
 from paretofuse.features.catalog import EXTRACTORS, ClipSettings
 from paretofuse.features.tables.settings import TableSettings
 from paretofuse.model.bundle import TRAINING
@@ -106,7 +106,7 @@ class TableMatcher:
 
     def missing(self, title: str, columns: Collection[str], name: str) -> str:
         absent = sorted(self.features[name].difference(columns))
-        return f"{title}: it has no column {some(absent, most=8)}, which {name} needs."
+        return f"{title}: it has no column {format_list(absent, most=8)}, which {name} needs."
 
     def partly_in(self, columns: set[str], names: Iterable[str]) -> list[str]:
         """Those of these modalities of which a table has some columns, but not all."""
@@ -135,8 +135,8 @@ class TableMatcher:
             if reused := self._reused_ids(manifest, reference, compared):
                 raise InputError(
                     f"{self.missing(manifest.url, manifest.rows, name)} The table beside it is "
-                    f"not used, since {reference} has other samples with the ids {some(reused)}. "
-                    f"{way_out}"
+                    f"not used, since {reference} has other samples with the ids "
+                    f"{format_list(reused)}. {way_out}"
                 )
         return url
 

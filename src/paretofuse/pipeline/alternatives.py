@@ -1,4 +1,4 @@
-"""Held-out scores of what a user might deploy instead: fewer modalities, or a cheaper team."""
+"""Held-out scores of what a user might deploy instead: fewer modalities, or a cheaper ensemble."""
 
 from dataclasses import replace
 from itertools import compress
@@ -12,10 +12,10 @@ from paretofuse.fusion import temporal
 from paretofuse.fusion.catalog import RULES
 from paretofuse.inputs.resolved import ResolvedExperiment
 from paretofuse.model.member import member_profiles
+from paretofuse.pipeline.ensembles import PlannedEnsemble
 from paretofuse.pipeline.fusion import SchemeSettings, fuse, timing_of
 from paretofuse.pipeline.scores import evaluate
-from paretofuse.pipeline.teams import PlannedTeam
-from paretofuse.values import Dataset, Evaluation, Fold, Front, Profiles, Samples, Tested, Timing
+from paretofuse.values import Dataset, Evaluation, FitResult, Fold, Front, Profiles, Samples, Timing
 
 HALVINGS = 3
 
@@ -24,8 +24,8 @@ def without_each(
     samples: Samples,
     folds: list[Fold],
     datasets: dict[str, Dataset],
-    members: list[list[Tested]],
-    fusions: list[Tested],
+    members: list[list[FitResult]],
+    fusions: list[FitResult],
     selections: list[Front | None],
     inputs: list[list[str]],
     timing: dict[str, Any],
@@ -34,8 +34,8 @@ def without_each(
     """For each modality, the scores of the very same models if no test sample has it."""
 
     def answer(
-        absent: str, fold: Fold, team: list[Tested], fusion: Tested, kept: Front | None
-    ) -> Tested:
+        absent: str, fold: Fold, ensemble: list[FitResult], fusion: FitResult, kept: Front | None
+    ) -> FitResult:
         lacking = datasets | {
             absent: replace(datasets[absent], present=np.zeros_like(datasets[absent].present))
         }
@@ -45,12 +45,12 @@ def without_each(
             )
             if absent in own
             else member.test
-            for member, own in zip(team, inputs, strict=True)
+            for member, own in zip(ensemble, inputs, strict=True)
         ]
         answers = list(compress(answers, kept.chosen)) if kept else answers
         rule = fusion.model.restore(RULES.build(fusion.model.name, fusion.model.settings))
         order = Timing(**timing)
-        return Tested(None, temporal.apply(rule, temporal.line_up(answers, order), order))
+        return FitResult(None, temporal.apply(rule, temporal.line_up(answers, order), order))
 
     by_fold = list(zip(folds, members, fusions, selections, strict=True))
     return {
@@ -62,16 +62,18 @@ def without_each(
 def fused_alone(
     samples: Samples,
     folds: list[Fold],
-    members: list[list[Tested]],
+    members: list[list[FitResult]],
     out_of_fold: list[list[Profiles]],
     schemes: list[SchemeSettings],
     unit: str,
 ) -> Evaluation | None:
-    """Some of a team, fused. None if the rule has nothing of theirs to learn from, as when a
-    dev split lacks their modality: the whole team can still be trained."""
+    """Some of an ensemble, fused. None if the rule has nothing of theirs to learn from, as when a
+    dev split lacks their modality: the whole ensemble can still be trained."""
     try:
         by_fold = zip(folds, members, out_of_fold, schemes, strict=True)
-        fused = [fuse(fold, team, profiles, scheme) for fold, team, profiles, scheme in by_fold]
+        fused = [
+            fuse(fold, ensemble, profiles, scheme) for fold, ensemble, profiles, scheme in by_fold
+        ]
     except InputError:
         return None
     return evaluate(samples, folds, fused, unit)
@@ -80,7 +82,7 @@ def fused_alone(
 def along_the_front(
     samples: Samples,
     folds: list[Fold],
-    members: list[list[Tested]],
+    members: list[list[FitResult]],
     out_of_fold: list[list[Profiles]],
     selections: list[Front],
     schemes: list[SchemeSettings],
@@ -89,15 +91,15 @@ def along_the_front(
 ) -> list[dict[str, Any]]:
     """For each point of the final model's front, the score of setting its cost as the budget.
 
-    Each fold takes the best team within it from its own front, or else its cheapest. The point's
-    own team would flatter the score, for every test group had a say in it.
+    Each fold takes the best ensemble within it from its own front, or else its cheapest. The
+    point's own ensemble would flatter the score, for every test group had a say in it.
     """
 
     points = []
     for budget in final.costs:
         fused = [
-            fuse(fold, team, profiles, scheme, front.within(budget))
-            for fold, team, profiles, front, scheme in zip(
+            fuse(fold, ensemble, profiles, scheme, front.within(budget))
+            for fold, ensemble, profiles, front, scheme in zip(
                 folds, members, out_of_fold, selections, schemes, strict=True
             )
         ]
@@ -105,18 +107,18 @@ def along_the_front(
     return points
 
 
-def plan_without_each(teams: list[PlannedTeam]) -> Ref[dict[str, dict[str, Any]]] | None:
-    experiment, layout = teams[0].experiment, teams[0].layout
+def plan_without_each(ensembles: list[PlannedEnsemble]) -> Ref[dict[str, dict[str, Any]]] | None:
+    experiment, layout = ensembles[0].experiment, ensembles[0].layout
     if layout.target.is_tuned or len(experiment.used) < 2:
         return None
     scored = delayed(without_each, uses=experiment.fusion)(
         samples=value_of(layout.samples),
-        folds=value_of([team.fold.ref for team in teams]),
+        folds=value_of([ensemble.fold.ref for ensemble in ensembles]),
         datasets=value_of(layout.inputs),
-        members=value_of([team.fitted() for team in teams]),
-        fusions=value_of([team.fused() for team in teams]),
-        selections=value_of([team.selection for team in teams]),
-        inputs=[member.inputs for member in experiment.team.values()],
+        members=value_of([ensemble.fitted() for ensemble in ensembles]),
+        fusions=value_of([ensemble.fused() for ensemble in ensembles]),
+        selections=value_of([ensemble.selection for ensemble in ensembles]),
+        inputs=[member.inputs for member in experiment.ensemble.values()],
         timing=timing_of(experiment.fusion),
         unit=layout.unit,
     )
@@ -124,43 +126,50 @@ def plan_without_each(teams: list[PlannedTeam]) -> Ref[dict[str, dict[str, Any]]
     return layout.graph.add(scored, "Score without each modality", Phase.SCORE, seconds=seconds)
 
 
-def plan_each_modality(teams: list[PlannedTeam]) -> dict[str, Ref[Evaluation | None]]:
+def plan_each_modality(ensembles: list[PlannedEnsemble]) -> dict[str, Ref[Evaluation | None]]:
     """Plan the score of fusing each modality's own members, if it has several.
 
     Fusing learners gains something even on one modality, which must not pass for another's help.
     """
-    experiment, layout, rule, found = teams[0].experiment, teams[0].layout, teams[0].rule, {}
+    experiment, layout, rule, found = (
+        ensembles[0].experiment,
+        ensembles[0].layout,
+        ensembles[0].rule,
+        {},
+    )
     for modality in experiment.used:
-        own = [member.inputs == [modality] for member in experiment.team.values()]
+        own = [member.inputs == [modality] for member in experiment.ensemble.values()]
         if not 1 < sum(own) < len(own):
             continue
         scored = delayed(fused_alone, uses=rule)(
             samples=value_of(layout.samples),
-            folds=value_of([team.fold.ref for team in teams]),
-            members=value_of([list(compress(team.fitted(), own)) for team in teams]),
-            out_of_fold=value_of([list(compress(team.fuser_inputs(), own)) for team in teams]),
-            schemes=[team.scheme() for team in teams],
+            folds=value_of([ensemble.fold.ref for ensemble in ensembles]),
+            members=value_of([list(compress(ensemble.fitted(), own)) for ensemble in ensembles]),
+            out_of_fold=value_of(
+                [list(compress(ensemble.fuser_inputs(), own)) for ensemble in ensembles]
+            ),
+            schemes=[ensemble.scheme() for ensemble in ensembles],
             unit=layout.unit,
         )
-        seconds = len(teams) * rule.seconds(layout.corpus.n_rows)
+        seconds = len(ensembles) * rule.seconds(layout.corpus.n_rows)
         step = "Score each modality alone"
         found[modality] = layout.graph.add(scored, step, Phase.SCORE, seconds=seconds)
     return found
 
 
 def plan_along_the_front(
-    teams: list[PlannedTeam], final: PlannedTeam
+    ensembles: list[PlannedEnsemble], final: PlannedEnsemble
 ) -> Ref[list[dict[str, Any]]] | None:
     if not final.selection:
         return None
     layout = final.layout
     scored = delayed(along_the_front, uses=final.rule)(
         samples=value_of(layout.samples),
-        folds=value_of([team.fold.ref for team in teams]),
-        members=value_of([team.fitted() for team in teams]),
-        out_of_fold=value_of([team.out_of_fold() for team in teams]),
-        selections=value_of([team.selection for team in teams if team.selection]),
-        schemes=[team.scheme() for team in teams],
+        folds=value_of([ensemble.fold.ref for ensemble in ensembles]),
+        members=value_of([ensemble.fitted() for ensemble in ensembles]),
+        out_of_fold=value_of([ensemble.out_of_fold() for ensemble in ensembles]),
+        selections=value_of([ensemble.selection for ensemble in ensembles if ensemble.selection]),
+        schemes=[ensemble.scheme() for ensemble in ensembles],
         final=value_of(final.selection),
         unit=layout.unit,
     )
@@ -172,7 +181,7 @@ def plan_along_the_front(
 def smaller(resolved: ResolvedExperiment) -> dict[str, ResolvedExperiment]:
     """Return the same experiment with ever fewer features, by `search.max_share`."""
     experiment, found = resolved.experiment, {}
-    if any(member.select == "distil" for member in experiment.team.values()):
+    if any(member.select == "distil" for member in experiment.ensemble.values()):
         for share in (experiment.search.max_share / 2**n for n in range(1, HALVINGS + 1)):
             search = experiment.search.model_copy(update={"max_share": share})
             changed = experiment.model_copy(update={"search": search})

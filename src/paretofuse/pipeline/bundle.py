@@ -10,22 +10,22 @@ from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ExtractorSettings
 from paretofuse.features.tables.settings import TableSettings
 from paretofuse.model.framing import long_enough
+from paretofuse.pipeline.ensembles import PlannedEnsemble
 from paretofuse.pipeline.fusion import timing_of
 from paretofuse.pipeline.layout import Layout
-from paretofuse.pipeline.teams import PlannedTeam
 from paretofuse.store import files
 from paretofuse.targets.base import Target
 from paretofuse.targets.catalog import TARGETS
 from paretofuse.values import (
     Bundle,
     Dataset,
+    FitResult,
     Floats,
     Front,
     Grouping,
     Ints,
     Modality,
     Samples,
-    Tested,
     Timing,
 )
 
@@ -33,8 +33,8 @@ from paretofuse.values import (
 def bundle(
     samples: Samples,
     datasets: dict[str, Dataset],
-    members: dict[str, Tested],
-    fusion: Tested,
+    members: dict[str, FitResult],
+    fusion: FitResult,
     selection: Front | None,
     modalities: dict[str, dict[str, Any]],
     inputs: dict[str, list[str]],
@@ -71,7 +71,7 @@ def short_rows(datasets: list[Dataset], shortest: int) -> Ints:
     return np.flatnonzero(np.any(lost, axis=0))
 
 
-def plan_bundle(final: PlannedTeam) -> Ref[Bundle]:
+def plan_bundle(final: PlannedEnsemble) -> Ref[Bundle]:
     experiment, layout = final.experiment, final.layout
     uses = {"normalised": experiment.corpus.normalise, "pooled": layout.unit == "group"}
     bundled = delayed(bundle)(
@@ -81,7 +81,7 @@ def plan_bundle(final: PlannedTeam) -> Ref[Bundle]:
         fusion=value_of(final.fused()),
         selection=value_of(final.selection),
         modalities={name: _portable(own.settings) for name, own in layout.data.modalities.items()},
-        inputs={name: member.inputs for name, member in experiment.team.items()},
+        inputs={name: member.inputs for name, member in experiment.ensemble.items()},
         timing=timing_of(experiment.fusion),
         grouping={"column": experiment.corpus.group, **uses} if any(uses.values()) else None,
     )
@@ -89,7 +89,7 @@ def plan_bundle(final: PlannedTeam) -> Ref[Bundle]:
 
 
 def plan_absent(layout: Layout, experiment: Experiment) -> Ref[dict[str, Ints]]:
-    members, fewest = experiment.team.values(), layout.target.fewest_steps
+    members, fewest = experiment.ensemble.values(), layout.target.fewest_steps
     shortest = {
         name: fewest(min(member.shortest for member in members if name in member.inputs))
         for name in experiment.used
@@ -108,7 +108,7 @@ def plan_too_short(layout: Layout, experiment: Experiment) -> dict[str, Ref[Ints
             "Count modalities",
             Phase.SCORE,
         )
-        for name, member in experiment.team.items()
+        for name, member in experiment.ensemble.items()
         if layout.target.fewest_steps(member.shortest) > 1
     }
 
@@ -122,41 +122,43 @@ def _portable(modality: ExtractorSettings) -> dict[str, Any]:
 
 
 def member_weights(
-    members: dict[str, dict[str, Tested]],
-    fusions: dict[str, Tested],
+    members: dict[str, dict[str, FitResult]],
+    fusions: dict[str, FitResult],
     selections: dict[str, Front | None],
     target: str,
 ) -> dict[str, dict[str, float]]:
     """By fold and member, its share of the weight. A fold whose rule has none is left out."""
     found = {}
-    for fold, team in members.items():
+    for fold, ensemble in members.items():
         if (weights := _weights(fusions[fold], TARGETS[target])) is None:
             continue
         front = selections[fold]
-        kept = list(compress(team, front.chosen) if front else team)
-        owners = np.repeat(kept, [team[name].model.n_profiles for name in kept])
-        found[fold] = {name: float(weights[owners == name].sum() / weights.sum()) for name in team}
+        kept = list(compress(ensemble, front.chosen) if front else ensemble)
+        owners = np.repeat(kept, [ensemble[name].model.n_profiles for name in kept])
+        found[fold] = {
+            name: float(weights[owners == name].sum() / weights.sum()) for name in ensemble
+        }
     return found
 
 
-def _weights(fusion: Tested, target: Target) -> Floats | None:
+def _weights(fusion: FitResult, target: Target) -> Floats | None:
     """One for each classifier, of which a member may have several."""
     if fusion.model.name == "weighted":
         state = fusion.model.state
-        return state["weights_"][state["teams_"].all(axis=1)][0]
+        return state["weights_"][state["subsets_"].all(axis=1)][0]
     return target.tuned_weights(fusion)
 
 
 def plan_weights(
-    experiment: Experiment, teams: list[PlannedTeam]
+    experiment: Experiment, ensembles: list[PlannedEnsemble]
 ) -> Ref[dict[str, dict[str, float]]] | None:
     if experiment.fusion.rule != "weighted" and not TARGETS[experiment.target].is_tuned:
         return None
-    by_fold = {team.fold.name: team for team in teams}
+    by_fold = {ensemble.fold.name: ensemble for ensemble in ensembles}
     weights = delayed(member_weights)(
         members=value_of({f: {m.name: m.fitted for m in t.members} for f, t in by_fold.items()}),
-        fusions=value_of({fold: team.fused() for fold, team in by_fold.items()}),
-        selections=value_of({fold: team.selection for fold, team in by_fold.items()}),
+        fusions=value_of({fold: ensemble.fused() for fold, ensemble in by_fold.items()}),
+        selections=value_of({fold: ensemble.selection for fold, ensemble in by_fold.items()}),
         target=experiment.target,
     )
-    return teams[0].layout.graph.add(weights, "Read the members' weights", Phase.SCORE)
+    return ensembles[0].layout.graph.add(weights, "Read the members' weights", Phase.SCORE)

@@ -6,19 +6,19 @@ import numpy as np
 
 from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.errors import InputError
+from paretofuse.pipeline.ensembles import PlannedEnsemble
 from paretofuse.pipeline.fusion import Scheme, SchemeSettings, fuse
 from paretofuse.pipeline.layout import Layout
-from paretofuse.pipeline.member_selection import Rehearsal
-from paretofuse.pipeline.teams import PlannedTeam
+from paretofuse.pipeline.member_selection import CrossFitScorer
 from paretofuse.targets.catalog import TARGETS
 from paretofuse.targets.metrics import METRICS
-from paretofuse.values import Fold, Front, Profiles, Samples, Tested
+from paretofuse.values import FitResult, Fold, Front, Profiles, Samples
 
 
 def score_cell(
     samples: Samples,
     folds: list[Fold],
-    members: list[list[Tested]],
+    members: list[list[FitResult]],
     out_of_fold: list[list[Profiles]],
     selections: list[Front | None],
     schemes: list[SchemeSettings],
@@ -29,15 +29,15 @@ def score_cell(
     inner: dict[str, list[float]] = {metric.name: [] for metric in target.metrics}
     truth: list[int] = []
     predicted: list[int] = []
-    for fold, team, profiles, selection, scheme in zip(
+    for fold, ensemble, profiles, selection, scheme in zip(
         folds, members, out_of_fold, selections, schemes, strict=True
     ):
-        rehearsal = Rehearsal(fold, profiles, unit, Scheme(**scheme))
+        scorer = CrossFitScorer(fold, profiles, unit, Scheme(**scheme))
         kept = selection.inner_choices if selection else None
-        votes = rehearsal.votes(np.ones(len(team), bool) if kept is None else kept)
+        votes = scorer.votes(np.ones(len(ensemble), bool) if kept is None else kept)
         for metric, scores in inner.items():
-            scores.append(float(METRICS[metric].score(rehearsal.truth, votes)))
-        fused = fuse(fold, team, profiles, scheme, selection).test
+            scores.append(float(METRICS[metric].score(scorer.truth, votes)))
+        fused = fuse(fold, ensemble, profiles, scheme, selection).test
         pooled, counted = target.pool(fused, fold.units(fold.outer.test, unit))
         truth.extend(samples.labels[fold.outer.test[counted]])
         predicted.extend(pooled.votes[0, counted])
@@ -72,18 +72,18 @@ def choose(
     }
 
 
-def plan_cell_score(teams: list[PlannedTeam]) -> Ref[dict[str, Any]]:
-    layout, rule = teams[0].layout, teams[0].rule
+def plan_cell_score(ensembles: list[PlannedEnsemble]) -> Ref[dict[str, Any]]:
+    layout, rule = ensembles[0].layout, ensembles[0].rule
     scored = delayed(score_cell, uses=rule)(
         samples=value_of(layout.samples),
-        folds=value_of([team.fold.ref for team in teams]),
-        members=value_of([team.fitted() for team in teams]),
-        out_of_fold=value_of([team.out_of_fold() for team in teams]),
-        selections=value_of([team.selection for team in teams]),
-        schemes=[team.scheme() for team in teams],
+        folds=value_of([ensemble.fold.ref for ensemble in ensembles]),
+        members=value_of([ensemble.fitted() for ensemble in ensembles]),
+        out_of_fold=value_of([ensemble.out_of_fold() for ensemble in ensembles]),
+        selections=value_of([ensemble.selection for ensemble in ensembles]),
+        schemes=[ensemble.scheme() for ensemble in ensembles],
         unit=layout.unit,
     )
-    seconds = 4 * len(teams) * rule.seconds(layout.corpus.n_rows)
+    seconds = 4 * len(ensembles) * rule.seconds(layout.corpus.n_rows)
     return layout.graph.add(scored, "Score cells", Phase.SCORE, seconds=seconds)
 
 

@@ -15,7 +15,7 @@ from paretofuse.model.member import member_profiles
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.members import PlannedMember
 from paretofuse.pipeline.splits import training_rows
-from paretofuse.values import Bools, Dataset, Fold, Ints, Tested
+from paretofuse.values import Bools, Dataset, FitResult, Fold, Ints
 
 SAMPLES_TIMED = 5
 
@@ -27,7 +27,7 @@ def time_extraction(
     return _milliseconds([partial(extract_file, reader, url) for url in urls])
 
 
-def time_member(fold: Fold, member: Tested, datasets: list[Dataset]) -> float:
+def time_member(fold: Fold, member: FitResult, datasets: list[Dataset]) -> float:
     rows = training_rows(fold, fold.outer, datasets)[:SAMPLES_TIMED, None]
     ask = partial(member_profiles, member.model, datasets, n_classes=fold.n_classes)
     return _milliseconds([partial(ask, rows=row) for row in rows])

@@ -14,7 +14,7 @@ from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.layout import Layout
 from paretofuse.targets.base import Fuser
 from paretofuse.targets.catalog import TARGETS
-from paretofuse.values import Fitted, Fold, Front, Ints, Profiles, Series, Tested, Timing
+from paretofuse.values import FitResult, Fitted, Fold, Front, Ints, Profiles, Series, Timing
 
 
 class SchemeSettings(TypedDict):
@@ -61,12 +61,12 @@ class Scheme:
 
 def fuse(
     fold: Fold,
-    members: list[Tested],
+    members: list[FitResult],
     out_of_fold: list[Profiles],
     settings: SchemeSettings,
     selection: Front | None = None,
-) -> Tested:
-    """`out_of_fold` may be empty for a fixed rule, and if the fold has `lesson` rows."""
+) -> FitResult:
+    """`out_of_fold` may be empty for a fixed rule, and if the fold has `fuser_train` rows."""
     scheme = Scheme(**settings)
 
     def lined_up(answers: list[Profiles]) -> Series:
@@ -75,14 +75,14 @@ def fuse(
 
     if not scheme.trained:
         fuser = scheme.fixed(fold)
-    elif fold.outer.lesson is None:
+    elif fold.outer.fuser_train is None:
         fuser = scheme.taught(fold, lined_up(out_of_fold), fold.held_out)
     else:
-        lessons = [member.lesson for member in members if member.lesson]
-        fuser = scheme.taught(fold, lined_up(lessons), fold.outer.lesson)
+        fuser_sets = [member.fuser_train for member in members if member.fuser_train]
+        fuser = scheme.taught(fold, lined_up(fuser_sets), fold.outer.fuser_train)
     series = lined_up([member.test for member in members])
     asked = series.profiles.take(series.profiles.answered)
-    return Tested(
+    return FitResult(
         Fitted.of(scheme.rule, scheme.arguments, fuser.rule),
         scheme.apply(fuser, fold, series, fold.outer.test),
         fallback_share=float(fuser.rule.falls_back(asked).mean()) if asked.votes.size else 0,
@@ -108,12 +108,12 @@ def scheme_settings(
 def plan_fusion(
     layout: Layout,
     fold: PlannedFold,
-    members: list[Ref[Tested]],
+    members: list[Ref[FitResult]],
     out_of_fold: list[Ref[Profiles]],
     selection: Ref[Front] | None,
     rule: RuleSettings,
     settings: SchemeSettings,
-) -> Ref[Tested]:
+) -> Ref[FitResult]:
     return layout.graph.add(
         delayed(fuse, uses=rule)(
             fold=value_of(fold.ref),

@@ -31,7 +31,7 @@ class Layout:
     gaps: Call[dict[str, float]] | None
     tested: list[PlannedFold]
     final: PlannedFold
-    question: str  # equal where the samples, their labels and the outer folds are
+    evaluation_digest: str  # equal where the samples, their labels and the outer folds are
     unit: str  # what counts once in a score
 
     @property
@@ -60,7 +60,7 @@ def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
     tested, final = plan_folds(graph, corpus, experiment.evaluation, samples)
     asked = [corpus.manifest.ids, truth, corpus.units, corpus.parts]
     unit = experiment.evaluation.unit
-    question = digests.of_json([asked, [fold.name for fold in tested], unit])
+    evaluation_digest = digests.of_json([asked, [fold.name for fold in tested], unit])
     return Layout(
         graph,
         data,
@@ -71,7 +71,7 @@ def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
         gaps,
         tested,
         final,
-        question,
+        evaluation_digest,
         unit,
     )
 

@@ -26,7 +26,7 @@ from paretofuse.values.arrays import offsets_of
 DEV_PARTS = 3
 
 
-class Rehearsal:
+class CrossFitScorer:
     """The fused decisions for a fold's held-out rows, by a fuser that was not trained on their
     groups. Scored on the profiles that trained it, a trained rule would beat every fixed one."""
 
@@ -42,16 +42,16 @@ class Rehearsal:
         counted = self._pool(out_of_fold[0].take(np.arange(len(held))), self._units)[1]
         self.truth, self.parts = fold.labels[held][counted], self._parts[counted]
 
-        lessons = [split.lesson for split in fold.inner if split.lesson is not None]
-        rows = np.concatenate([held, *lessons])  # in the order of the profiles
-        bounds = len(held) + offsets_of([len(each) for each in lessons])
-        self._lessons = []
+        fuser_sets = [split.fuser_train for split in fold.inner if split.fuser_train is not None]
+        rows = np.concatenate([held, *fuser_sets])  # in the order of the profiles
+        bounds = len(held) + offsets_of([len(each) for each in fuser_sets])
+        self._fuser_sets = []
         for part in range(self.n_parts) if scheme.trained else ():
-            if lessons:
-                places = np.arange(*bounds[min(part, len(lessons) - 1) :][:2])
+            if fuser_sets:
+                places = np.arange(*bounds[min(part, len(fuser_sets) - 1) :][:2])
             else:
                 places = np.flatnonzero(self._parts != part)
-            self._lessons.append((series.take(places), rows[places]))
+            self._fuser_sets.append((series.take(places), rows[places]))
 
     def votes(self, kept: Bools) -> Ints:
         """A decision for each of `truth`. `kept` marks the members, or those for each part."""
@@ -69,7 +69,7 @@ class Rehearsal:
     def _fuse_part(self, part: int, mask: Bools) -> Profiles:
         fuser, own = self._fixed, self._parts == part
         if fuser is None:
-            series, rows = self._lessons[part]
+            series, rows = self._fuser_sets[part]
             fuser = self._scheme.taught(self._fold, series.only(mask), rows)
         asked = self._held.take(own).only(mask)
         return self._scheme.apply(fuser, self._fold, asked, self._fold.held_out[own])
@@ -91,17 +91,17 @@ def select_members(
 
     Without a `search`, every subset is tried.
     """
-    rehearsal = Rehearsal(fold, out_of_fold, unit, Scheme(**scheme))
-    truth, parts = rehearsal.truth, rehearsal.parts
+    scorer = CrossFitScorer(fold, out_of_fold, unit, Scheme(**scheme))
+    truth, parts = scorer.truth, scorer.parts
     # A choice among very few groups may leave none; it then rests on them all.
-    others = [parts != part for part in range(rehearsal.n_parts)]
+    others = [parts != part for part in range(scorer.n_parts)]
     views = [np.ones(len(truth), bool), *(each if each.any() else ~each for each in others)]
 
     def scores_of(masks: Bools) -> Floats:
         votes = np.full((len(masks), len(truth)), NO_LABEL)
         for row, mask in zip(votes, masks, strict=True):
             with suppress(InputError):  # these members have nothing to teach a rule with
-                row[:] = rehearsal.votes(mask)
+                row[:] = scorer.votes(mask)
         return np.column_stack([METRICS[metric].score(truth[at], votes[:, at]) for at in views])
 
     milliseconds = None

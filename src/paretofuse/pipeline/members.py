@@ -14,7 +14,17 @@ from paretofuse.pipeline.member_spec import MemberSpec
 from paretofuse.pipeline.reduce import plan_reductions
 from paretofuse.pipeline.searches import MemberInputs, plan_member_searches
 from paretofuse.pipeline.splits import chosen_columns, training_rows
-from paretofuse.values import Fitted, Framing, Front, Ints, Member, Profiles, Reducer, Split, Tested
+from paretofuse.values import (
+    FitResult,
+    Fitted,
+    Framing,
+    Front,
+    Ints,
+    Member,
+    Profiles,
+    Reducer,
+    Split,
+)
 
 
 class _Arguments(MemberInputs):
@@ -28,7 +38,7 @@ class _Arguments(MemberInputs):
     min_score: float
 
 
-def fit_member(**given: Unpack[_Arguments]) -> Tested:
+def fit_member(**given: Unpack[_Arguments]) -> FitResult:
     """Fit a member on the fold's training rows, and ask it about the test rows."""
     return _Trainer(given).fit(given["fold"].outer, [each.outer for each in given["reductions"]])
 
@@ -36,15 +46,15 @@ def fit_member(**given: Unpack[_Arguments]) -> Tested:
 def out_of_fold_profiles(**given: Unpack[_Arguments]) -> Profiles:
     """Return what a member says about each training group when it is refitted without that group.
 
-    If the splits have `lesson` rows, what it says about those follows, split by split.
+    If the splits have `fuser_train` rows, what it says about those follows, split by split.
     """
     trainer, fold, reductions = _Trainer(given), given["fold"], given["reductions"]
     tested = [
         trainer.fit(split, [each.inner[number] for each in reductions], number)
         for number, split in enumerate(fold.inner)
     ]
-    lessons = [each.lesson for each in tested if each.lesson]
-    return Profiles.join([*(each.test for each in tested), *lessons], axis=1)
+    fuser_sets = [each.fuser_train for each in tested if each.fuser_train]
+    return Profiles.join([*(each.test for each in tested), *fuser_sets], axis=1)
 
 
 class _Trainer:
@@ -57,7 +67,7 @@ class _Trainer:
             bar = min(given["min_score"], design.best.score)  # the best network always stays
             self._arguments["designs"] = design.solutions[design.scores >= bar].tolist()
 
-    def fit(self, split: Split, reducers: list[Reducer], inner: int | None = None) -> Tested:
+    def fit(self, split: Split, reducers: list[Reducer], inner: int | None = None) -> FitResult:
         fold, columns, framing = self._fold, chosen_columns(self._selection, inner), self._framing
         train, arguments = training_rows(fold, split, self._datasets), dict(self._arguments)
         if LEARNERS[self._learner].takes_blocks:
@@ -75,8 +85,8 @@ class _Trainer:
         def answers(asked: Ints) -> Profiles:
             return member_profiles(member, self._datasets, asked, fold.n_classes)
 
-        lesson = None if split.lesson is None else answers(split.lesson)
-        return Tested(member, answers(split.test), lesson)
+        fuser_train = None if split.fuser_train is None else answers(split.fuser_train)
+        return FitResult(member, answers(split.test), fuser_train)
 
     def _fuzzy_labels(self, rows: Ints) -> dict[str, Any]:
         fold = self._fold
@@ -93,7 +103,7 @@ class PlannedMember(NamedTuple):
     name: str
     fold: str
     modalities: list[str]
-    fitted: Ref[Tested]
+    fitted: Ref[FitResult]
     searches: dict[str, Ref[Front]]  # "selection" and "design", if it has them
     refits: Call[Profiles]
     refit_seconds: float

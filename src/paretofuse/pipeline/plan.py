@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from paretofuse.engine.graph import Graph, Key, Phase, Ref, keys_in
-from paretofuse.experiment.levels import Team
+from paretofuse.experiment.levels import Ensemble
 from paretofuse.experiment.recipes import RECIPES
 from paretofuse.experiment.schema import Experiment
 from paretofuse.fusion.catalog import RULES, RuleSettings
@@ -12,17 +12,17 @@ from paretofuse.inputs.resolved import ResolvedData, ResolvedExperiment
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.pipeline import alternatives, scores
 from paretofuse.pipeline.bundle import plan_absent, plan_bundle, plan_too_short, plan_weights
+from paretofuse.pipeline.ensembles import PlannedEnsemble
 from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.influence import plan_column_ranking
 from paretofuse.pipeline.layout import Layout, plan_layout
 from paretofuse.pipeline.member_spec import MemberSpec
 from paretofuse.pipeline.members import PlannedMember, plan_member
-from paretofuse.pipeline.teams import PlannedTeam
 from paretofuse.targets.base import Difference
 from paretofuse.values import Bundle, Evaluation, Fold, Front, Ints, Samples
 
 
-class Comparisons(NamedTuple):
+class ComparedScores(NamedTuple):
     """The held-out scores of the systems that the model is compared with."""
 
     baseline: Ref[Evaluation]
@@ -37,7 +37,7 @@ class Outputs(NamedTuple):
 
     samples: Ref[Samples]
     headline: Ref[Evaluation]
-    comparisons: Comparisons
+    comparisons: ComparedScores
     searches: dict[str, dict[str, dict[str, Ref[Front]]]]  # by fold, member and kind of search
     selections: dict[str, Ref[Front]]  # of members, by fold
     overlaps: list[Ref[Fold]]
@@ -115,8 +115,8 @@ class Planner:
             reference or resolved,
         )
         tested = self._by_fold(by_fold or [resolved] * len(layout.tested))
-        (final,) = self.teams(resolved, [layout.final])
-        teams, compared = [*tested, final], self.layout(reference)
+        (final,) = self.ensembles(resolved, [layout.final])
+        ensembles, compared = [*tested, final], self.layout(reference)
         headline, model = _score(tested), plan_bundle(final)
         comparisons = self._comparisons(reference, [] if by_fold else tested)
         smaller = {} if by_fold else alternatives.smaller(resolved)
@@ -125,10 +125,16 @@ class Planner:
             samples=layout.samples,
             headline=headline,
             comparisons=comparisons,
-            searches={t.fold.name: {m.name: m.searches for m in t.members} for t in teams},
-            selections={team.fold.name: team.selection for team in teams if team.selection},
-            overlaps=[team.fold.ref for team in tested if team.rule.overlap is not None],
-            weights=plan_weights(experiment, teams),
+            searches={t.fold.name: {m.name: m.searches for m in t.members} for t in ensembles},
+            selections={
+                ensemble.fold.name: ensemble.selection
+                for ensemble in ensembles
+                if ensemble.selection
+            },
+            overlaps=[
+                ensemble.fold.ref for ensemble in tested if ensemble.rule.overlap is not None
+            ],
+            weights=plan_weights(experiment, ensembles),
             absent=plan_absent(compared, experiment),
             gaps=self.graph.add(gaps, "Count modalities", Phase.SCORE) if gaps else None,
             too_short=plan_too_short(layout, experiment),
@@ -146,44 +152,48 @@ class Planner:
         )
         return Plan(experiment, layout, outputs, resolved.notices)
 
-    def teams(
+    def ensembles(
         self,
         resolved: ResolvedExperiment,
         folds: list[PlannedFold],
-        other: tuple[Team, RuleSettings] | None = None,
-    ) -> list[PlannedTeam]:
+        other: tuple[Ensemble, RuleSettings] | None = None,
+    ) -> list[PlannedEnsemble]:
         """Plan the experiment's members and rule in each fold, or `other` ones on its data."""
         experiment, layout = resolved.experiment, self.layout(resolved)
-        team, rule = other or (experiment.team, experiment.fusion)
-        teams = [PlannedTeam(experiment, layout, fold, rule) for fold in folds]
+        ensemble, rule = other or (experiment.ensemble, experiment.fusion)
+        ensembles = [PlannedEnsemble(experiment, layout, fold, rule) for fold in folds]
         timed = [layout.final] if rule.cost == "milliseconds" else []
-        for name, member in team.items():
+        for name, member in ensemble.items():
             spec = MemberSpec.of(name, member, experiment, layout)
             known = self._members.setdefault(repr(spec), {})
-            for fold in (*(each.fold for each in teams), *timed):
+            for fold in (*(each.fold for each in ensembles), *timed):
                 if fold not in known:
                     known[fold] = plan_member(self.graph, spec, fold)
-            for each in teams:
+            for each in ensembles:
                 each.members.append(known[each.fold])
                 each.timed += [known[fold] for fold in timed]
-        return teams
+        return ensembles
 
     def score(self, by_fold: list[ResolvedExperiment]) -> Ref[Evaluation]:
         """Plan the pooled score of one experiment for each outer fold."""
         return _score(self._by_fold(by_fold))
 
-    def _by_fold(self, by_fold: list[ResolvedExperiment]) -> list[PlannedTeam]:
+    def _by_fold(self, by_fold: list[ResolvedExperiment]) -> list[PlannedEnsemble]:
         return [
-            self.teams(each, [self.layout(each).tested[place]])[0]
+            self.ensembles(each, [self.layout(each).tested[place]])[0]
             for place, each in enumerate(by_fold)
         ]
 
-    def _comparisons(self, reference: ResolvedExperiment, tested: list[PlannedTeam]) -> Comparisons:
+    def _comparisons(
+        self, reference: ResolvedExperiment, tested: list[PlannedEnsemble]
+    ) -> ComparedScores:
         layout, recipe = self.layout(reference), RECIPES["baseline"]
         kinds = {name: modality.kind for name, modality in reference.experiment.used.items()}
-        team = {name: LEARNERS.parse(table) for name, table in recipe.members(kinds).items()}
-        baseline = self.teams(reference, layout.tested, (team, RULES.parse({"rule": recipe.rule})))
-        return Comparisons(
+        ensemble = {name: LEARNERS.parse(table) for name, table in recipe.members(kinds).items()}
+        baseline = self.ensembles(
+            reference, layout.tested, (ensemble, RULES.parse({"rule": recipe.rule}))
+        )
+        return ComparedScores(
             baseline=_score(baseline),
             trivial=scores.plan_trivial(layout),
             modalities=_score_each_member(baseline),
@@ -192,14 +202,14 @@ class Planner:
         )
 
 
-def _score(teams: list[PlannedTeam]) -> Ref[Evaluation]:
-    return scores.plan_evaluation(teams[0].layout, [team.fused() for team in teams])
+def _score(ensembles: list[PlannedEnsemble]) -> Ref[Evaluation]:
+    return scores.plan_evaluation(ensembles[0].layout, [ensemble.fused() for ensemble in ensembles])
 
 
-def _score_each_member(teams: list[PlannedTeam]) -> dict[str, Ref[Evaluation]]:
+def _score_each_member(ensembles: list[PlannedEnsemble]) -> dict[str, Ref[Evaluation]]:
     return {
         folds[0].name: scores.plan_evaluation(
-            teams[0].layout, [*map(PlannedTeam.alone, teams, folds)]
+            ensembles[0].layout, [*map(PlannedEnsemble.alone, ensembles, folds)]
         )
-        for folds in zip(*(team.members for team in teams), strict=True)
+        for folds in zip(*(ensemble.members for ensemble in ensembles), strict=True)
     }

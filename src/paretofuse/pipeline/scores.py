@@ -6,11 +6,13 @@ from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.pipeline.layout import Layout
 from paretofuse.targets.base import Difference, HeldOut
 from paretofuse.targets.catalog import TARGETS
-from paretofuse.values import Evaluation, Fold, Profiles, Samples, Tested
+from paretofuse.values import Evaluation, FitResult, Fold, Profiles, Samples
 from paretofuse.values.arrays import offsets_of
 
 
-def evaluate(samples: Samples, folds: list[Fold], systems: list[Tested], unit: str) -> Evaluation:
+def evaluate(
+    samples: Samples, folds: list[Fold], systems: list[FitResult], unit: str
+) -> Evaluation:
     """Pool what each fold's member or fuser said about that fold's test rows."""
     evaluation = _pool(samples, folds, [system.test.pooled() for system in systems], unit)
     shares, sizes = [s.fallback_share for s in systems], [len(f.outer.test) for f in folds]
@@ -30,11 +32,11 @@ def evaluate_trivial(samples: Samples, folds: list[Fold], unit: str) -> Evaluati
 
 
 def differences(
-    samples: Samples, headline: Evaluation, rivals: dict[str, Evaluation | None], metric: str
+    samples: Samples, headline: Evaluation, others: dict[str, Evaluation | None], metric: str
 ) -> dict[str, Difference]:
-    """The headline's score less each rival's, with an interval that pairs them group by group."""
+    """The headline's score less each other's, with an interval that pairs them group by group."""
     compare = TARGETS[samples.target].difference
-    return {name: compare(samples, r, headline, metric) for name, r in rivals.items() if r}
+    return {name: compare(samples, r, headline, metric) for name, r in others.items() if r}
 
 
 def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: str) -> Evaluation:
@@ -63,7 +65,7 @@ def _pool(samples: Samples, folds: list[Fold], answers: list[Profiles], unit: st
     return Evaluation(rows, [names[at] for at in first], proba, predicted, scores, scored, votes)
 
 
-def plan_evaluation(layout: Layout, systems: list[Ref[Tested]]) -> Ref[Evaluation]:
+def plan_evaluation(layout: Layout, systems: list[Ref[FitResult]]) -> Ref[Evaluation]:
     """`systems` has the member or fuser of each outer fold."""
     scored = delayed(evaluate)(
         samples=value_of(layout.samples),
@@ -84,12 +86,12 @@ def plan_trivial(layout: Layout) -> Ref[Evaluation]:
 
 
 def plan_differences(
-    layout: Layout, headline: Ref[Evaluation], rivals: list[Ref[Evaluation | None]], metric: str
+    layout: Layout, headline: Ref[Evaluation], others: list[Ref[Evaluation | None]], metric: str
 ) -> Ref[dict[str, Difference]]:
     compared = delayed(differences)(
         samples=value_of(layout.samples),
         headline=value_of(headline),
-        rivals=value_of({str(rival): rival for rival in rivals}),
+        others=value_of({str(other): other for other in others}),
         metric=metric,
     )
-    return layout.graph.add(compared, "Compare scores", Phase.SCORE, seconds=0.03 * len(rivals))
+    return layout.graph.add(compared, "Compare scores", Phase.SCORE, seconds=0.03 * len(others))

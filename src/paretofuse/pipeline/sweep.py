@@ -55,7 +55,7 @@ class Sweep:
         self.name = self.experiment.name
         if self.is_adaptive:
             self.cells = self._plan(space.probes(), study=0)
-            if len({cell.layout.question for cell in self.cells}) > 1:
+            if len({cell.layout.evaluation_digest for cell in self.cells}) > 1:
                 raise InputError(
                     f"{source}: the sweep changes the samples, labels or outer folds, so its cells "
                     'cannot be ranked. Take those keys out, or use strategy = "grid".'
@@ -125,7 +125,7 @@ class Sweep:
         """The first is that of the first cell, and gives the headline and the model."""
         alike = defaultdict(list)
         for cell in scored:
-            alike[cell.layout.question].append(cell)
+            alike[cell.layout.evaluation_digest].append(cell)
         contests = []
         for cells in alike.values():
             studies = [cell.study or 0 for cell in cells] if self.is_adaptive else None
@@ -185,4 +185,6 @@ class Sweep:
         resolved = self._resolved(values)
         layout = self._planner.layout(resolved)
         folds = layout.tested if study is None else [layout.folds[study]]
-        return Cell(values, layout, plan_cell_score(self._planner.teams(resolved, folds)), study)
+        return Cell(
+            values, layout, plan_cell_score(self._planner.ensembles(resolved, folds)), study
+        )

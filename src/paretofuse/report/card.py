@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from paretofuse.errors import some
+from paretofuse.errors import format_list
 from paretofuse.report.columns import column_fields, column_section
 from paretofuse.report.content import Section, Table
 from paretofuse.report.markdown import document
@@ -65,16 +65,16 @@ def _limits(result: Result) -> Iterator[str]:
 
 
 def _training_data(result: Result) -> str:
-    team = result.plan.experiment.team
+    ensemble = result.plan.experiment.ensemble
     holders = [
-        f"{name} ({team[name].learner})"
+        f"{name} ({ensemble[name].learner})"
         for name in result.bundle.members
-        if team[name].holds_training_rows
+        if ensemble[name].holds_training_rows
     ]
     if not holders:
         return "None of its learners keeps the samples that it was trained on."
     return (
-        f"This model holds training rows: {some(holders, most=16)} cannot work without them. "
-        "Whoever has the model can recover the features of those samples, so share it only as "
-        "you would share the corpus."
+        f"This model holds training rows: {format_list(holders, most=16)} cannot work without "
+        "them. Whoever has the model can recover the features of those samples, so share it only "
+        "as you would share the corpus."
     )

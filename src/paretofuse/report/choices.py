@@ -108,7 +108,7 @@ def _candidates(result: Result, search: Search) -> list[str]:
     """The names behind a search's masks. A member that the model has dropped has none."""
     bundle = result.bundle
     if search.kind == "members":
-        return list(result.plan.experiment.team)
+        return list(result.plan.experiment.ensemble)
     if search.kind != "selection" or search.member not in bundle.members:
         return []
     inputs, names = bundle.inputs[search.member], []

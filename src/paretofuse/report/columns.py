@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from paretofuse.errors import counted, some
+from paretofuse.errors import counted, format_list
 from paretofuse.report.content import Section, Table, percent
 from paretofuse.results.result import Result
 
@@ -14,7 +14,7 @@ def column_section(result: Result) -> Section:
     """Its CSV file has a row for every column, with the influence of those that were tried."""
     used, ranked = result.columns["used"], result.columns["influential"]
     text = [
-        f"It reads {counted(len(names), 'column')} of {modality}: {some(names, MOST_NAMED)}."
+        f"It reads {counted(len(names), 'column')} of {modality}: {format_list(names, MOST_NAMED)}."
         if names
         else f"It reads {modality} as images, which have no columns."
         if result.plan.experiment.used[modality].kind == "images"

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import PurePosixPath
 
-from paretofuse.errors import InputError, StorageError, some
+from paretofuse.errors import InputError, StorageError, format_list
 from paretofuse.report.naming import plain_words
 from paretofuse.store import digests, documents, files
 from paretofuse.store.files import for_each, is_remote
@@ -64,7 +64,8 @@ class Folder:
         if theirs:
             raise InputError(
                 f"{self.url} holds files that you made or edited, which would be lost: "
-                f"{some(sorted(theirs), most=8)}. Name another folder with --out, or move them."
+                f"{format_list(sorted(theirs), most=8)}. Name another folder with --out, or move "
+                "them."
             )
 
     def places_for(self, wanted: Mapping[str, bytes]) -> dict[str, str]:

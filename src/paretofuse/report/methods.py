@@ -74,7 +74,7 @@ def _learning(result: Result) -> Iterator[str]:
             f"{counted(len(result.ranked), 'setting')}; the final model, described here, has "
             f"{in_words(result.winner)}."
         )
-    for member in experiment.team.values():
+    for member in experiment.ensemble.values():
         inputs[_member(member)].append(" joined with ".join(member.inputs))
     trained = [
         f"{what} on {listed(own)}{' separately' * bool(own[1:])}{how}"
@@ -89,7 +89,7 @@ def _learning(result: Result) -> Iterator[str]:
             f"of {search.population} for {counted(search.generations, 'generation')}."
         )
     if experiment.search.races and any(
-        member.select is True for member in experiment.team.values()
+        member.select is True for member in experiment.ensemble.values()
     ):
         yield "A subset that was clearly dominated on one inner fold could skip the others."
     yield from _fusion(experiment)
@@ -112,7 +112,7 @@ def _member(member: LearnerSettings) -> tuple[str, str]:
 
 def _fusion(experiment: Experiment) -> Iterator[str]:
     rule = experiment.fusion
-    if len(experiment.team) > 1 or rule.trained:
+    if len(experiment.ensemble) > 1 or rule.trained:
         name = RULES.get(rule.rule, f"the {rule.rule} rule") + _in_brackets(rule)
         taught = ", trained on out-of-fold predictions" * (rule.trained and rule.overlap is None)
         chosen = (

@@ -55,8 +55,10 @@ def score_table(result: Result) -> Table:
 
 def main_systems(result: Result) -> Scored:
     """Where several modalities are compared, each only by its best system."""
-    best = {rival.name for rival in best_of_each_modality(result.rivals)}
-    lesser = {rival.name for rival in result.rivals if best and rival.modality} - best
+    best = {comparison.name for comparison in best_of_each_modality(result.comparisons)}
+    lesser = {
+        comparison.name for comparison in result.comparisons if best and comparison.modality
+    } - best
     return [(name, each.scores) for name, each in result.systems.items() if name not in lesser]
 
 
@@ -101,8 +103,8 @@ def score_chart(result: Result, name: str, systems: Scored, first_is_ours: bool 
 
 
 def fusion_sections(result: Result) -> Iterator[Section]:
-    best = best_of_each_modality(result.rivals)
-    if not (rivals := best + ([result.baseline] if result.baseline else [])):
+    best = best_of_each_modality(result.comparisons)
+    if not (comparisons := best + ([result.baseline] if result.baseline else [])):
         return
     name = result.metric_label
     unit = result.group_noun if result.samples.groups is not None else "sample"
@@ -116,7 +118,7 @@ def fusion_sections(result: Result) -> Iterator[Section]:
         how += " Alone, a modality gets every sample wrong that lacks it."
     rows = [
         Row(r.name, 100 * r.difference, points(r.difference), _in_percent(r.bounds), True)
-        for r in rivals
+        for r in comparisons
     ]
     axis = f"The model's lead in points of {name}, with its 95% interval"
     yield Section(
@@ -130,12 +132,13 @@ def fusion_sections(result: Result) -> Iterator[Section]:
 
 def _difference_table(result: Result) -> Table:
     records = [
-        {"against": rival.name, "metric": result.metric, "difference": rival.difference}
-        | dict(zip(("low", "high"), rival.bounds or (None, None), strict=True))
-        for rival in result.rivals
+        {"against": comparison.name, "metric": result.metric, "difference": comparison.difference}
+        | dict(zip(("low", "high"), comparison.bounds or (None, None), strict=True))
+        for comparison in result.comparisons
     ]
     rows = [
-        [r.name, points(r.difference), verdicts.signed_interval(r.bounds)] for r in result.rivals
+        [r.name, points(r.difference), verdicts.signed_interval(r.bounds)]
+        for r in result.comparisons
     ]
     return Table(["Against", "Lead in points", "95% interval"], rows, "differences", records)
 

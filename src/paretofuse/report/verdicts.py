@@ -3,7 +3,7 @@
 from paretofuse.errors import counted
 from paretofuse.report.content import percent, points
 from paretofuse.report.target import target_report
-from paretofuse.results.comparisons import Rival, best_of_each_modality
+from paretofuse.results.comparisons import Comparison, best_of_each_modality
 from paretofuse.results.result import Result
 
 
@@ -20,11 +20,11 @@ def answer(result: Result) -> str:
 
 def fusion_verdict(result: Result) -> str | None:
     """Fusion helped only if the model beats each modality, with every learner tried on it."""
-    if not (rivals := best_of_each_modality(result.rivals)):
+    if not (comparisons := best_of_each_modality(result.comparisons)):
         return None
-    best = rivals[0]
+    best = comparisons[0]
     gap = f"against the best single modality, {best.modality}, {_gap(result, best)}"
-    if all(_side(rival) > 0 for rival in result.rivals if rival.modality):
+    if all(_side(comparison) > 0 for comparison in result.comparisons if comparison.modality):
         if result.has_like_for_like:
             return f"Fusion helped: {gap}."
         return f"Fusion, or else the choice of learners, helped: {gap}."
@@ -35,10 +35,12 @@ def fusion_verdict(result: Result) -> str | None:
 
 
 def baseline_verdict(result: Result) -> str | None:
-    if not (rival := result.baseline):
+    if not (comparison := result.baseline):
         return None
     verdict = {1: "it is better", 0: "these data cannot tell which is better", -1: "it is worse"}
-    return f"Against the baseline recipe, {_gap(result, rival)}, so {verdict[_side(rival)]}."
+    return (
+        f"Against the baseline recipe, {_gap(result, comparison)}, so {verdict[_side(comparison)]}."
+    )
 
 
 def chance_verdict(result: Result) -> str | None:
@@ -57,18 +59,21 @@ def signed_interval(bounds: list[float] | None) -> str:
     return "none" if bounds is None else " to ".join(map(points, bounds))
 
 
-def _side(rival: Rival) -> int:
+def _side(comparison: Comparison) -> int:
     """1 or -1 if the whole interval lies on that side of zero."""
-    low, high = rival.bounds or (0, 0)
+    low, high = comparison.bounds or (0, 0)
     return int(low > 0) - int(high < 0)
 
 
-def _gap(result: Result, rival: Rival) -> str:
+def _gap(result: Result, comparison: Comparison) -> str:
     within = (
-        f"95% interval {signed_interval(rival.bounds)}"
-        if rival.bounds
+        f"95% interval {signed_interval(comparison.bounds)}"
+        if comparison.bounds
         else f"one {result.group_noun} gives no interval"
     )
     name = target_report(result).metric_prefix + result.metric_label
-    size, verb = percent(abs(rival.difference)), "loses" if rival.difference < 0 else "gains"
+    size, verb = (
+        percent(abs(comparison.difference)),
+        "loses" if comparison.difference < 0 else "gains",
+    )
     return f"the model {verb} {size} points of {name} ({within})"

@@ -7,7 +7,7 @@ from paretofuse.pipeline.plan import Plan
 from paretofuse.values import Evaluation
 
 
-class Rival(NamedTuple):
+class Comparison(NamedTuple):
     name: str
     evaluation: Evaluation
     modality: str | None  # the only one that it reads
@@ -15,10 +15,10 @@ class Rival(NamedTuple):
     bounds: list[float] | None
 
 
-def rivals_of(plan: Plan, value: Loader) -> list[Rival]:
+def comparisons_of(plan: Plan, value: Loader) -> list[Comparison]:
     """None is listed twice, and none is the model itself."""
-    compared, team = plan.outputs.comparisons, plan.experiment.team
-    lone = {name: member.inputs[0] for name, member in team.items() if len(member.inputs) == 1}
+    compared, ensemble = plan.outputs.comparisons, plan.experiment.ensemble
+    lone = {name: member.inputs[0] for name, member in ensemble.items() if len(member.inputs) == 1}
     listed: list[tuple[Ref[Evaluation | None], str, str | None]] = [
         (compared.baseline, "Baseline recipe", None),
         *((ref, f"{n} alone (its members, fused)", n) for n, ref in compared.unimodal.items()),
@@ -26,17 +26,17 @@ def rivals_of(plan: Plan, value: Loader) -> list[Rival]:
         *((ref, f"Member {n} alone", lone.get(n)) for n, ref in compared.members.items()),
         (compared.trivial, plan.layout.target.trivial_system, None),
     ]
-    leads, found = value(plan.outputs.differences), dict[Key, Rival]()
+    leads, found = value(plan.outputs.differences), dict[Key, Comparison]()
     for ref, name, modality in listed:
         if ref != plan.outputs.headline and (evaluation := value(ref)):
-            found.setdefault(ref, Rival(name, evaluation, modality, *leads[ref]))
+            found.setdefault(ref, Comparison(name, evaluation, modality, *leads[ref]))
     return list(found.values())
 
 
-def best_of_each_modality(rivals: list[Rival]) -> list[Rival]:
+def best_of_each_modality(comparisons: list[Comparison]) -> list[Comparison]:
     """The best first. Hindsight picks them, which favours them and not the model."""
-    best: dict[str, Rival] = {}
-    for rival in sorted(rivals, key=lambda rival: rival.difference):
-        if rival.modality:
-            best.setdefault(rival.modality, rival)
+    best: dict[str, Comparison] = {}
+    for comparison in sorted(comparisons, key=lambda comparison: comparison.difference):
+        if comparison.modality:
+            best.setdefault(comparison.modality, comparison)
     return list(best.values()) if len(best) > 1 else []

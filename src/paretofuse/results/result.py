@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.engine.graph import Key, Ref
-from paretofuse.errors import counted, some
+from paretofuse.errors import counted, format_list
 from paretofuse.evaluation.folds import achieved_overlap
 from paretofuse.model.bundle import feature_counts
 from paretofuse.pipeline.plan import Plan
-from paretofuse.results.comparisons import Rival, rivals_of
+from paretofuse.results.comparisons import Comparison, comparisons_of
 from paretofuse.results.searches import Search, describe_front, searches_of
 from paretofuse.results.work import Publication, StepTime, Work
 from paretofuse.targets.base import Target
@@ -136,12 +136,12 @@ class Result:
     @property
     def method(self) -> str:
         experiment = self.plan.experiment
-        team = "own members" if experiment.members else f"{experiment.recipe} recipe"
+        ensemble = "own members" if experiment.members else f"{experiment.recipe} recipe"
         fusion = experiment.fusion
-        how = [team, f"{fusion.rule} rule"]
+        how = [ensemble, f"{fusion.rule} rule"]
         how += [f"normalised by {experiment.corpus.group}"] * experiment.corpus.normalise
         how += [f"{fusion.level} level"] * (fusion.level != "late")
-        how += [fusion.architecture.upper()] * any(m.window for m in experiment.team.values())
+        how += [fusion.architecture.upper()] * any(m.window for m in experiment.ensemble.values())
         return ", ".join(how + ["selected members"] * fusion.selects)
 
     @property
@@ -161,21 +161,23 @@ class Result:
         return f"{tested} {what} from {groups} in {where}"
 
     @cached_property
-    def rivals(self) -> list[Rival]:
-        return rivals_of(self.plan, self.value)
+    def comparisons(self) -> list[Comparison]:
+        return comparisons_of(self.plan, self.value)
 
     @property
-    def baseline(self) -> Rival | None:
+    def baseline(self) -> Comparison | None:
         """None if the model is the baseline."""
         scored = self.value(self.plan.outputs.comparisons.baseline)
-        return next((rival for rival in self.rivals if rival.evaluation is scored), None)
+        return next(
+            (comparison for comparison in self.comparisons if comparison.evaluation is scored), None
+        )
 
     @property
     def has_like_for_like(self) -> bool:
         """Whether each modality was also scored alone with the model's own learners."""
-        team = self.plan.experiment.team.values()
+        ensemble = self.plan.experiment.ensemble.values()
         return bool(self.plan.outputs.comparisons.members) and all(
-            len(member.inputs) == 1 for member in team
+            len(member.inputs) == 1 for member in ensemble
         )
 
     @property
@@ -186,8 +188,8 @@ class Result:
     @cached_property
     def systems(self) -> dict[str, Evaluation]:
         """The headline first, then all that it is compared with."""
-        rivals = {rival.name: rival.evaluation for rival in self.rivals}
-        return {f"This model ({self.method})": self.headline} | rivals
+        comparisons = {comparison.name: comparison.evaluation for comparison in self.comparisons}
+        return {f"This model ({self.method})": self.headline} | comparisons
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -242,8 +244,12 @@ class Result:
     def members_kept(self) -> list[list[str]]:
         """The members at each point of the final model's front, if they were selected."""
         front = self.plan.outputs.selections.get(self.plan.layout.final.name)
-        team = self.plan.experiment.team
-        return [list(compress(team, mask)) for mask in self.value(front).solutions] if front else []
+        ensemble = self.plan.experiment.ensemble
+        return (
+            [list(compress(ensemble, mask)) for mask in self.value(front).solutions]
+            if front
+            else []
+        )
 
     @property
     def alternatives(self) -> dict[str, list[dict[str, Any]]]:
@@ -254,12 +260,14 @@ class Result:
         smaller = smaller and {own_share: self.headline.scores} | smaller
         front = outputs.selections.get(self.plan.layout.final.name)
         costs = self.value(front).costs.tolist() if front else ()
-        teams = zip(costs, self.members_kept, self._optional(outputs.front) or (), strict=False)
+        ensembles = zip(costs, self.members_kept, self._optional(outputs.front) or (), strict=False)
         without = self._optional(outputs.without) or {}
         return {
             "without": [{"modality": n} | fields(s) for n, s in without.items()],
             "shares": [{"max_share": float(share)} | fields(s) for share, s in smaller.items()],
-            "budgets": [{"budget": cost, "members": team} | fields(s) for cost, team, s in teams],
+            "budgets": [
+                {"budget": cost, "members": ensemble} | fields(s) for cost, ensemble, s in ensembles
+            ],
         }
 
     @cached_property
@@ -297,9 +305,9 @@ class Result:
             **self.alternatives,
             "groups": self.by_group.to_dict("records"),
             "comparisons": {
-                rival.name: fields(rival.evaluation.scores)
-                | {"lead": rival.difference, "lead_interval": rival.bounds}
-                for rival in self.rivals
+                comparison.name: fields(comparison.evaluation.scores)
+                | {"lead": comparison.difference, "lead_interval": comparison.bounds}
+                for comparison in self.comparisons
             },
             "weights": self.weights,
             "searches": {search.title: describe_front(search.final) for search in self.searches},
@@ -320,9 +328,9 @@ class Result:
         return [*corpus.score_notices(), *self._findings(), *self.plan.notices, *corpus.notices()]
 
     def _findings(self) -> Iterator[str]:
-        scores, team, metric = (
+        scores, ensemble, metric = (
             self.headline.scores,
-            self.plan.experiment.team,
+            self.plan.experiment.ensemble,
             self.target.metrics[0],
         )
         if len(each := [repeat[metric.name] for repeat in scores["repeats"]]) > 1:
@@ -332,12 +340,14 @@ class Result:
                 "holds the first."
             )
         for name, ids in self.absent.items():
-            yield f"No {name} for {some(ids)}: they were labelled from their other modalities."
+            yield (
+                f"No {name} for {format_list(ids)}: they were labelled from their other modalities."
+            )
         yield from self.target.gap_notices(self._gaps)
         for name, ids in self.too_short.items():
             yield (
-                f"{len(ids)} samples have a sequence of fewer than the {team[name].shortest} steps "
-                f"that {name} needs, and it counts as missing: {some(ids)}."
+                f"{len(ids)} samples have a sequence of fewer than the {ensemble[name].shortest} "
+                f"steps that {name} needs, and it counts as missing: {format_list(ids)}."
             )
         if scores["undecided"]:
             yield f"No member could answer for {scores['undecided']}: they count as errors."
@@ -347,7 +357,10 @@ class Result:
                 "nothing that settles their pattern of answers."
             )
         for kept in self.members_kept[-1:]:
-            yield f"The final model keeps {len(kept)} of {len(team)} members: {some(kept, 16)}."
+            yield (
+                f"The final model keeps {len(kept)} of {len(ensemble)} members: "
+                f"{format_list(kept, 16)}."
+            )
         if self.overlap is not None:
             yield f"The members' and the fuser's training sets overlap by {self.overlap:.2f}."
 

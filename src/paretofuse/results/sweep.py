@@ -87,8 +87,8 @@ class SweepResult(Result):
     def ranked(self) -> pd.DataFrame:
         """The cells that the final model was chosen from, best inner score first."""
         last_fold = len(self.plan.layout.folds) - 1
-        rivals = {id(cell) for cell in self.standings[0].cells if cell.study in (None, last_fold)}
-        table = self.cells[[id(cell) in rivals for cell in self._cells]]
+        others = {id(cell) for cell in self.standings[0].cells if cell.study in (None, last_fold)}
+        table = self.cells[[id(cell) in others for cell in self._cells]]
         return table.sort_values(f"inner_{self.metric}", ascending=False, kind="stable")
 
     @cached_property

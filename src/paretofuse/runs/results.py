@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from paretofuse.engine.graph import Key
-from paretofuse.errors import CannotPublishError, InputError, some
+from paretofuse.errors import CannotPublishError, InputError, format_list
 from paretofuse.pipeline.plan import DatasetPlan, Plan
 from paretofuse.report.content import Section
 from paretofuse.report.files import write_results
@@ -93,7 +93,7 @@ def _publish(run: Run[Any, Any], items: Iterable[Item]) -> Publication:
         return Publication(text=[f"Nothing is published. {error}"])
     new = [str(version) for version, is_new in done if is_new]
     text = (
-        f"Published {some(new[::-1], most=6)}."
+        f"Published {format_list(new[::-1], most=6)}."
         if new
         else f"No new version: {done[-1][0]} is the latest."
     )

@@ -13,6 +13,11 @@ def _mark_the_present(profiles: Fields) -> Fields:
     return profiles if "present" in profiles else profiles | {"present": profiles["votes"] >= 0}
 
 
+def _rename_the_subsets(fitted: Fields) -> Fields:
+    state = {"subsets_" if name == "teams_" else name: x for name, x in fitted["state"].items()}
+    return fitted | {"state": state}
+
+
 def _name_the_target(bundle: Fields) -> Fields:
     return {"target": "events" if bundle.get("detector") else "classes"} | bundle
 
@@ -21,12 +26,17 @@ def _name_the_trained_target(training: Fields) -> Fields:
     return {"target": "events" if training.pop("detects_events", False) else "classes"} | training
 
 
-RENAMED_CLASSES: dict[str, str] = {}
+RENAMED_CLASSES = {"Tested": "FitResult"}
 # By today's name of the class, its fields' old and new names.
-RENAMED_FIELDS: dict[str, dict[str, str]] = {}
+RENAMED_FIELDS = {
+    "FitResult": {"lesson": "fuser_train"},
+    "Profiles": {"merit": "decision_scores"},
+    "Split": {"lesson": "fuser_train"},
+}
 # By today's name of the class, a function for any other change. It must leave today's fields alone.
 CONVERSIONS: dict[str, Callable[[Fields], Fields]] = {
     "Profiles": _mark_the_present,
+    "Fitted": _rename_the_subsets,
     "Bundle": _name_the_target,
     "Training": _name_the_trained_target,
 }

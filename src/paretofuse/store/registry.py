@@ -16,8 +16,8 @@ from paretofuse.errors import (
     ConflictError,
     InputError,
     StorageError,
+    format_list,
     refuse_credentials,
-    some,
     suggest,
 )
 from paretofuse.store import digests, documents, files
@@ -128,7 +128,9 @@ class History:
         version = self.versions.get(int(tag)) if tag.isdecimal() else self.at(tag)
         if version is None:
             tags = [*sorted(self.alias_trails), *sorted(self.versions, reverse=True)]
-            raise InputError(f"{self.name} has no version {tag!r}. It has {some(tags, most=8)}.")
+            raise InputError(
+                f"{self.name} has no version {tag!r}. It has {format_list(tags, most=8)}."
+            )
         return version
 
 

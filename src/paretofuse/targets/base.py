@@ -12,13 +12,13 @@ from paretofuse.values import (
     Dataset,
     Detector,
     Evaluation,
+    FitResult,
     Floats,
     Fold,
     Ints,
     Profiles,
     Samples,
     Series,
-    Tested,
     Timing,
 )
 
@@ -94,7 +94,7 @@ class Target(ABC):
         """Add a decision step to a fuser, given the members' answers for these training rows."""
         return fuser
 
-    def tuned_weights(self, fusion: Tested) -> Floats | None:
+    def tuned_weights(self, fusion: FitResult) -> Floats | None:
         """Return the weight that `tune` gave each classifier, if it gave any."""
         return None
 

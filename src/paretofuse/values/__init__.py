@@ -7,6 +7,7 @@ from paretofuse.values.fronts import Front
 from paretofuse.values.models import (
     Bundle,
     Evaluation,
+    FitResult,
     Fitted,
     Framing,
     Grouping,
@@ -14,7 +15,6 @@ from paretofuse.values.models import (
     Modality,
     Reducer,
     Reduction,
-    Tested,
     Timing,
 )
 from paretofuse.values.profiles import Profiles, Series
@@ -27,6 +27,7 @@ __all__ = [
     "Dataset",
     "Detector",
     "Evaluation",
+    "FitResult",
     "Fitted",
     "Floats",
     "Fold",
@@ -42,7 +43,6 @@ __all__ = [
     "Samples",
     "Series",
     "Split",
-    "Tested",
     "Timing",
 ]
 
@@ -50,7 +50,7 @@ STORABLE: dict[str, type] = {
     kind.__name__: kind
     for kind in (
         *(Samples, Split, Fold, Dataset, Profiles, Series, Reducer, Reduction, Front),
-        *(Fitted, Framing, Member, Tested, Timing, Detector),
+        *(Fitted, Framing, Member, FitResult, Timing, Detector),
         *(Modality, Grouping, Bundle, Evaluation),
     )
 }

@@ -33,7 +33,7 @@ class Samples:
 class Split:
     train: Ints
     test: Ints
-    lesson: Ints | None = None  # with `fusion.overlap`, the rows that the fuser learns from
+    fuser_train: Ints | None = None  # with `fusion.overlap`, the rows that the fuser learns from
 
     def among(self, usable: Bools) -> "Split":
         return Split(self.train[usable[self.train]], self.test[usable[self.test]])

@@ -95,12 +95,12 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Tested:
+class FitResult:
     """A member or fuser, fitted on a fold, and what it says about that fold's test rows."""
 
     model: Any
     test: Profiles
-    lesson: Profiles | None = None  # what a member says about the split's `lesson` rows
+    fuser_train: Profiles | None = None  # what a member says about the split's `fuser_train` rows
     fallback_share: float = 0  # of the test rows, those that a trained rule left to the average
     detector: Detector | None = None  # what follows the rule, if the samples are frames
 

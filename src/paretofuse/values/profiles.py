@@ -22,7 +22,7 @@ class Profiles:
     present: Bools  # (classifiers, samples)
     logs: Floats | None = None  # of `proba`, where it is known far below the floor
     windows: "Series | None" = None  # one member's answers window by window, before their mean
-    merit: Floats | None = None  # what the votes went by, if that was not `proba`
+    decision_scores: Floats | None = None  # what the votes went by, if that was not `proba`
     unseen: Bools | None = None  # shaped as `proba`: the classes that a classifier never trained on
 
     @classmethod
@@ -39,7 +39,7 @@ class Profiles:
     def join(cls, parts: "list[Profiles]", axis: int = 0) -> "Profiles":
         """More classifiers (axis 0), or more samples (axis 1). Only the latter keeps windows."""
         exact = any(part.logs is not None for part in parts)
-        weighed = any(part.merit is not None for part in parts)
+        weighed = any(part.decision_scores is not None for part in parts)
         incomplete = any(part.unseen is not None for part in parts)
         windows = [part.windows for part in parts if part.windows]
         return cls(
@@ -54,7 +54,7 @@ class Profiles:
 
     @property
     def decisive(self) -> Floats:
-        return self.proba if self.merit is None else self.merit
+        return self.proba if self.decision_scores is None else self.decision_scores
 
     @property
     def is_unseen(self) -> Bools:
@@ -76,10 +76,10 @@ class Profiles:
     def take(self, rows: Ints | Bools) -> "Profiles":
         logs = None if self.logs is None else self.logs[:, rows]
         windows = self.windows and self.windows.take(rows)
-        merit = None if self.merit is None else self.merit[:, rows]
+        decision_scores = None if self.decision_scores is None else self.decision_scores[:, rows]
         unseen = None if self.unseen is None else self.unseen[:, rows]
         proba, votes, present = self.proba[:, rows], self.votes[:, rows], self.present[:, rows]
-        return Profiles(proba, votes, present, logs, windows, merit, unseen)
+        return Profiles(proba, votes, present, logs, windows, decision_scores, unseen)
 
     def only(self, classifiers: Ints | Bools) -> "Profiles":
         logs = None if self.logs is None else self.logs[classifiers]

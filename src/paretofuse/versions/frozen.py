@@ -11,7 +11,7 @@ import pandas as pd
 from paretofuse.corpus import paths
 from paretofuse.corpus.segments import clip_digest, file_of, overlapping
 from paretofuse.corpus.spelling import name_parts, spelling, spelling_problems
-from paretofuse.errors import ConflictError, InputError, Problems, some
+from paretofuse.errors import ConflictError, InputError, Problems, format_list
 from paretofuse.evaluation.scores import judge, summarise
 from paretofuse.experiment.loading import read_toml
 from paretofuse.experiment.protocol import CorpusSettings
@@ -139,7 +139,7 @@ class FrozenSet:
         inputs, datasets = self.features(model, training, extract)
         if absent := [name for name, dataset in datasets.items() if not dataset.present.any()]:
             raise InputError(
-                f"{self.url} has no {some(absent)}, which {model.where} reads. Give it the "
+                f"{self.url} has no {format_list(absent)}, which {model.where} reads. Give it the "
                 "columns of the training manifest, and put any feature tables beside it or name "
                 "them in a TOML file."
             )
@@ -175,8 +175,8 @@ class FrozenSet:
         counted = table.drop_duplicates(["group", "truth"]) if pooled else table
         if pooled and len(mixed := counted["group"][counted["group"].duplicated()].unique()):
             raise InputError(
-                f"{self.url}: {some(list(mixed))} has more than one class, while the model gives "
-                "one decision to each group. Give each group one label."
+                f"{self.url}: {format_list(list(mixed))} has more than one class, while the model "
+                "gives one decision to each group. Give each group one label."
             )
         classes = sorted({*corpus.labels, *model.classes})
         truth, predicted = (
@@ -202,7 +202,7 @@ class FrozenSet:
         inputs, ids = sorter.sort([*named, *self._tables], corpus.manifest), corpus.manifest.ids
         if list(inputs.clips) != ids:
             raise InputError(
-                f"{some(self._tables)}: after the manifest, name tables of features only."
+                f"{format_list(self._tables)}: after the manifest, name tables of features only."
             )
         if corpus.groups:
             inputs.groups = dict(zip(ids, corpus.groups, strict=True))
@@ -221,7 +221,7 @@ class FrozenSet:
     def _refuse(self, who: str, seen: list[str]) -> None:
         if seen:
             raise InputError(
-                f"{who} trains on {some(seen)}, which {self.url} holds too. "
+                f"{who} trains on {format_list(seen)}, which {self.url} holds too. "
                 "Keep a frozen set's speakers, files and rows out of training."
             )
 
@@ -246,9 +246,9 @@ def promote_if_no_worse(
             model = Model.published(version)
             training = Training.behind(model, registry.store)
             scores.append(frozen.judge(model, training, extract).scores[metric])
-        rival = f"{scores[1]:.1%} for {old}" if old else "nothing in production"
+        other = f"{scores[1]:.1%} for {old}" if old else "nothing in production"
         name = METRICS[metric].label
-        why = f"its {name} on {len(frozen)} frozen samples is {scores[0]:.1%}, against {rival}."
+        why = f"its {name} on {len(frozen)} frozen samples is {scores[0]:.1%}, against {other}."
         if scores[0] < scores[-1]:
             return False, f"{new} is not promoted: {why}"
         registry.move(PRODUCTION, new, expected=old, why=why)

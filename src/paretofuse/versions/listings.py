@@ -7,7 +7,7 @@ from typing import Any
 from rich.filesize import decimal
 
 from paretofuse.engine.graph import Key, Stage
-from paretofuse.errors import InputError, some
+from paretofuse.errors import InputError, format_list
 from paretofuse.report.content import Table, interval, percent
 from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import LATEST, History, Registry, Version
@@ -123,5 +123,5 @@ def _key(store: Store, text: str) -> Key | None:
     """The one cached key that starts so."""
     keys = store.keys_starting(text) if _KEY_START.fullmatch(text) else []
     if len(keys) > 1:
-        raise InputError(f"{some(keys)} all start with {text}. Give more of the key.")
+        raise InputError(f"{format_list(keys)} all start with {text}. Give more of the key.")
     return keys[0] if keys else None

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from paretofuse.corpus.segments import split_digest
 from paretofuse.engine.graph import Stage
-from paretofuse.errors import InputError, StorageError, some
+from paretofuse.errors import InputError, StorageError, format_list
 from paretofuse.features.datasets import unstack
 from paretofuse.features.extraction import read_table
 from paretofuse.pipeline.layout import Layout
@@ -80,8 +80,8 @@ class NameClaim:
     def _refusal(self, owner: str, claim: Claim) -> InputError:
         return InputError(
             f"In {self._store.url}, the name {self._name!r} belongs to {owner}, which has other "
-            f"data or labels (its classes are {some(claim.classes)}). The two would share their "
-            f"versions. Set another `name` at the top of {self._url}. Or, if they are "
+            f"data or labels (its classes are {format_list(claim.classes)}). The two would share "
+            f"their versions. Set another `name` at the top of {self._url}. Or, if they are "
             "one project, run `paretofuse artifacts claim` on that file once."
         )
 

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from paretofuse.corpus.spelling import spelling
-from paretofuse.errors import InputError, some, suggest
+from paretofuse.errors import InputError, format_list, suggest
 from paretofuse.evaluation.scores import paired_difference
 from paretofuse.experiment.loading import apply_overrides, parse
 from paretofuse.experiment.protocol import CorpusSettings
@@ -60,7 +60,8 @@ def evaluate(
     notes = []
     if named := corpus.groups_named_in(training):
         notes.append(
-            f"Training had {some(named)} too. If they are the same people, the score is too high."
+            f"Training had {format_list(named)} too. If they are the same people, the score is too "
+            "high."
         )
     if training.is_partial:
         notes.append(
@@ -68,7 +69,9 @@ def evaluate(
             "To check for those too, name the store that it was trained in with --store."
         )
     if unknown := sorted(set(corpus.labels) - set(model.classes)):
-        notes.append(f"The model has no class {some(unknown)}, so those samples count as errors.")
+        notes.append(
+            f"The model has no class {format_list(unknown)}, so those samples count as errors."
+        )
     return corpus.score(model, inputs, datasets), notes
 
 
@@ -79,7 +82,7 @@ def _changed(settings: dict[str, Any], overrides: Iterable[str]) -> dict[str, An
     table = table if isinstance(table, dict) else {"": table}
     if others := [*document, *(f"corpus.{key}" for key in table if key not in settings)]:
         allowed = [f"corpus.{key}" for key in settings]
-        raise InputError(f"--set {others[0]}: only {some(allowed)} can change.")
+        raise InputError(f"--set {others[0]}: only {format_list(allowed)} can change.")
     parsed = parse(CorpusSettings, table | {"manifest": ""}, "--set", ["corpus"])
     return parsed.model_dump(include=set(settings))
 
@@ -88,7 +91,7 @@ def _refuse_seen(seen: list[str], manifest: str, by_id: bool = False) -> None:
     if seen:
         older = " This older model knows rows by their ids, so give new samples new ids." * by_id
         raise InputError(
-            f"The model was trained on {some(seen)}, which would flatter it. "
+            f"The model was trained on {format_list(seen)}, which would flatter it. "
             f"Take them out of {manifest}.{older}"
         )
 

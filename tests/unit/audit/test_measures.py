@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from paretofuse.audit.leaks import leaking_columns
 from paretofuse.audit.signatures import matching_pairs, signature
 from paretofuse.audit.sound import hear
-from paretofuse.audit.warnings import giveaway
+from paretofuse.audit.warnings import confound
 
 PATIENTS = np.repeat(np.arange(20), 5)
 GROUPS, LABELS = PATIENTS.astype(str).tolist(), (PATIENTS % 2).astype(str).tolist()
@@ -30,21 +30,21 @@ def test_luck_among_thousands_of_columns_or_few_patients_is_no_leak(rng):
     assert not leaking_columns(rng.normal(size=(6, 50))[patients], patients % 2, patients)
 
 
-def test_knowing_the_patient_is_no_giveaway_for_patients_are_held_out():
-    assert giveaway("device", pd.Series(GROUPS), LABELS, None).uar == 1
-    assert not giveaway("device", pd.Series(GROUPS), LABELS, GROUPS).is_alarming
+def test_knowing_the_patient_is_no_confound_for_patients_are_held_out():
+    assert confound("device", pd.Series(GROUPS), LABELS, None).uar == 1
+    assert not confound("device", pd.Series(GROUPS), LABELS, GROUPS).is_alarming
 
 
 def test_a_covariate_is_scored_by_the_recall_of_each_class():
     # Two of the ten ill patients were seen at the site of the healthy.
     site = pd.Series(np.where((PATIENTS % 2 == 1) & (PATIENTS > 3), "north", "south"))
-    found = giveaway("site", site, LABELS, GROUPS)
+    found = confound("site", site, LABELS, GROUPS)
     assert (found.uar, found.chance, found.is_alarming) == (0.9, 0.5, True)
 
 
 def test_unrelated_measurements_rarely_raise_an_alarm(rng):
     draws = (rng.normal(size=20)[PATIENTS] + rng.normal(size=100) for _ in range(30))
-    alarms = [giveaway("age", pd.Series(x), LABELS, GROUPS).is_alarming for x in draws]
+    alarms = [confound("age", pd.Series(x), LABELS, GROUPS).is_alarming for x in draws]
     assert sum(alarms) <= 1
 
 

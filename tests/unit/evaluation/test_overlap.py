@@ -24,8 +24,8 @@ def test_both_sets_hold_whole_training_groups_of_every_class(animals, overlap, m
     labels = (np.arange(len(groups)) if mixed else groups) % 3
     rows = np.arange(len(groups))
     split = with_overlap(Split(rows[3:], rows[:3]), labels, groups, overlap, seed)
-    assert len(split.train) == len(split.lesson)
-    for own in split.train, split.lesson:
+    assert len(split.train) == len(split.fuser_train)
+    for own in split.train, split.fuser_train:
         assert set(np.bincount(groups[own])) == {0, 3}
         assert set(labels[own]) == {0, 1, 2}
         assert not set(own) & set(split.test)

@@ -44,17 +44,20 @@ def plan(experiment, kind=plan_training, **overrides):
         ),
     ],
 )
-def test_a_level_shapes_the_team(level, expected):
-    team = load(f'use = ["a", "b"]\nfusion.level = "{level}"').team
-    assert {name: " ".join([m.learner, *m.inputs]) for name, m in team.items()} == expected
+def test_a_level_shapes_the_ensemble(level, expected):
+    ensemble = load(f'use = ["a", "b"]\nfusion.level = "{level}"').ensemble
+    assert {name: " ".join([m.learner, *m.inputs]) for name, m in ensemble.items()} == expected
 
 
 def test_with_one_modality_early_fusion_is_late_fusion():
-    assert load('use = ["a"]\nfusion.level = "early"').team == load('use = ["a"]').team
+    assert load('use = ["a"]\nfusion.level = "early"').ensemble == load('use = ["a"]').ensemble
 
 
 def test_a_network_on_images_stays_beside_the_joined_members():
-    assert list(load('recipe = "paper"\nfusion.level = "mid"').team) == ["frames-cnn", "mid-fusion"]
+    assert list(load('recipe = "paper"\nfusion.level = "mid"').ensemble) == [
+        "frames-cnn",
+        "mid-fusion",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -142,8 +145,8 @@ def test_more_repeats_and_another_unit_keep_what_is_trained(tmp_path):
 
 
 def test_early_fusion_of_auto_joins_each_of_its_learners():
-    team = load('recipe = "auto"\nuse = ["a", "steps"]\nfusion.level = "early"').team
-    assert {name: member.inputs for name, member in team.items()} == {
+    ensemble = load('recipe = "auto"\nuse = ["a", "steps"]\nfusion.level = "early"').ensemble
+    assert {name: member.inputs for name, member in ensemble.items()} == {
         "early-esn": ["steps"],
         "early-kernel": ["a", "steps"],
         "early-logistic": ["a", "steps"],

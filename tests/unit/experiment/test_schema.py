@@ -69,7 +69,7 @@ def test_overrides_take_toml_values_or_bare_words_and_the_last_one_wins(load):
 
 def test_the_paper_recipe(load):
     experiment = load("learners={}")
-    ensemble, cnn = experiment.team.values()
+    ensemble, cnn = experiment.ensemble.values()
     assert (ensemble.inputs, ensemble.components, ensemble.select) == (
         ["audio", "markers"],
         50,
@@ -81,7 +81,7 @@ def test_the_paper_recipe(load):
 
 def test_the_baseline_recipe(load):
     experiment = load("recipe=baseline")
-    assert {member.learner for member in experiment.team.values()} == {"logistic"}
+    assert {member.learner for member in experiment.ensemble.values()} == {"logistic"}
     assert (experiment.fusion.rule, experiment.evaluation.metric) == ("product", "uar")
 
 
@@ -90,7 +90,7 @@ def test_own_members_replace_the_recipes_and_outrank_the_learners_table(load):
         'members.m={inputs=["audio", "markers"], learner="mlp", epochs=7}',
         "learners.mlp={epochs=9, hidden=3}",
     )
-    assert [(m.epochs, m.hidden) for m in experiment.team.values()] == [(7, 3)]
+    assert [(m.epochs, m.hidden) for m in experiment.ensemble.values()] == [(7, 3)]
     assert list(experiment.used) == ["audio", "markers"]
 
 

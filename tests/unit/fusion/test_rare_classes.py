@@ -42,7 +42,7 @@ def members(x, y):
 
 
 @pytest.fixture(scope="module")
-def teams():
+def ensembles():
     """By the rows that are given a fifth label. Rows 0, 5 and 10 are one speaker's."""
     x, y = corpus(4)
     strays = (), (0,), (0, 5, 10), (0, 1)
@@ -53,11 +53,11 @@ def teams():
 
 @pytest.mark.parametrize("metric", ["uar", "accuracy"])
 @pytest.mark.parametrize("strays", [(0,), (0, 5, 10), (0, 1)])
-def test_stray_labels_leave_the_default_models_probabilities_alone(teams, strays, metric):
-    truth, team = teams
+def test_stray_labels_leave_the_default_models_probabilities_alone(ensembles, strays, metric):
+    truth, ensemble = ensembles
 
     def figures(rows):
-        fused = fuse(*team[rows], {"rule": "weighted", "arguments": {"metric": metric}}).test
+        fused = fuse(*ensemble[rows], {"rule": "weighted", "arguments": {"metric": metric}}).test
         auc = roc_auc_score(np.eye(4)[truth], fused.proba[0, :, :4])
         return np.mean(fused.votes[0] == truth), auc, fused.proba[0].max(axis=1).mean()
 
@@ -69,9 +69,9 @@ def test_stray_labels_leave_the_default_models_probabilities_alone(teams, strays
 
 
 @pytest.mark.parametrize("rule", RULES.names())
-def test_under_any_rule_a_stray_label_takes_no_samples_from_the_others(teams, rule):
-    truth, team = teams
-    votes = fuse(*team[0,], {"rule": rule, "arguments": {}}).test.votes[0]
+def test_under_any_rule_a_stray_label_takes_no_samples_from_the_others(ensembles, rule):
+    truth, ensemble = ensembles
+    votes = fuse(*ensemble[0,], {"rule": rule, "arguments": {}}).test.votes[0]
     assert np.mean(votes == 4) < 0.02
     assert np.mean(votes == truth) > 0.55
 

@@ -16,8 +16,8 @@ def witness(rng, y, n_classes, skill=1.0):
     )
 
 
-def whole_team(rule):
-    return rule.weights_[rule.teams_.all(axis=1)][0]
+def whole_ensemble(rule):
+    return rule.weights_[rule.subsets_.all(axis=1)][0]
 
 
 def test_independent_members_count_fully_copies_share_and_noise_is_shut_out(rng):
@@ -28,7 +28,7 @@ def test_independent_members_count_fully_copies_share_and_noise_is_shut_out(rng)
         witness(rng, rng.permutation(y), 3, 2),
     )
     rule = WeightedProduct().fit(Profiles.of(np.array([one, other, other, noise])), y)
-    np.testing.assert_allclose(whole_team(rule), [1, 0.5, 0.5, 0], atol=0.06)
+    np.testing.assert_allclose(whole_ensemble(rule), [1, 0.5, 0.5, 0], atol=0.06)
 
     absent = np.full_like(one, np.nan)
     without_copy = rule.fuse(Profiles.of(np.array([one, other, absent, noise])))

@@ -15,7 +15,7 @@ from paretofuse.report.choices import rank_agreement, subset_stability
 from paretofuse.report.fronts import settled
 from paretofuse.report.verdicts import fusion_verdict
 from paretofuse.results import work
-from paretofuse.results.comparisons import Rival
+from paretofuse.results.comparisons import Comparison
 from paretofuse.store.artifacts import Store
 from paretofuse.targets.classes.settings import ClassSettings
 from paretofuse.targets.classes.target import encode_samples
@@ -54,7 +54,7 @@ def test_a_difference_counts_what_the_scores_count(rng, unit):
 
     def guesser():
         said = [rng.dirichlet([1, 1], (1, len(fold.outer.test))) for fold in folds]
-        tested = [values.Tested(None, values.Profiles.of(each)) for each in said]
+        tested = [values.FitResult(None, values.Profiles.of(each)) for each in said]
         return evaluate(samples, folds, tested, unit)
 
     ours, theirs = guesser(), guesser()
@@ -80,7 +80,10 @@ def test_a_difference_counts_what_the_scores_count(rng, unit):
 )
 def test_fusion_helped_only_if_every_interval_says_so(best, other, like_for_like, verdict):
     result = SimpleNamespace(
-        rivals=[Rival("", None, "face", 0.2, other), Rival("", None, "voice", 0.05, best)],
+        comparisons=[
+            Comparison("", None, "face", 0.2, other),
+            Comparison("", None, "voice", 0.05, best),
+        ],
         has_like_for_like=like_for_like,
         metric_label="UAR",
         group_noun="speaker",

@@ -11,7 +11,7 @@ from paretofuse.api.launch import make_request
 from paretofuse.model.member import member_profiles
 from paretofuse.store import codec
 from paretofuse.testing.synthetic import write_corpus
-from paretofuse.values import Tested as FittedAndTested
+from paretofuse.values import FitResult
 from tests.support import clip_experiment, edit_table, planned_run, table_experiment
 
 PAPER = {"recipe": "paper"}
@@ -25,7 +25,7 @@ def fitted_for(fold, experiment, store, **overrides):
         if stage.fold == fold:
             value = job.store.load(stage.key)
             learned[stage.step] = codec.encode(
-                value.model if isinstance(value, FittedAndTested) else value
+                value.model if isinstance(value, FitResult) else value
             )
     return learned
 

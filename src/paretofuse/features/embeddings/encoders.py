@@ -11,7 +11,7 @@ from torch.nn.functional import gelu
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from paretofuse.device import device, our_kernels
-from paretofuse.errors import WeightsError, some
+from paretofuse.errors import WeightsError, format_list
 from paretofuse.features.media import Image, Sound
 from paretofuse.values import Floats
 
@@ -35,7 +35,9 @@ class Encoder:
             )
         # The library would fill them with random numbers, and carry on.
         if absent := sorted(k for k in loading["missing_keys"] if not k.startswith(UNUSED_WEIGHTS)):
-            raise WeightsError(f"{folder}: it lacks the weights {some(absent)}. Save it again.")
+            raise WeightsError(
+                f"{folder}: it lacks the weights {format_list(absent)}. Save it again."
+            )
         self.network = self._part_of(model).to(device()).eval()
 
     def sums(self, batch: Sequence[Any]) -> Sums:

@@ -10,7 +10,7 @@ from paretofuse.corpus.channels import UNNAMED, Channel
 from paretofuse.corpus.signals import clip_channels
 from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.corpus.tables import column_key
-from paretofuse.errors import ContentError, NoTrackError, some, suggest
+from paretofuse.errors import ContentError, NoTrackError, format_list, suggest
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.signals.physiology import (
     KINDS,
@@ -95,7 +95,7 @@ class Biosignal(ClipExtractor):
         if any(map(_kind_of, recorded)):
             raise NoTrackError(f"it has no {self.signal} channel.")
         raise ContentError(
-            f"none of its channels ({some(list(recorded))}) is named as {self.signal}. "
+            f"none of its channels ({format_list(list(recorded))}) is named as {self.signal}. "
             "List the ones to use in `channels`."
         )
 

@@ -9,7 +9,7 @@ from paretofuse.corpus import dialects
 from paretofuse.corpus.cells import number_columns, numbers
 from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.corpus.tables import column_key
-from paretofuse.errors import ContentError, some
+from paretofuse.errors import ContentError, format_list
 from paretofuse.values import Floats
 
 FEWEST_ROWS_FOR_A_COUNTER = 10
@@ -31,7 +31,9 @@ class FeatureColumns:
     def _names(self, rows: pd.DataFrame, barred: Collection[str]) -> list[str]:
         wanted, unwanted = _matching(rows, self.wanted), _matching(rows, self.unwanted)
         if leaks := [name for name in self.wanted if name in barred]:
-            raise ContentError(f"{some(leaks)} cannot be a feature. Take it out of `columns`.")
+            raise ContentError(
+                f"{format_list(leaks)} cannot be a feature. Take it out of `columns`."
+            )
         offered = wanted or {*number_columns(rows)} - {*counters(rows), *dialects.extras(rows)}
         # Sorted, so that the order of a table's columns changes nothing.
         names = sorted(offered.difference(barred, unwanted))
@@ -50,7 +52,7 @@ def _matching(rows: pd.DataFrame, patterns: list[str]) -> set[str]:
 
     found = {pattern: matches(pattern) for pattern in patterns}
     if absent := sorted(pattern for pattern, names in found.items() if not names):
-        raise ContentError(f"it has no column {some(absent)}. Check its header.")
+        raise ContentError(f"it has no column {format_list(absent)}. Check its header.")
     return set().union(*found.values())
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from paretofuse.corpus import dialects
 from paretofuse.corpus.cells import number_columns, numbers
 from paretofuse.corpus.sample_times import is_time
-from paretofuse.errors import ContentError, some
+from paretofuse.errors import ContentError, format_list
 from paretofuse.values import Bools, Floats
 
 MOST_FACES = 6  # more rows than this for each time mean a coarse clock
@@ -50,7 +50,7 @@ class Faces(NamedTuple):
         if face is not None:
             return np.asarray(rows & (self.person == face))
         if len(seen) > 1:
-            numbered = some([f"{each:g}" for each in seen])
+            numbered = format_list([f"{each:g}" for each in seen])
             raise ContentError(f"it follows several faces ({numbered}). Choose one with `face`.")
         return rows
 

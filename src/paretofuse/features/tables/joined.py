@@ -13,7 +13,7 @@ from paretofuse.corpus.manifest import ids_by_file, row_numbers
 from paretofuse.corpus.paths import as_id
 from paretofuse.corpus.segments import WHOLE, read_spans, time_columns
 from paretofuse.corpus.tables import column_key, find_header, read_rows
-from paretofuse.errors import ContentError, some, suggest
+from paretofuse.errors import ContentError, format_list, suggest
 from paretofuse.features.base import Features
 from paretofuse.features.datasets import stack
 from paretofuse.features.tables.columns import FeatureColumns
@@ -95,15 +95,16 @@ def join(row_ids: list[str], ids: list[str], allow_strays: bool) -> Ints:
         advice = (
             "Run SMILExtract with -instname." if "unknown" in index else "Keep one row for each."
         )
-        raise ContentError(f"duplicate id {some(repeated)}. {advice}")
+        raise ContentError(f"duplicate id {format_list(repeated)}. {advice}")
     places = index.get_indexer(ids)
     absent = [name for name, place in zip(ids, places, strict=True) if place < 0]
     unused = index.difference(ids).tolist()
     # Strays on both sides suggest ids spelled in two ways, such as 007 and 7.
     if absent and ((unused and not allow_strays) or index.empty):
         raise ContentError(
-            f"it has no row for {some(absent)}, while its own ids include {some(unused) or 'none'}."
-            " Spell ids as the manifest does; give a sample with no features an empty row."
+            f"it has no row for {format_list(absent)}, while its own ids include "
+            f"{format_list(unused) or 'none'}. Spell ids as the manifest does; give a sample with "
+            "no features an empty row."
         )
     return places
 

@@ -15,7 +15,7 @@ from paretofuse.corpus.formats import content
 from paretofuse.corpus.sample_times import SECONDS, checked_timing, read_times
 from paretofuse.corpus.segments import DECIMALS, WHOLE, Span, parsed, span_of
 from paretofuse.corpus.tables import Header, by_position, find_header, read_rows
-from paretofuse.errors import ContentError, some
+from paretofuse.errors import ContentError, format_list
 from paretofuse.features.base import ClipExtractor, Features
 from paretofuse.features.tables.columns import FeatureColumns, counters
 from paretofuse.features.tables.face_rows import (
@@ -255,7 +255,9 @@ class Markers(StepTable):
         axes = list("xyz"[: self.dimensions or 2 + any(axis == "z" for axis, _ in found)])
         points = sorted({point for _, point in found})
         if absent := [f"{a}_{p}" for a in axes for p in points if (a, p) not in found]:
-            raise ContentError(f"it lacks the columns {some(absent)}. Add them, empty if unknown.")
+            raise ContentError(
+                f"it lacks the columns {format_list(absent)}. Add them, empty if unknown."
+            )
         if self.origin is not None and self.origin not in points:
             raise ContentError(
                 f"it has no point {self.origin} to centre on. "

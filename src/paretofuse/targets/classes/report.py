@@ -90,7 +90,7 @@ class ClassReport(TargetReport):
             f"{some_of(len(worst), len(wrong), 'error')}, the most confident first. "
             "A wrong label or a bad file often shows up here."
         )
-        if best_of_each_modality(result.rivals):
+        if best_of_each_modality(result.comparisons):
             worst = worst.assign(right_alone=_right_alone(result, wrong[order]))
             columns["Right alone"] = as_text("right_alone")
             text += " “Right alone” names the modalities whose best system had the true class."
@@ -119,12 +119,14 @@ def class_section(classes: list[str], scores: dict[str, Any]) -> Section:
 
 
 def _right_alone(result: Result, places: Ints) -> list[str]:
-    rivals, truth = (
-        best_of_each_modality(result.rivals),
+    comparisons, truth = (
+        best_of_each_modality(result.comparisons),
         result.samples.labels[result.headline.rows],
     )
     return [
-        ", ".join(str(r.modality) for r in rivals if r.evaluation.predicted[place] == truth[place])
+        ", ".join(
+            str(r.modality) for r in comparisons if r.evaluation.predicted[place] == truth[place]
+        )
         for place in places
     ]
 

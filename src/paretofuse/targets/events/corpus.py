@@ -17,7 +17,7 @@ from paretofuse.corpus.cells import UNKNOWN_NUMBER
 from paretofuse.corpus.formats import read_table_bytes
 from paretofuse.corpus.segments import WHOLE, time_columns
 from paretofuse.engine.graph import Graph, Phase, Ref, delayed, unhashed, value_of
-from paretofuse.errors import ContentError, InputError, Problems, some, suggest
+from paretofuse.errors import ContentError, InputError, Problems, format_list, suggest
 from paretofuse.features.catalog import ClipSettings, ExtractorSettings
 from paretofuse.features.datasets import durations, on_clock
 from paretofuse.features.tables.settings import SequenceTableSettings
@@ -46,7 +46,7 @@ class Recordings(Corpus):
         if set(corpus.manifest.spans) - {WHOLE}:
             raise InputError(
                 f"{corpus.manifest.url}: events are found in whole recordings. Give it a row a "
-                f"recording, and move {some(time_columns(corpus.manifest.rows))} to an "
+                f"recording, and move {format_list(time_columns(corpus.manifest.rows))} to an "
                 "annotation file, or rename them."
             )
         by_id = _annotations(corpus, settings)
@@ -136,13 +136,14 @@ class Recordings(Corpus):
         for label, (name, patterns) in enumerate(self.events.classes.items(), start=1):
             having = {g for g, own in groups for start, end, c in own if c == label and end > start}
             if not having:
-                within = f" Tiers: {some(tiers)}." if self.events.tiers != ["*"] else ""
+                within = f" Tiers: {format_list(tiers)}." if self.events.tiers != ["*"] else ""
                 advice = suggest(patterns[0], texts) if any(texts) else NO_TEXTS
                 yield f"no annotation marks a stretch of {name} (events.classes). {advice}{within}"
             elif len(having) < FEWEST_GROUPS_WITH_EVENTS and not self.settings.split:
                 yield (
-                    f"only {some(sorted(having))} has {name}. Testing, tuning and training need "
-                    f"it in {FEWEST_GROUPS_WITH_EVENTS} groups. Add recordings, or split long ones."
+                    f"only {format_list(sorted(having))} has {name}. Testing, tuning and training "
+                    f"need it in {FEWEST_GROUPS_WITH_EVENTS} groups. Add recordings, or split long "
+                    "ones."
                 )
 
 

@@ -98,7 +98,7 @@ class EventSettings(TargetSettings):
             ("fusion", "cost"): fusion.cost != "members",
             ("fusion", "overlap"): fusion.overlap is not None,
             ("fusion", "architecture"): fusion.architecture == "cdt",
-            **{("members", name, "hop"): m.hop != 1 for name, m in experiment.team.items()},
+            **{("members", name, "hop"): m.hop != 1 for name, m in experiment.ensemble.items()},
         }
         for where in filter(unwanted.__getitem__, unwanted):
             yield where, "events are decided and scored frame by frame. Remove this key."
@@ -108,7 +108,7 @@ class EventSettings(TargetSettings):
                 yield ("modalities", name), f"{modality.extractor} has no steps in time. {advice}"
             elif getattr(modality, "time", True) is None:
                 yield ("modalities", name, "time"), "events need it. Name the column of seconds."
-        for name, member in experiment.team.items():
+        for name, member in experiment.ensemble.items():
             if member.takes == "sequences" and not member.stepwise:
                 advice = "Use esn, or any learner of vectors, perhaps with a `window`."
                 yield ("members", name), f"{member.learner} cannot label single frames. {advice}"

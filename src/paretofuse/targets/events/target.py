@@ -14,13 +14,13 @@ from paretofuse.values import (
     Dataset,
     Detector,
     Evaluation,
+    FitResult,
     Floats,
     Fold,
     Ints,
     Profiles,
     Samples,
     Series,
-    Tested,
     Timing,
 )
 from paretofuse.values.frames import BACKGROUND, breaks, frame_times, recording_of, stretches
@@ -69,7 +69,7 @@ class EventDetection(Classification):
         frames = Frames(fuser.rule, series.profiles, breaks(fold.times, rows))
         return Fuser(fuser.rule, tune(frames, fold.labels[rows], **settings))
 
-    def tuned_weights(self, fusion: Tested) -> Floats | None:
+    def tuned_weights(self, fusion: FitResult) -> Floats | None:
         return _detector(fusion).weights
 
     def decide(
@@ -139,7 +139,7 @@ def thresholds_of(model: Bundle) -> dict[str, float]:
     return dict(zip(model.classes[1:], _detector(model).thresholds.tolist(), strict=True))
 
 
-def _detector(owner: Bundle | Fuser | Tested) -> Detector:
+def _detector(owner: Bundle | Fuser | FitResult) -> Detector:
     assert owner.detector
     return owner.detector
 

@@ -11,10 +11,10 @@ from paretofuse.pipeline.fusion import SchemeSettings, plan_fusion, scheme_setti
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.member_selection import plan_member_selection
 from paretofuse.pipeline.members import PlannedMember
-from paretofuse.values import Front, Profiles, Tested
+from paretofuse.values import FitResult, Front, Profiles
 
 
-class PlannedTeam:
+class PlannedEnsemble:
     """A fold's members and their rule. A stage joins the graph only once it is asked for."""
 
     def __init__(
@@ -26,10 +26,10 @@ class PlannedTeam:
         if rule.overlap is not None:
             self.fold = plan_overlap(layout.graph, fold, rule.overlap, self._seed)
         self.members: list[PlannedMember] = []
-        # The final model's members, so that a team costs the same in every fold.
+        # The final model's members, so that an ensemble costs the same in every fold.
         self.timed: list[PlannedMember] = []
 
-    def fitted(self) -> list[Ref[Tested]]:
+    def fitted(self) -> list[Ref[FitResult]]:
         return [member.fitted for member in self.members]
 
     def out_of_fold(self) -> list[Ref[Profiles]]:
@@ -44,11 +44,11 @@ class PlannedTeam:
         """Return the settings of its rule, or of another in its place, as the stages take them."""
         return scheme_settings(self.experiment, rule or self.rule, self.rule, self._seed)
 
-    def alone(self, member: PlannedMember) -> Ref[Tested]:
+    def alone(self, member: PlannedMember) -> Ref[FitResult]:
         """Return one member's answers, after the target's decision step if it has one."""
         if not self.layout.target.is_tuned:
             return member.fitted
-        solo = PlannedTeam(
+        solo = PlannedEnsemble(
             self.experiment, self.layout, self.fold, RULES.parse({"rule": "average"})
         )
         solo.members.append(member)
@@ -70,7 +70,7 @@ class PlannedTeam:
             plan_costs(self.layout, self.timed) if self.timed else None,
         )
 
-    def fused(self) -> Ref[Tested]:
+    def fused(self) -> Ref[FitResult]:
         return plan_fusion(
             self.layout,
             self.fold,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from paretofuse.evaluation.folds import inner_splits
 from paretofuse.pipeline.fusion import Scheme
-from paretofuse.pipeline.member_selection import Rehearsal, select_members
+from paretofuse.pipeline.member_selection import CrossFitScorer, select_members
 from paretofuse.values import Fold, Profiles, Split
 
 PRODUCT = {"rule": "product", "arguments": {}}
@@ -48,14 +48,14 @@ def test_among_many_members_evolution_finds_the_helpful_ones(rng):
 
 
 def test_a_choice_among_useless_members_looks_good_only_where_it_was_made():
-    own, rehearsed = [], []
+    own, cross_fitted = [], []
     for seed in range(6):
         fold, profiles = members(np.random.default_rng(seed), [0] * 8)
         front = select_members(fold, profiles, "accuracy", "sample", PRODUCT, None)
-        rehearsal = Rehearsal(fold, profiles, "sample", Scheme(**PRODUCT))
+        scorer = CrossFitScorer(fold, profiles, "sample", Scheme(**PRODUCT))
         own.append(front.best.score)
-        rehearsed.append((rehearsal.votes(front.inner_choices) == rehearsal.truth).mean())
-    assert np.mean(rehearsed) < 0.38 < 0.42 < np.mean(own)
+        cross_fitted.append((scorer.votes(front.inner_choices) == scorer.truth).mean())
+    assert np.mean(cross_fitted) < 0.38 < 0.42 < np.mean(own)
 
 
 def test_a_trained_rule_keeps_the_member_that_it_can_correct(rng):
