@@ -47,8 +47,7 @@ class NewProject:
             for name, table in self.draft.modalities.items()
         ]
         return findings | {
-            "Classes": f"{len(classes)} in `{corpus.settings.label}`: {format_list(classes, "
-            "most=12)}",
+            "Classes": f"{len(classes)} in `{corpus.settings.label}`: {format_list(classes, 12)}",
             "Speakers": speakers,
             "Modalities": ", ".join(modalities),
         }

@@ -6,13 +6,8 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from paretofuse.components import Catalog, Component, invalid
-<<<<<<< HEAD
 from paretofuse.errors import format_list
 from paretofuse.learners.sklearn_names import ADDRESSES, classifier_problems, keeps_samples
-=======
-from paretofuse.errors import format_list
-from paretofuse.learners.names import ADDRESSES, keeps_samples, problems_with
->>>>>>> 49d1f9f (Use the field's words for stacking data, ensembles, comparisons and confounds)
 
 
 class LearnerSettings(Component):
