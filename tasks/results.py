@@ -9,7 +9,7 @@ from prefect.artifacts import create_markdown_artifact
 from paretofuse.pipeline.plan import DatasetPlan
 from paretofuse.report.content import Section
 from paretofuse.report.markdown import artifacts
-from paretofuse.report.sections import left_out_sections
+from paretofuse.report.score_sections import left_out_sections
 from paretofuse.results.work import Publication
 from paretofuse.runs import predictions, results
 from paretofuse.runs.requests import ExtractRequest, TrainRequest

@@ -18,7 +18,7 @@ from tests.support import (
 )
 from tests.system.faults.cluster import Cluster
 from tests.system.faults.saboteur import Orders
-from tests.unit.versions.test_names import plan, project
+from tests.unit.registry.test_names import plan, project
 
 
 class Api:

@@ -31,8 +31,8 @@ def list_(
     store: StoreUrl = None,
 ) -> None:
     """Each name's latest version, or all versions of one name."""
-    from paretofuse.report.tables import print_table
-    from paretofuse.versions import listings
+    from paretofuse.registry import listings
+    from paretofuse.report.console import print_table
 
     print_table(listings.artifacts(registry_at(store), name))
 
@@ -40,7 +40,7 @@ def list_(
 @app.command()
 def show(artifact: Artifact, store: StoreUrl = None) -> None:
     """An artifact's record, as JSON."""
-    from paretofuse.versions import listings
+    from paretofuse.registry import listings
 
     print(json.dumps(listings.describe(registry_at(store), artifact), indent=2, ensure_ascii=False))
 
@@ -48,7 +48,7 @@ def show(artifact: Artifact, store: StoreUrl = None) -> None:
 @app.command()
 def lineage(artifact: Artifact, store: StoreUrl = None) -> None:
     """The stages that an artifact was made from, back to the data."""
-    from paretofuse.versions import listings
+    from paretofuse.registry import listings
 
     print(*listings.trace(registry_at(store), artifact), sep="\n")
 
@@ -61,8 +61,8 @@ def why(
 ) -> None:
     """Why stages are not cache hits: an experiment's next run, or the run that made a version."""
     from paretofuse.api.launch import open_check
-    from paretofuse.report.tables import print_table
-    from paretofuse.versions import listings
+    from paretofuse.registry import listings
+    from paretofuse.report.console import print_table
 
     registry = registry_at(store)
     if "@" in experiment and not experiment.lower().endswith(".toml"):
@@ -82,8 +82,8 @@ def export(
     store: StoreUrl = None,
 ) -> None:
     """Write a dataset as a table."""
+    from paretofuse.registry.publishing import export
     from paretofuse.store import files
-    from paretofuse.versions.export import export
 
     version = registry_at(store).resolve(dataset)
     print(f"Wrote {export(version, files.locate(out))} rows of {version} to {out}")

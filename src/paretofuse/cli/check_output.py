@@ -9,8 +9,8 @@ from paretofuse.errors import format_list
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.sweep import Sweep
+from paretofuse.report.console import plain_console, print_notes, print_table
 from paretofuse.report.content import Table, interval, percent
-from paretofuse.report.tables import plain_console, print_notes, print_table
 from paretofuse.targets.catalog import TARGETS
 
 MAX_ROWS, MAX_CLASSES = 30, 100

@@ -79,7 +79,7 @@ def check(
 def _run_flow(name: str, **arguments: Any) -> None:
     with interruptible():
         from paretofuse.api import launch
-        from paretofuse.report.terminal import print_result
+        from paretofuse.report.output import print_result
 
         print_result(getattr(launch, name)(**arguments))
 

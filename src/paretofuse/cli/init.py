@@ -31,7 +31,7 @@ def init(
     """Look at a corpus, and write an experiment file and a manifest for it here."""
     from paretofuse.discovery.draft import InitOptions
     from paretofuse.discovery.project import create_project
-    from paretofuse.report.tables import print_notes
+    from paretofuse.report.console import print_notes
 
     project = create_project(InitOptions(**context.params))
     print(f"Found {len(project.corpus.labels)} samples in {corpus}")

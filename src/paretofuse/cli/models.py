@@ -19,8 +19,8 @@ def list_(
     store: StoreUrl = None,
 ) -> None:
     """Every model's versions, with their held-out scores."""
-    from paretofuse.report.tables import print_table
-    from paretofuse.versions import listings
+    from paretofuse.registry import listings
+    from paretofuse.report.console import print_table
 
     print_table(listings.models(registry_at(store), name))
 
@@ -35,11 +35,11 @@ def compare(
     store: StoreUrl = None,
 ) -> None:
     """Two versions side by side, and what changed from the first to the second."""
-    from paretofuse.report.tables import print_table
-    from paretofuse.versions.comparison import compare
+    from paretofuse.registry.scoring import compare_models
+    from paretofuse.report.console import print_table
 
     with warnings_as_notes():
-        scores, changes = compare(registry_at(store), first, second, on)
+        scores, changes = compare_models(registry_at(store), first, second, on)
     print_table(scores)
     print_table(changes)
 

@@ -29,19 +29,19 @@ def evaluate(
 ) -> None:
     """Score a trained model on another corpus."""
     from paretofuse.model.predictor import load_model
+    from paretofuse.registry import scoring
+    from paretofuse.report.console import print_table
     from paretofuse.report.folder import check_evaluation_folder
-    from paretofuse.report.sections import scores_in_rows
-    from paretofuse.report.tables import print_table
+    from paretofuse.report.score_sections import scores_in_rows
     from paretofuse.store import files
     from paretofuse.store.artifacts import Store
     from paretofuse.targets.classes.report import class_section
-    from paretofuse.versions import transfer
 
     with warnings_as_notes() as printed_notes:
         if out:
             check_evaluation_folder(out)
         loaded = load_model(model, store)
-        scored, notes = transfer.evaluate(
+        scored, notes = scoring.evaluate(
             loaded, manifest, overrides or (), tables or (), folder, Store.at(store)
         )
         printed_notes += notes
@@ -52,14 +52,14 @@ def evaluate(
         print_table(by_class.table)
         print(*by_class.text)
         if out:
-            transfer.write_evaluation(files.folder(out), loaded, scored, notes)
+            scoring.write_evaluation(files.folder(out), loaded, scored, notes)
 
 
 def compare(first: Results, second: Results) -> None:
     """Whether one run beats another on the same samples, with a paired interval over speakers."""
-    from paretofuse.report.tables import print_table
-    from paretofuse.versions import transfer
+    from paretofuse.registry import scoring
+    from paretofuse.report.console import print_table
 
-    verdict, table = transfer.compare(first, second)
+    verdict, table = scoring.compare_predictions(first, second)
     print_table(table)
     print(verdict)

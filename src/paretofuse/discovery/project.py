@@ -18,9 +18,9 @@ from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ClipSettings
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.corpus import Corpus, read_corpus
+from paretofuse.registry.ownership import is_taken
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
-from paretofuse.versions.ownership import is_taken
 
 _GENERIC = re.compile(r"(wav|audio|video|clip|recording|sound|data|corpus|file)s?", re.I)
 

@@ -11,7 +11,7 @@ from paretofuse.errors import InputError
 from paretofuse.fusion import temporal
 from paretofuse.fusion.catalog import RULES
 from paretofuse.inputs.resolved import ResolvedExperiment
-from paretofuse.model.member import member_profiles
+from paretofuse.model.inference import member_profiles
 from paretofuse.pipeline.ensembles import PlannedEnsemble
 from paretofuse.pipeline.fusion import SchemeSettings, fuse, timing_of
 from paretofuse.pipeline.scores import evaluate

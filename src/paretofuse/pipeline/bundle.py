@@ -9,7 +9,7 @@ from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ExtractorSettings
 from paretofuse.features.tables.settings import TableSettings
-from paretofuse.model.framing import long_enough
+from paretofuse.model.inference import long_enough
 from paretofuse.pipeline.ensembles import PlannedEnsemble
 from paretofuse.pipeline.fusion import timing_of
 from paretofuse.pipeline.layout import Layout

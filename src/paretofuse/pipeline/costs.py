@@ -11,7 +11,7 @@ from paretofuse.engine.graph import Phase, Ref, delayed, unhashed, value_of
 from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.features.extraction import extract_file
 from paretofuse.inputs.resolved import ClipFiles, hashed_arguments
-from paretofuse.model.member import member_profiles
+from paretofuse.model.inference import member_profiles
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.members import PlannedMember
 from paretofuse.pipeline.splits import training_rows

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from paretofuse.engine.graph import Phase, Ref, delayed, value_of
-from paretofuse.model.member import as_read, decide
+from paretofuse.model.inference import as_read, decide
 from paretofuse.pipeline.layout import Layout
 from paretofuse.targets.base import evenly_spaced
 from paretofuse.targets.catalog import TARGETS

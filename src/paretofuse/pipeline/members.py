@@ -7,8 +7,7 @@ import numpy as np
 
 from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, value_of
 from paretofuse.learners.catalog import LEARNERS, EnsembleSettings
-from paretofuse.model.framing import as_framed, block_widths, examples
-from paretofuse.model.member import member_profiles
+from paretofuse.model.inference import as_framed, block_widths, examples, member_profiles
 from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.member_spec import MemberSpec
 from paretofuse.pipeline.reduce import plan_reductions

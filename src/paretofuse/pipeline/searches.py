@@ -16,7 +16,7 @@ from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, supplied, 
 from paretofuse.evolution.catalog import ALGORITHMS, Evolution, SearchSettings
 from paretofuse.fusion.catalog import RuleSettings
 from paretofuse.learners.catalog import EnsembleSettings
-from paretofuse.model.framing import learner_input
+from paretofuse.model.inference import learner_input
 from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.member_spec import MemberSpec
 from paretofuse.pipeline.splits import chosen_columns, inner_holdouts, training_rows

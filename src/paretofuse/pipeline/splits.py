@@ -4,7 +4,7 @@ import numpy as np
 
 from paretofuse.errors import InputError
 from paretofuse.learners.holdout import Holdout
-from paretofuse.model.framing import learner_input, usable
+from paretofuse.model.inference import learner_input, usable
 from paretofuse.values import Dataset, Fold, Front, Ints, Reduction, Split
 
 

@@ -10,7 +10,7 @@ from paretofuse.errors import counted
 from paretofuse.experiment.schema import Experiment
 from paretofuse.learners.catalog import LearnerSettings
 from paretofuse.report.content import interval, listed
-from paretofuse.report.target import target_report
+from paretofuse.report.target_report import target_report
 from paretofuse.results.result import Result
 from paretofuse.results.sweep import SweepResult, in_words
 from paretofuse.targets.metrics import METRICS

@@ -7,7 +7,7 @@ import pandas as pd
 from paretofuse.experiment.space import describe
 from paretofuse.report.charts import Line, Row, line_chart, row_chart
 from paretofuse.report.content import Section, Table, percent
-from paretofuse.report.sections import flat_fields, score_cells
+from paretofuse.report.score_sections import flat_fields, score_cells
 from paretofuse.results.sweep import SweepResult, in_words, shorten
 
 LEADERS = 20
@@ -105,7 +105,7 @@ def _effects(result: SweepResult, scored: pd.DataFrame, keys: list[str]) -> Sect
 
 def _effect(scored: pd.DataFrame, key: str, metric: str) -> pd.DataFrame:
     ordered = scored.sort_values(key) if scored[key].dtype.kind in "if" else scored
-    return ordered.groupby(_levels(ordered[key]), sort=False).agg(
+    return ordered.groupby(_value_labels(ordered[key]), sort=False).agg(
         cells=(metric, "size"),
         inner=(f"inner_{metric}", "mean"),
         mean=(metric, "mean"),
@@ -114,7 +114,7 @@ def _effect(scored: pd.DataFrame, key: str, metric: str) -> pd.DataFrame:
     )
 
 
-def _levels(values: pd.Series) -> pd.Series:
+def _value_labels(values: pd.Series) -> pd.Series:
     if values.nunique() <= MOST_LEVELS:
         return values.map(shorten)
     if values.dtype.kind not in "if":

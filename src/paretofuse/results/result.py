@@ -5,22 +5,104 @@ from copy import copy
 from dataclasses import asdict
 from functools import cached_property
 from itertools import compress
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from paretofuse.engine.graph import Key, Ref
+from paretofuse.engine.graph import Key, Loader, Ref
 from paretofuse.errors import counted, format_list
 from paretofuse.evaluation.folds import achieved_overlap
 from paretofuse.model.bundle import feature_counts
 from paretofuse.pipeline.plan import Plan
-from paretofuse.results.comparisons import Comparison, comparisons_of
-from paretofuse.results.searches import Search, describe_front, searches_of
 from paretofuse.results.work import Publication, StepTime, Work
 from paretofuse.targets.base import Target
 from paretofuse.targets.metrics import METRICS
-from paretofuse.values import Bundle, Evaluation, Ints, Samples
+from paretofuse.values import Bundle, Evaluation, Front, Ints, Samples
+
+
+class Comparison(NamedTuple):
+    name: str
+    evaluation: Evaluation
+    modality: str | None  # the only one that it reads
+    difference: float  # the model's score less this one's, in the experiment's metric
+    bounds: list[float] | None
+
+
+def comparisons_of(plan: Plan, value: Loader) -> list[Comparison]:
+    """None is listed twice, and none is the model itself."""
+    compared, ensemble = plan.outputs.comparisons, plan.experiment.ensemble
+    lone = {name: member.inputs[0] for name, member in ensemble.items() if len(member.inputs) == 1}
+    listed: list[tuple[Ref[Evaluation | None], str, str | None]] = [
+        (compared.baseline, "Baseline recipe", None),
+        *((ref, f"{n} alone (its members, fused)", n) for n, ref in compared.unimodal.items()),
+        *((ref, f"{n} alone (logistic regression)", n) for n, ref in compared.modalities.items()),
+        *((ref, f"Member {n} alone", lone.get(n)) for n, ref in compared.members.items()),
+        (compared.trivial, plan.layout.target.trivial_system, None),
+    ]
+    leads, found = value(plan.outputs.differences), dict[Key, Comparison]()
+    for ref, name, modality in listed:
+        if ref != plan.outputs.headline and (evaluation := value(ref)):
+            found.setdefault(ref, Comparison(name, evaluation, modality, *leads[ref]))
+    return list(found.values())
+
+
+def best_of_each_modality(comparisons: list[Comparison]) -> list[Comparison]:
+    """The best first. Hindsight picks them, which favours them and not the model."""
+    best: dict[str, Comparison] = {}
+    for comparison in sorted(comparisons, key=lambda comparison: comparison.difference):
+        if comparison.modality:
+            best.setdefault(comparison.modality, comparison)
+    return list(best.values()) if len(best) > 1 else []
+
+
+class Search(NamedTuple):
+    """One search of a run. Its fronts carry its name and those of its objectives."""
+
+    kind: str  # its key in the plan, such as "selection", "design" or "members"
+    member: str  # empty for a search over the whole ensemble
+    final: Front  # the deployable model's
+    by_fold: dict[str, Front]  # the outer folds'
+
+    @property
+    def title(self) -> str:
+        return f"{self.final.title} for {self.member}" if self.member else self.final.title
+
+    @property
+    def fronts(self) -> dict[str, Front]:
+        return {"final model": self.final} | self.by_fold
+
+    @property
+    def others(self) -> list[Front]:
+        return list(self.by_fold.values())
+
+    def file_name(self, what: str) -> str:
+        return "-".join(filter(None, (what, self.kind, self.member)))
+
+
+def searches_of(plan: Plan, value: Loader) -> list[Search]:
+    """Return each search of the final model, with the same search's fronts in the outer folds."""
+    planned = {
+        fold: {(kind, member): ref for member, own in members.items() for kind, ref in own.items()}
+        for fold, members in plan.outputs.searches.items()
+    }
+    for fold, ref in plan.outputs.selections.items():
+        planned[fold]["members", ""] = ref
+    final = planned.pop(plan.layout.final.name)
+    return [
+        Search(*key, value(ref), {f: value(own[key]) for f, own in planned.items() if key in own})
+        for key, ref in final.items()
+    ]
+
+
+def describe_front(front: Front) -> dict[str, Any]:
+    """Return a front as summary.json has it."""
+    return {
+        "sizes": front.costs.tolist(),
+        "inner_scores": np.round(front.scores, 6).tolist(),
+        "history": front.history,
+    }
+
 
 T = TypeVar("T")
 

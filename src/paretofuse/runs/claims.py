@@ -5,13 +5,13 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from paretofuse.pipeline.sweep import Sweep
-from paretofuse.report.files import SWEEP_FILES
+from paretofuse.registry.ownership import NameClaim
 from paretofuse.report.folder import RUN_FILES, Folder, claimed_folder
 from paretofuse.report.naming import folder_name
+from paretofuse.report.output import SWEEP_FILES
 from paretofuse.runs.requests import ExtractRequest, PredictRequest, TrainRequest
 from paretofuse.runs.run import Run
 from paretofuse.store import files
-from paretofuse.versions.ownership import NameClaim
 
 
 def name_claim(run: Run[Any, Any]) -> NameClaim:

@@ -13,12 +13,12 @@ from paretofuse.model.predictor import Model, load_model
 from paretofuse.pipeline.layout import Layout, plan_dataset
 from paretofuse.pipeline.plan import DatasetPlan, Plan, Planner
 from paretofuse.pipeline.sweep import Sweep
+from paretofuse.registry.frozen_set import FrozenSet
+from paretofuse.registry.training import Training
 from paretofuse.report.spreadsheet import check_replaceable
 from paretofuse.runs.requests import ExtractRequest, PredictRequest, TrainRequest
 from paretofuse.store import files
 from paretofuse.values import Dataset
-from paretofuse.versions.frozen import FrozenSet
-from paretofuse.versions.training import Training
 
 P = TypeVar("P", Plan, Sweep)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from paretofuse.model.inputs import Inputs
 from paretofuse.model.predictor import Model
 from paretofuse.report.content import Section, Table
-from paretofuse.report.sections import left_out_sections
+from paretofuse.report.score_sections import left_out_sections
 from paretofuse.report.spreadsheet import write_predictions
 from paretofuse.runs.plans import PredictionPlan, plan_clips
 from paretofuse.runs.requests import PredictRequest

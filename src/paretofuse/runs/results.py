@@ -7,10 +7,13 @@ from typing import Any, TypeVar
 from paretofuse.engine.graph import Key
 from paretofuse.errors import CannotPublishError, InputError, format_list
 from paretofuse.pipeline.plan import DatasetPlan, Plan
+from paretofuse.registry import publishing
+from paretofuse.registry.frozen_set import promote_if_no_worse
+from paretofuse.registry.publishing import Item, model_folder
+from paretofuse.registry.training import Training
 from paretofuse.report.content import Section
-from paretofuse.report.files import write_results
 from paretofuse.report.outline import outline
-from paretofuse.report.page import notebook
+from paretofuse.report.output import notebook, write_results
 from paretofuse.results.result import Result
 from paretofuse.results.work import Publication, Work, step_times
 from paretofuse.runs.plans import frozen_set
@@ -18,10 +21,6 @@ from paretofuse.runs.predictions import extract_clips
 from paretofuse.runs.requests import ExtractRequest, TrainRequest
 from paretofuse.runs.run import Run
 from paretofuse.store.registry import Registry
-from paretofuse.versions import publishing
-from paretofuse.versions.frozen import promote_if_no_worse
-from paretofuse.versions.publishing import Item, model_folder
-from paretofuse.versions.training import Training
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 

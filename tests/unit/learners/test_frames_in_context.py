@@ -3,7 +3,7 @@
 import numpy as np
 
 from paretofuse.learners.echo import EchoStateNetwork
-from paretofuse.model.framing import examples
+from paretofuse.model.inference import examples
 from paretofuse.values import Dataset, Framing, Reducer
 from paretofuse.values.frames import frame_times
 

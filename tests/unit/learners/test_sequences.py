@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from paretofuse.learners import echo
 from paretofuse.learners.echo import EchoStateNetwork
 from paretofuse.learners.hmm import PARAMETERS, HmmClassifier, left_to_right, start_from
-from paretofuse.model.framing import windows
+from paretofuse.model.inference import windows
 from paretofuse.values import Framing
 
 

@@ -11,10 +11,9 @@ import pytest
 from paretofuse import load_model
 from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError
-from paretofuse.model.inputs import InputSorter
-from paretofuse.model.table_matching import TrainingFiles
+from paretofuse.model.inputs import InputSorter, TrainingFiles
+from paretofuse.registry.scoring import evaluate
 from paretofuse.runs.plans import frozen_set
-from paretofuse.versions.transfer import evaluate
 from tests.support import edit_table, planned_run, say, write
 
 pytestmark = pytest.mark.filterwarnings("ignore:No .* for", "ignore:The model was trained with")

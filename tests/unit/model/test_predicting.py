@@ -54,8 +54,8 @@ def test_bytes_and_arrays_give_what_the_files_give(model, clips):
 def test_processes_give_the_same_labels_and_name_every_bad_file(
     model, clips, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("paretofuse.model.extraction.SECONDS_WORTH_PROCESSES", 0)
-    monkeypatch.setattr("paretofuse.model.extraction.SECONDS_IN_A_BATCH", 0.2)
+    monkeypatch.setattr("paretofuse.model.predictor.SECONDS_WORTH_PROCESSES", 0)
+    monkeypatch.setattr("paretofuse.model.predictor.SECONDS_IN_A_BATCH", 0.2)
     manifest = clips / "manifest.csv"
     pd.testing.assert_frame_equal(model.predict(manifest, n_jobs=2), model.predict(manifest))
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paretofuse.report import drawing
+from paretofuse.report import charts
 from paretofuse.report.charts import (
     Line,
     Row,
@@ -31,7 +31,7 @@ def ticks_and_dots(figure):
     texts = {text.text.replace("\N{MINUS SIGN}", "-"): text for text in drawn(figure, "text")}
     numbers = filter(re.compile(r"-?\d.*").fullmatch, texts)
     ticks = {float(each.replace(",", "")): float(texts[each].get("x")) for each in numbers}
-    dots = [use for use in drawn(figure, "use") if drawing.MUTED in use.get("style")]
+    dots = [use for use in drawn(figure, "use") if charts.MUTED in use.get("style")]
     return ticks, [float(dot.get("x")) for dot in dots]
 
 
@@ -78,7 +78,7 @@ def test_a_figure_is_drawn_once_and_the_same_whatever_the_users_style(tmp_path, 
     with matplotlib.rc_context({"axes.grid": True, "figure.facecolor": "red"}):
         assert chart(1) == first
         assert matplotlib.rcParams["axes.grid"]
-    monkeypatch.setattr(drawing, "_render", lambda *_: "drawn again")
+    monkeypatch.setattr(charts, "_render", lambda *_: "drawn again")
     assert [chart(1), chart(2)] == [first, "drawn again"]
 
 

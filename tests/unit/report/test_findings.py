@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
 from paretofuse.report.methods import methods
 from paretofuse.report.outline import stated_licence
-from paretofuse.report.verdicts import verdicts
+from paretofuse.report.score_sections import verdicts
 from tests.support import edit_table, table_experiment
 
 

@@ -11,11 +11,10 @@ from paretofuse.features.shards import assemble
 from paretofuse.pipeline.choice import choose
 from paretofuse.pipeline.folds import computed_fold
 from paretofuse.pipeline.scores import differences, evaluate
-from paretofuse.report.choices import rank_agreement, subset_stability
-from paretofuse.report.fronts import settled
-from paretofuse.report.verdicts import fusion_verdict
+from paretofuse.report.score_sections import fusion_verdict
+from paretofuse.report.search_sections import rank_agreement, settled, subset_stability
 from paretofuse.results import work
-from paretofuse.results.comparisons import Comparison
+from paretofuse.results.result import Comparison
 from paretofuse.store.artifacts import Store
 from paretofuse.targets.classes.settings import ClassSettings
 from paretofuse.targets.classes.target import encode_samples

@@ -6,7 +6,7 @@ import pytest
 
 from paretofuse import load_model
 from paretofuse.errors import InputError
-from paretofuse.versions.transfer import evaluate
+from paretofuse.registry.scoring import evaluate
 from tests.support import sound_file, tone, write
 
 EXPERIMENT = """

@@ -8,7 +8,7 @@ import pytest
 
 from paretofuse import load_model
 from paretofuse.api.launch import make_request
-from paretofuse.model.member import member_profiles
+from paretofuse.model.inference import member_profiles
 from paretofuse.store import codec
 from paretofuse.testing.synthetic import write_corpus
 from paretofuse.values import FitResult

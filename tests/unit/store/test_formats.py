@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from paretofuse import load_model
+from paretofuse.registry.training import Training
 from paretofuse.store import codec
 from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import Registry
 from paretofuse.store.verification import verify_store
-from paretofuse.versions.training import Training
 from tests.support import cli, say
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model was trained with")

@@ -16,9 +16,8 @@ from paretofuse.report.content import (
     percent,
     tabulate,
 )
-from paretofuse.report.target import TargetReport
-from paretofuse.results.comparisons import best_of_each_modality
-from paretofuse.results.result import Result
+from paretofuse.report.target_report import TargetReport
+from paretofuse.results.result import Result, best_of_each_modality
 from paretofuse.targets.classes.target import by_class
 from paretofuse.targets.metrics import HIT_RATES
 from paretofuse.values import NO_LABEL, Ints

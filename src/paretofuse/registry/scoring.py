@@ -1,10 +1,11 @@
-"""Scoring a finished model on another corpus, and comparing two sets of predictions."""
+"""Two models side by side."""
 
 import io
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -15,16 +16,18 @@ from paretofuse.evaluation.scores import paired_difference
 from paretofuse.experiment.loading import apply_overrides, parse
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.model.predictor import Model
+from paretofuse.registry import listings
+from paretofuse.registry.frozen_set import FrozenSet, Scored
+from paretofuse.registry.training import Training
 from paretofuse.report.content import Table, capital, interval, percent
 from paretofuse.report.folder import write_evaluation_files
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
-from paretofuse.store.fingerprints import read_digests
+from paretofuse.store.fingerprints import fingerprints, read_digests
+from paretofuse.store.registry import Registry
 from paretofuse.targets.classes.target import by_class
 from paretofuse.targets.metrics import HIT_RATES, UAR
-from paretofuse.versions.frozen import FrozenSet, Scored
-from paretofuse.versions.training import Training
 
 ASKED = ["group", "truth"]
 
@@ -112,7 +115,7 @@ def write_evaluation(folder: str, model: Model, scored: Scored, notes: list[str]
     write_evaluation_files(folder, {name: text.encode() for name, text in texts.items()})
 
 
-def compare(first: str, second: str) -> tuple[str, Table]:
+def compare_predictions(first: str, second: str) -> tuple[str, Table]:
     """A verdict on two output folders, and their scores with the paired difference."""
     one, other = _predictions(first), _predictions(second)
     if not one.index.equals(other.index) or not one[ASKED].equals(other[ASKED]):
@@ -169,3 +172,26 @@ def _summary(folder: str) -> dict[str, Any]:
     with suppress(FileNotFoundError, ValueError, TypeError):
         return dict(json.loads(files.read(f"{folder}/summary.json")))
     return {}
+
+
+def compare_models(
+    registry: Registry, first: str, second: str, on: str | None
+) -> tuple[Table, Table]:
+    """Their scores, each on its own corpus and both on a frozen set; and what changed."""
+    versions = [registry.resolve(reference) for reference in (first, second)]
+    models = [Model.published(version) for version in versions]
+    titles = ["Method", "Scored on", *listings.SCORES]
+    columns = [
+        [model.card["method"], model.card["protocol"], *listings.scores(version)]
+        for model, version in zip(models, versions, strict=True)
+    ]
+    if on:
+        trainings = [Training.behind(model, registry.store) for model in models]
+        frozen = FrozenSet(on, trainings[1], partial(fingerprints, registry.store))
+        metrics = models[1].target.metrics
+        titles += [f"{capital(m.label)} % on {len(frozen)} frozen samples" for m in metrics]
+        for model, training, column in zip(models, trainings, columns, strict=True):
+            scores = frozen.judge(model, training).scores
+            column += [percent(scores[metric.name]) for metric in metrics]
+    rows = [list(row) for row in zip(titles, *columns, strict=True)]
+    return Table(["", *map(str, versions)], rows, left=3), listings.between(*versions)

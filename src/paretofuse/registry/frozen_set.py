@@ -17,15 +17,14 @@ from paretofuse.experiment.loading import read_toml
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.inputs.bad_clips import BadClips
 from paretofuse.inputs.corpus import read_corpus
-from paretofuse.model.extraction import read_tables
 from paretofuse.model.inputs import Inputs, InputSorter
-from paretofuse.model.predictor import MissingModalityWarning, Model
+from paretofuse.model.predictor import MissingModalityWarning, Model, read_tables
+from paretofuse.registry.training import Training
 from paretofuse.store import files
 from paretofuse.store.registry import PRODUCTION, Registry, Version
 from paretofuse.targets.catalog import TARGETS
 from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Dataset, Grouping, Modality
-from paretofuse.versions.training import Training
 
 Digests = Callable[[Iterable[str | None], str], dict[str, str]]
 # Extracts a model's clips elsewhere, given the samples and the URL of their manifest.

@@ -8,10 +8,10 @@ from rich.filesize import decimal
 
 from paretofuse.engine.graph import Key, Stage
 from paretofuse.errors import InputError, format_list
+from paretofuse.registry.lineage import Snapshot, causes, snapshot, snapshot_of, tree
 from paretofuse.report.content import Table, interval, percent
 from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import LATEST, History, Registry, Version
-from paretofuse.versions.lineage import Snapshot, causes, snapshot, snapshot_of, tree
 
 _KEY_START = re.compile(r"[0-9a-f]{8,64}")
 

@@ -12,12 +12,12 @@ from paretofuse.errors import InputError, StorageError, format_list
 from paretofuse.features.datasets import unstack
 from paretofuse.features.extraction import read_table
 from paretofuse.pipeline.layout import Layout
+from paretofuse.registry.lineage import snapshot_of
 from paretofuse.store import codec, digests, files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.claims import Claim, Claims, sketch
 from paretofuse.store.registry import LATEST, Registry
 from paretofuse.values import Dataset
-from paretofuse.versions.lineage import snapshot_of
 
 
 class NameClaim:

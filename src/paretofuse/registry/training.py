@@ -20,15 +20,15 @@ from paretofuse.features.extraction import read_table
 from paretofuse.features.tables.settings import ClipTableSettings
 from paretofuse.inputs.corpus import Corpus
 from paretofuse.model.bundle import TRAINING
+from paretofuse.model.inputs import TrainingFiles
 from paretofuse.model.predictor import Model
-from paretofuse.model.table_matching import TrainingFiles
 from paretofuse.pipeline.layout import Layout
+from paretofuse.registry.seen_rows import Fingerprints, TrainingRows
 from paretofuse.store import codec, digests, files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.migrations import migrate
 from paretofuse.store.registry import PRIVATE, Registry, Version
 from paretofuse.values import Dataset, Ints, Modality
-from paretofuse.versions.seen_rows import Fingerprints, TrainingRows
 
 PRIVATE_PREFIX = f"{PRIVATE}training-"
 

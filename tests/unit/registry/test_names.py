@@ -9,12 +9,12 @@ import pytest
 
 from paretofuse.api.launch import make_request
 from paretofuse.errors import InputError
+from paretofuse.registry.ownership import is_taken
 from paretofuse.runs.claims import name_claim
 from paretofuse.runs.plans import plan_extraction
 from paretofuse.store import digests
 from paretofuse.store.artifacts import Store
 from paretofuse.store.claims import Claim, sketch
-from paretofuse.versions.ownership import is_taken
 from tests.support import planned_run, say, write
 
 EXPERIMENT = """

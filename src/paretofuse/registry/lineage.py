@@ -103,7 +103,7 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
         for part in ("settings", "versions")
         for name in old[part] | new[part]
     ]
-    found = [_in_words(*change) for change in changed if change[1] != change[2]]
+    found = [_describe_change(*change) for change in changed if change[1] != change[2]]
     if old["code"] != new["code"] and not found:
         found.append("Its code changed.")
     if old["samples"] != new["samples"]:
@@ -113,7 +113,7 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     return found
 
 
-def _in_words(name: str, then: str, now: str) -> str:
+def _describe_change(name: str, then: str, now: str) -> str:
     if name == "digest":
         return "Its table changed."
     if "null" in (then, now):

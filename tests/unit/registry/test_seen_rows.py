@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from paretofuse.registry.seen_rows import Fingerprints, TrainingRows
 from paretofuse.values import Dataset
-from paretofuse.versions.seen_rows import Fingerprints, TrainingRows
 
 
 def dataset(values):
