@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import signal
 
-from paretofuse.audit.signatures import matching_pairs
+from paretofuse.audit.audio import matching_pairs
 from paretofuse.corpus.annotations import read_annotations
 from paretofuse.features import media
 from paretofuse.features.tables.joined import Table

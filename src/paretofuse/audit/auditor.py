@@ -6,18 +6,18 @@ so they are imported only when something new has to be examined.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from paretofuse.audit.cache import EachBatch, looks_at, reading_of, remembered
-from paretofuse.audit.duplicates import held_apart
-from paretofuse.audit.findings import UNKNOWN, Findings
+from paretofuse.audit.findings import UNKNOWN, Findings, holdout_units
 from paretofuse.audit.training_sets import TrainingSets
 from paretofuse.engine.code import identify
 from paretofuse.engine.graph import Key
-from paretofuse.errors import Problem, Problems
+from paretofuse.errors import Problem, Problems, StageError
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ClipSettings
 from paretofuse.features.tables.settings import TableSettings
@@ -25,14 +25,110 @@ from paretofuse.inputs.corpus import Corpus
 from paretofuse.inputs.resolved import TableFile
 from paretofuse.inputs.resolver import Listing, Resolver
 from paretofuse.pipeline.layout import Layout
-from paretofuse.store import digests
+from paretofuse.store import digests, documents
+from paretofuse.store.artifacts import Store
 from paretofuse.targets.catalog import TARGETS
+from paretofuse.tracking import Tracker
 
 if TYPE_CHECKING:
-    from paretofuse.audit.files import Seen
+    from paretofuse.audit.files import InspectedFile
+    from paretofuse.audit.probes import Probe
+
+FILES_WORTH_PROCESSES, SECONDS_WORTH_PROCESSES = 1000, 10
+MAX_CLIPS_IN_A_BATCH = 64
+
+# What a file holds, as the fields of a `FileSummary`; None if the reader could not find the file.
+Fields = dict[str, Any] | None
+CallFor = Callable[[list[str]], Callable[[], list[Fields]]]
+OnDone = Callable[[list[str], list[Fields] | StageError], None]
+# Makes the call for each batch of digests, and hands each batch to OnDone with its outcome.
+EachBatch = Callable[[list[list[str]], CallFor, OnDone], None]
 
 
-class Planned(NamedTuple):
+def cached_findings(store: Store, inputs: object, examine: Callable[[], Findings]) -> Findings:
+    """Examine only what has not passed before. `inputs` holds all that decides the findings."""
+    code = identify(("paretofuse.audit.auditor:Auditor",))
+    key = digests.of_json([inputs, code.digest, code.versions])
+    url = f"{store.url}/fingerprints/audit-passed/{key}.json"
+    if known := documents.read(url):
+        return Findings(**known["findings"])
+    found = examine()
+    if not found.problems:  # a problem names its files, which may have moved since
+        documents.write(url, {"findings": asdict(found)})
+    return found
+
+
+def reading_of(modalities: dict[str, ClipSettings]) -> object:
+    """Describe how these modalities' files are read, so that no finding outlives an edit."""
+    code = identify(tuple(sorted({modality.implementation for modality in modalities.values()})))
+    settings = {name: [each.extractor, each.arguments()] for name, each in modalities.items()}
+    return [code.digest, code.versions, settings]
+
+
+def cached_summaries(
+    clips: dict[str, str], probe: "Probe", store: Store, each_batch: EachBatch
+) -> dict[str, dict[str, Any]]:
+    """Given a clip for each digest, say what each holds. Only new content is read."""
+    code = identify((f"{probe.__module__}:Probe",))
+    readers = reading_of(probe.tables | ({"": probe.timer} if probe.timer else {}))
+    identity = digests.of_json([code.digest, code.versions, probe.tracks, readers])
+    folder = f"{store.url}/fingerprints/audit-{identity[:16]}"
+    parts = {
+        part: (documents.read(f"{folder}/{part}.json") or {}).get("summaries", {})
+        for part in {digest[0] for digest in clips}
+    }
+    new = sorted(digest for digest in clips if digest not in parts[digest[0]])
+
+    def note(batch: list[str], outcome: list[Fields] | StageError) -> None:
+        for place, digest in enumerate(batch):
+            summary = (
+                {"problem": str(outcome)} if isinstance(outcome, StageError) else outcome[place]
+            )
+            # A file that a worker cannot find is either gone, or out of that worker's sight.
+            summary = (
+                summary
+                or probe.summarise([clips[digest]])[0]
+                or {"problem": "it is gone. Run again."}
+            )
+            parts[digest[0]][digest] = summary
+
+    size = max(1, min(MAX_CLIPS_IN_A_BATCH, len(new) // MAX_CLIPS_IN_A_BATCH))
+    batches = [new[start : start + size] for start in range(0, len(new), size)]
+    try:
+        if batches:
+            each_batch(
+                batches, lambda batch: partial(probe.summarise, [clips[d] for d in batch]), note
+            )
+    finally:  # so that Ctrl-C loses nothing
+        for part in {digest[0] for digest in new}:
+            # A file may have failed for a passing reason, such as being copied just then.
+            lasting = {
+                digest: summary for digest, summary in parts[part].items() if not summary["problem"]
+            }
+            documents.write(f"{folder}/{part}.json", {"summaries": lasting})
+    return {digest: parts[digest[0]][digest] for digest in clips}
+
+
+def on_this_machine(workers: int | None, track: Tracker, seconds_per_clip: float) -> EachBatch:
+    """`seconds_per_clip` estimates the time of the extractors that read a clip as a table."""
+
+    def each_batch(batches: list[list[str]], call_for: CallFor, on_done: OnDone) -> None:
+        from joblib import Parallel, delayed
+
+        # FFmpeg works outside the interpreter's lock, but short files and tables are mostly Python.
+        n_clips = sum(map(len, batches))
+        is_long = n_clips * seconds_per_clip >= SECONDS_WORTH_PROCESSES
+        is_large = is_long or n_clips >= FILES_WORTH_PROCESSES
+        prefer = "processes" if is_large else "threads"
+        parallel = Parallel(workers or -1, prefer=prefer, return_as="generator")
+        with closing(parallel(delayed(call_for(batch))() for batch in batches)) as outcomes:
+            for batch, outcome in zip(track(batches, "Audit files"), outcomes, strict=True):
+                on_done(batch, outcome)
+
+    return each_batch
+
+
+class PlannedData(NamedTuple):
     """An experiment's data and folds, with the targets of each variant that is trained on them."""
 
     experiment: Experiment
@@ -52,7 +148,7 @@ class Auditor:
     def corpus(self, experiment: Experiment) -> Corpus:
         return self.resolver.corpus(experiment)
 
-    def problems(self, plans: list[Planned]) -> list[Problem]:
+    def problems(self, plans: list[PlannedData]) -> list[Problem]:
         """List all that stops a run. A sweep goes on if any of its cells can be trained."""
         found = [self.data(each.experiment) for each in plans]
         problems = [problem for each in found for problem in each.problems]
@@ -60,7 +156,7 @@ class Auditor:
             if (address := experiment.target_settings.audit) and not problems:
                 content = [identify((address,)).digest, layout.samples, layout.datasets]
                 examine = partial(resolve_name(address), layout.data, self)
-                own = self._once(layout.corpus, content, examine)
+                own = self._cached(layout.corpus, content, examine)
                 problems += own.problems
                 layout.corpus.audit_notices.extend(own.notices)
         if problems:
@@ -71,7 +167,7 @@ class Auditor:
             ):  # then only the extraction tells its samples
                 return []
             examine = partial(self._folds, planned, own.lengths)
-            if not (causes := remembered(self._store, planned.variants, examine).problems):
+            if not (causes := cached_findings(self._store, planned.variants, examine).problems):
                 return []
             problems += causes
         return problems
@@ -90,7 +186,7 @@ class Auditor:
                 with problems.gathered():
                     file = self.resolver.table_file(modality, corpus)
                     examine = partial(self._table, name, file, corpus)
-                    parts.append(self._once(corpus, [name, file.read.key], examine))
+                    parts.append(self._cached(corpus, [name, file.read.key], examine))
         found = Findings(problems)
         for part in parts:
             found.problems += part.problems
@@ -98,7 +194,7 @@ class Auditor:
             corpus.audit_notices.extend(part.notices)
         return found
 
-    def _folds(self, planned: Planned, lengths: dict[str, list[int]]) -> Findings:
+    def _folds(self, planned: PlannedData, lengths: dict[str, list[int]]) -> Findings:
         """Name a training set that is too small, if each variant fails for one."""
         graph, sets = planned.layout.graph, TrainingSets(planned.layout, lengths)
         failing: dict[Key, str | None] = {}
@@ -111,24 +207,26 @@ class Auditor:
         causes = [cause for targets in planned.variants if (cause := first_cause(targets))]
         return Findings([*causes[:1]] if len(causes) == len(planned.variants) else [])
 
-    def seen(
+    def inspect_files(
         self,
         corpus: Corpus,
         column: str,
         modalities: dict[str, ClipSettings],
         timer: ClipSettings | None = None,
-    ) -> list["Seen"]:
+    ) -> list["InspectedFile"]:
         """Say what each file of a column holds, of those that exist."""
-        from paretofuse.audit.files import Seen
-        from paretofuse.audit.probes import Look, Probe
+        from paretofuse.audit.files import InspectedFile
+        from paretofuse.audit.probes import FileSummary, Probe
 
         clips, known = self._clips(corpus, column)
         by_digest = {digest: clip for clip, digest in known.items()}
         probe = Probe(modalities, timer)
         seconds = sum(modality.seconds_per_clip for modality in probe.tables.values())
-        fields = looks_at(by_digest, probe, self._store, self._reader_for(list(known), seconds))
+        fields = cached_summaries(
+            by_digest, probe, self._store, self._reader_for(list(known), seconds)
+        )
         return [
-            Seen(row, clip, known[clip], Look(**fields[known[clip]]))
+            InspectedFile(row, clip, known[clip], FileSummary(**fields[known[clip]]))
             for row, clip in enumerate(clips)
             if clip and clip in known
         ]
@@ -145,12 +243,12 @@ class Auditor:
         def examine() -> Findings:
             from paretofuse.audit.files import audit_files
 
-            seen = self.seen(corpus, column, modalities)
+            seen = self.inspect_files(corpus, column, modalities)
             return audit_files(corpus, modalities, seen, has_labels)
 
         clips, known = self._clips(corpus, column)
         content = [known.get(clip or "") for clip in clips]
-        return self._once(corpus, [content, reading_of(modalities), has_labels], examine)
+        return self._cached(corpus, [content, reading_of(modalities), has_labels], examine)
 
     def _table(self, name: str, file: TableFile, corpus: Corpus) -> Findings:
         from paretofuse.audit.tables import UserTable, audit_columns, audit_rows
@@ -163,14 +261,14 @@ class Auditor:
         audit_rows(table, corpus, found)
         return found
 
-    def _once(self, corpus: Corpus, content: object, examine: Callable[[], Findings]) -> Findings:
+    def _cached(self, corpus: Corpus, content: object, examine: Callable[[], Findings]) -> Findings:
         rules = corpus.settings.model_dump(
             include={"label", "raters", "allow_duplicates", "allow_columns"}
         )
-        samples = [corpus.manifest.ids, corpus.labels, corpus.units, held_apart(corpus)]
+        samples = [corpus.manifest.ids, corpus.labels, corpus.units, holdout_units(corpus)]
         key = digests.of_json([content, rules, samples])
         if key not in self._found:
-            self._found[key] = remembered(self._store, key, examine)
+            self._found[key] = cached_findings(self._store, key, examine)
         return self._found[key]
 
 

@@ -13,18 +13,18 @@ from scipy.special import bdtr, ndtr
 
 from paretofuse.values import Floats, Ints
 
-LEAST_SCORE = 0.97  # the UAR from which a column is suspect
+MIN_SCORE = 0.97  # the UAR from which a column is suspect
 NEARLY_PERFECT = 0.99
 GOOD_SCORE = 0.85  # if another column reaches it, the corpus is simply easy
 IMPLAUSIBLE_OVERLAP = 1e-6  # that of two normal distributions nearly ten deviations apart
 ORDINARY_ERROR = 0.1  # that of a good feature
 UNLIKELY = 0.05
-FEWEST_SAMPLES = 30  # among fewer, a good feature often makes no error
-MOST_LUCK = 0.1  # the chance that any of the columns fits so well by luck
+MIN_SAMPLES = 30  # among fewer, a good feature often makes no error
+MAX_LUCK = 0.1  # the chance that any of the columns fits so well by luck
 SAMPLES_PER_CODE = 5  # on average; a column with fewer to a value is a measurement
-MOST_SAMPLES, MOST_SCORED = 20_000, 50
-LEAST_AGREEMENT = 0.4  # of neighbours; even a perfect column has only 0.5 in classes of two
-MOST_STEPS = 2e9  # of the search for ranges, which grows with the square of the classes
+MAX_SAMPLES, MAX_SCORED = 20_000, 50
+MIN_AGREEMENT = 0.4  # of neighbours; even a perfect column has only 0.5 in classes of two
+MAX_STEPS = 2e9  # of the search for ranges, which grows with the square of the classes
 CELLS_AT_ONCE = 4_000_000
 
 
@@ -38,21 +38,21 @@ class _Rule(NamedTuple):
 
 def leaking_columns(values: Floats, labels: Ints, groups: Ints | None) -> dict[int, float]:
     """Return the UAR that each leaking column of (samples, columns) reaches alone, by its place."""
-    rows = np.random.default_rng(0).permutation(len(labels))[:MOST_SAMPLES]  # no order among ties
+    rows = np.random.default_rng(0).permutation(len(labels))[:MAX_SAMPLES]  # no order among ties
     rows = rows[np.bincount(labels[rows])[labels[rows]] > 1]  # a class of one fits any column
     classes, labels = np.unique(labels[rows], return_inverse=True)
     if len(classes) < 2:
         return {}
     values = values[rows]
     counts = _independent_counts(labels, None if groups is None else groups[rows])
-    allowance = log(values.shape[1] / MOST_LUCK)
+    allowance = log(values.shape[1] / MAX_LUCK)
     scored = {c: _known(values[:, c], labels) for c in _most_promising(values, labels)}
     rules = {column: _best_rule(*known) for column, known in scored.items()}
-    is_easy = any(GOOD_SCORE <= rule.score < LEAST_SCORE for rule in rules.values())
+    is_easy = any(GOOD_SCORE <= rule.score < MIN_SCORE for rule in rules.values())
     leaks = {
         column: rule.score
         for column, rule in rules.items()
-        if rule.score >= LEAST_SCORE
+        if rule.score >= MIN_SCORE
         and _evidence(rule, counts) > allowance
         and _is_more_than_a_measurement(*scored[column], rule, is_easy)
     }
@@ -84,8 +84,8 @@ def _most_promising(values: Floats, labels: Ints) -> list[int]:
         ordered = labels[np.argsort(values[:, start : start + width], axis=0)]
         parts.append(((ordered[1:] == ordered[:-1]) / sizes[ordered[1:]]).sum(axis=0))
     agreement = np.concatenate(parts) / len(sizes)
-    best = np.argsort(-agreement, kind="stable")[:MOST_SCORED]
-    return best[agreement[best] >= LEAST_AGREEMENT].tolist()
+    best = np.argsort(-agreement, kind="stable")[:MAX_SCORED]
+    return best[agreement[best] >= MIN_AGREEMENT].tolist()
 
 
 def _known(column: Floats, labels: Ints) -> tuple[Floats, Ints]:
@@ -106,13 +106,13 @@ def _best_rule(column: Floats, labels: Ints) -> _Rule:
     below = np.cumsum(gains, axis=0)
     best, rule = np.zeros(len(distinct)), _Rule(0, 0, len(distinct) <= 2 * n_classes)
     # One range more than classes, for "normal" may lie between "too low" and "too high".
-    for n_ranges in range(1, n_classes + 2) if gains.size * n_classes <= MOST_STEPS else ():
+    for n_ranges in range(1, n_classes + 2) if gains.size * n_classes <= MAX_STEPS else ():
         start = np.maximum.accumulate(best[:, None] - below).clip(min=0)
         best = (start + below).max(axis=1)
-        if n_ranges >= n_classes and rule.score < LEAST_SCORE:
+        if n_ranges >= n_classes and rule.score < MIN_SCORE:
             extra = (n_ranges - n_classes) * log(len(distinct))
             rule = rule._replace(score=float(best[-1]), log_choices=lgamma(n_classes + 1) + extra)
-    if rule.score < LEAST_SCORE and len(distinct) * SAMPLES_PER_CODE <= len(labels):
+    if rule.score < MIN_SCORE and len(distinct) * SAMPLES_PER_CODE <= len(labels):
         return _Rule(float(gains.max(axis=1).sum()), len(distinct) * log(n_classes), True)
     return rule
 
@@ -139,7 +139,7 @@ def _is_more_than_a_measurement(column: Floats, labels: Ints, rule: _Rule, is_ea
     # The cuts were fitted to these samples, which hides about half of their errors.
     is_sharp = bdtr(2 * n_wrong + 1, len(labels), expected) < UNLIKELY
     is_perfect = not n_wrong or max(expected, 1 - rule.score) < 1 - NEARLY_PERFECT
-    stands_alone = is_perfect and not is_easy and len(labels) >= FEWEST_SAMPLES
+    stands_alone = is_perfect and not is_easy and len(labels) >= MIN_SAMPLES
     return bool(is_sharp or expected < IMPLAUSIBLE_OVERLAP or stands_alone)
 
 

@@ -7,10 +7,9 @@ from typing import IO, Any
 
 import numpy as np
 
+from paretofuse.audit.audio import Signature, summarise_audio
 from paretofuse.audit.findings import UNKNOWN
-from paretofuse.audit.pictures import watch
-from paretofuse.audit.signatures import Signature
-from paretofuse.audit.sound import hear
+from paretofuse.audit.video import summarise_video
 from paretofuse.corpus.segments import whole_of
 from paretofuse.errors import InputError, NoTrackError
 from paretofuse.features.base import ClipExtractor, Features
@@ -24,7 +23,7 @@ SOUND, VIDEO = "sound", "video"
 
 
 @dataclass
-class Look:
+class FileSummary:
     """What a file holds. It is stored as JSON, and says nothing of the file's name."""
 
     problem: str | None = None
@@ -61,7 +60,7 @@ def unpacked(text: str, dtype: type = np.float32) -> np.ndarray:
 
 
 def part_read_by(name: str, modality: ClipSettings) -> str:
-    """Name what a file has to hold for this modality, as `Look.lacks` does."""
+    """Name what a file has to hold for this modality, as `FileSummary.lacks` does."""
     return _track(modality) or name
 
 
@@ -80,46 +79,48 @@ class Probe:
         signals = [each for each in self.tables.values() if isinstance(each, BiosignalSettings)]
         self.timer = timer or (signals[0].duration() if signals else None)
 
-    def look(self, clips: list[str]) -> list[dict[str, Any] | None]:
-        """Return the fields of each clip's Look, or None for a file that is not there."""
+    def summarise(self, clips: list[str]) -> list[dict[str, Any] | None]:
+        """Return the fields of each clip's FileSummary, or None for a file that is not there."""
         with HeldFile() as held:  # segments of one file share its opening
-            looks = [self._look(clip, held) for clip in clips]
-        return [asdict(look) if look else None for look in looks]
+            summaries = [self._summarise(clip, held) for clip in clips]
+        return [asdict(summary) if summary else None for summary in summaries]
 
-    def _look(self, clip: str, held: HeldFile) -> Look | None:
-        look = Look()
+    def _summarise(self, clip: str, held: HeldFile) -> FileSummary | None:
+        summary = FileSummary()
         if not (self.tracks or self.tables or self.timer):
-            return look
+            return summary
         try:
             with opened(clip, held=held) as file:
                 for part in (*self.tracks, *self.tables):
-                    if not self._holds(file, part, look):
-                        look.lacks.append(part)
+                    if not self._holds(file, part, summary):
+                        summary.lacks.append(part)
                 if self.timer and (length := _extracted(self.timer, file)):
-                    look.seconds = float(
+                    summary.seconds = float(
                         length.values[0] if length.times is None else length.times[-1]
                     )
         except InputError as error:
             if not error.bad_clips:
                 return None
-            return Look(problem=str(error).removeprefix(f"{clip}: "))
-        look.is_blank = not self.tracks and not look.tables
-        return look
+            return FileSummary(problem=str(error).removeprefix(f"{clip}: "))
+        summary.is_blank = not self.tracks and not summary.tables
+        return summary
 
-    def _holds(self, file: IO[bytes], part: str, look: Look) -> bool:
+    def _holds(self, file: IO[bytes], part: str, summary: FileSummary) -> bool:
         try:
             if part in self.tables:
                 if features := _extracted(self.tables[part], file):
-                    look.tables[part] = _summary(features)
-                    look.units |= _reader(self.tables[part], file).units(file)
+                    summary.tables[part] = _table_summary(features)
+                    summary.units |= _reader(self.tables[part], file).units(file)
                 return features is not None
             if part == SOUND:
-                look.seconds, look.silent, look.clipped, look.samples, signature = hear(file)
-                look.words, look.signs = packed(signature.words), packed(signature.signs)
-                look.loudness = packed(signature.loudness)
+                summary.seconds, summary.silent, summary.clipped, summary.samples, signature = (
+                    summarise_audio(file)
+                )
+                summary.words, summary.signs = packed(signature.words), packed(signature.signs)
+                summary.loudness = packed(signature.loudness)
             else:
-                last, thumbnails = watch(file)
-                look.seconds, look.thumbnails = look.seconds or last, packed(thumbnails)
+                last, thumbnails = summarise_video(file)
+                summary.seconds, summary.thumbnails = summary.seconds or last, packed(thumbnails)
         except NoTrackError:
             return False
         return True
@@ -137,7 +138,7 @@ def _extracted(modality: ClipSettings, file: IO[bytes]) -> Features | None:
     return None
 
 
-def _summary(features: Features) -> dict[str, Any]:
+def _table_summary(features: Features) -> dict[str, Any]:
     steps = features.values if features.is_sequence else features.values[None]
     return {
         "layout": digests.of_json([features.names, features.shape])[:16],

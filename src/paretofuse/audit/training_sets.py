@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from paretofuse.audit.duplicates import held_apart
+from paretofuse.audit.findings import holdout_units
 from paretofuse.engine.graph import Key, Stage
 from paretofuse.errors import InputError, format_list
-from paretofuse.inputs.corpus import FEWEST_GROUPS, Corpus
+from paretofuse.inputs.corpus import MIN_GROUPS, Corpus
 from paretofuse.pipeline.layout import Layout
 from paretofuse.values import Bools, Fold, Ints, Split
 
 
-class Need(NamedTuple):
+class Requirement(NamedTuple):
     """What a stage asks of a fold's training sets, among the samples that have its datasets."""
 
     fold: Key
@@ -28,15 +28,15 @@ class Need(NamedTuple):
     is_search: bool = False  # which also needs samples to score its candidates on
 
 
-def _need_of(stage: Stage) -> Need | None:
+def _need_of(stage: Stage) -> Requirement | None:
     call = stage.fitness or stage.call
     inputs, function = call.inputs, call.function.removeprefix("paretofuse.pipeline.")
-    if function == "reduce:reduce":
-        return Need(inputs["fold"], (inputs["dataset"],), 1, False, True)
+    if function == "member_inputs:fit_reduction":
+        return Requirement(inputs["fold"], (inputs["dataset"],), 1, False, True)
     if {"fold", "datasets", "reductions"} <= inputs.keys():
         shortest = (call.settings.get("framing") or {}).get("shortest", 1)
         inner = function != "members:fit_member"
-        return Need(
+        return Requirement(
             inputs["fold"], tuple(inputs["datasets"]), shortest, True, inner, bool(stage.fitness)
         )
     return None
@@ -51,7 +51,7 @@ class TrainingSets:
         self._lengths = {key: np.array(lengths[name]) for key, name in self._names.items()}
         self._labels = np.unique(self._corpus.labels, return_inverse=True)[1]
         self._values: dict[Key, Any] = {}
-        self._problems: dict[Need, str | None] = {}
+        self._problems: dict[Requirement, str | None] = {}
         self._safe: dict[object, bool] = {}
 
     def problem_of(self, stage: Stage) -> str | None:
@@ -59,7 +59,7 @@ class TrainingSets:
             self._problems[need] = self._problem(need)
         return self._problems[need] if need else None
 
-    def _problem(self, need: Need) -> str | None:
+    def _problem(self, need: Requirement) -> str | None:
         usable = np.all([self._lengths[key] >= need.shortest for key in need.datasets], axis=0)
         if (known := (need.datasets, need.shortest)) not in self._safe:
             self._safe[known] = self._is_safe_in_any_fold(usable)
@@ -69,7 +69,7 @@ class TrainingSets:
             fold: Fold = self._computed(need.fold)
         except InputError:
             return (
-                f"{len(self._layout.tested)} outer folds of {self._corpus.n_groups} groups leave "
+                f"{len(self._layout.outer)} outer folds of {self._corpus.n_groups} groups leave "
                 "one group to train on, and choices need two. Raise evaluation.outer_folds."
             )
         for split in [fold.outer, *fold.inner] if need.of_inner_splits else [fold.outer]:
@@ -84,8 +84,8 @@ class TrainingSets:
     def _is_safe_in_any_fold(self, usable: Bools) -> bool:
         """Spare most corpora the making of their folds: any one group is enough to train on."""
         corpus = self._corpus
-        n_folds = sum(not fold.repeat for fold in self._layout.tested)
-        if corpus.units is None or (n_folds < FEWEST_GROUPS and not corpus.parts):
+        n_folds = sum(not fold.repeat for fold in self._layout.outer)
+        if corpus.units is None or (n_folds < MIN_GROUPS and not corpus.parts):
             return False
         pairs = {(corpus.units[row], corpus.labels[row]) for row in np.flatnonzero(usable)}
         n_classes = Counter(unit for unit, _ in pairs)
@@ -96,7 +96,7 @@ class TrainingSets:
             self._values[key] = self._graph.stages[key].call.evaluate(self._computed)
         return self._values[key]
 
-    def _explained(self, need: Need, fold: Fold, split: Split, rows: Ints) -> str:
+    def _explained(self, need: Requirement, fold: Fold, split: Split, rows: Ints) -> str:
         corpus = self._corpus
         held = [f"{self._whose(fold.outer.test)} held out for testing"] * bool(len(fold.outer.test))
         if split is not fold.outer:
@@ -122,7 +122,7 @@ class TrainingSets:
 
 
 def _kept_whole(corpus: Corpus) -> tuple[str, list[str]]:
-    return held_apart(corpus) if corpus.units else ("sample", corpus.manifest.ids)
+    return holdout_units(corpus) if corpus.units else ("sample", corpus.manifest.ids)
 
 
 def _cause(corpus: Corpus, train: Ints) -> str:

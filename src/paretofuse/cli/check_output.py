@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from paretofuse.audit.warnings import Description
+from paretofuse.audit.description import Description
 from paretofuse.engine.graph import Stage
 from paretofuse.engine.progress import duration
 from paretofuse.errors import format_list
@@ -81,7 +81,7 @@ def _shortened(names: list[str], room: int) -> list[str] | None:
 
 def print_plan(layout: Layout, notices: list[str]) -> None:
     """Print the number of samples and folds, and the plan's notices."""
-    corpus, n_folds = layout.corpus, len(layout.tested)
+    corpus, n_folds = layout.corpus, len(layout.outer)
     folds = f"{n_folds} outer fold{'s' * (n_folds > 1)}"
     plain_console().print(f"\nThe plan: {_describe_size(corpus)}, {folds}", style="bold")
     if not layout.target.has_row_labels:  # its classes are known only from the plan

@@ -54,7 +54,7 @@ def check(
 ) -> None:
     """Audit the data and show the plan, without running it."""
     from paretofuse.api.launch import open_check
-    from paretofuse.audit.warnings import describe
+    from paretofuse.audit.description import describe
     from paretofuse.cli import check_output
     from paretofuse.pipeline.sweep import Sweep
     from paretofuse.runs.claims import name_claim

@@ -14,7 +14,7 @@ from paretofuse.discovery.draft import NO_GROUP, InitOptions
 from paretofuse.discovery.listing import File
 from paretofuse.discovery.patterns import KNOWN_CORPORA, NamingScheme, from_pattern
 from paretofuse.errors import InputError, format_list
-from paretofuse.inputs.corpus import FEWEST_GROUPS, SPLIT_NAMES
+from paretofuse.inputs.corpus import MIN_GROUPS, SPLIT_NAMES
 
 EMOTION = re.compile(
     r"ang(er|ry)?|bored(om)?|calm|contempt|dis(gust(ed)?)?|fear?(ful)?|hap(py|piness)?|joy"
@@ -255,7 +255,7 @@ def _guess_roles(parts: list[list[str]]) -> list[str]:
 def _could_be_speakers(values: list[str]) -> bool:
     """Return whether values could be speakers. Two numbers or letters are rather takes or sexes."""
     are_words = all(len(v) > 1 and v.isalpha() and "male" not in v.lower() for v in values)
-    return len(values) >= FEWEST_GROUPS or are_words
+    return len(values) >= MIN_GROUPS or are_words
 
 
 def _braced(roles: list[str]) -> list[str]:

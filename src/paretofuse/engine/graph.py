@@ -3,7 +3,7 @@
 Planning code describes a stage as an ordinary call, which mypy checks against the function::
 
     reduction = graph.add(
-        delayed(reduce)(fold=value_of(fold), dataset=value_of(dataset), components=50),
+        delayed(fit_reduction)(fold=value_of(fold), dataset=value_of(dataset), components=50),
         "Reduce audio",
         Phase.PREPARE,
     )

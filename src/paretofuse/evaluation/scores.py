@@ -94,7 +94,7 @@ def _shares(parts: Ints, wholes: Ints) -> list[float | None]:
     ]
 
 
-def judge(truth: Ints, proba: Floats, trained: Bools | None = None) -> dict[str, Any]:
+def probability_scores(truth: Ints, proba: Floats, trained: Bools | None = None) -> dict[str, Any]:
     """Of the samples that have an answer. A figure that they cannot give is None.
 
     `trained` is shaped as `proba`, and says which classes each sample's model was trained on. A

@@ -17,14 +17,13 @@ from pydantic import (
 from paretofuse.components import Settings, invalid
 from paretofuse.errors import InputError, refuse_credentials, suggest
 from paretofuse.evolution.catalog import ALGORITHMS, WRAPPERS, SearchSettings
-from paretofuse.experiment.levels import at_level
 from paretofuse.experiment.protocol import (
     CorpusSettings,
     EvaluationSettings,
     Location,
     TargetSettings,
 )
-from paretofuse.experiment.recipes import RECIPES, Recipe, default_recipe
+from paretofuse.experiment.recipes import RECIPES, Recipe, at_level, default_recipe
 from paretofuse.features.catalog import EXTRACTORS, ExtractorSettings
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.learners.catalog import LEARNERS, LearnerSettings

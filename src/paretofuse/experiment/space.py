@@ -18,8 +18,8 @@ Values = dict[str, Any]  # one cell: a value for each swept key
 # Checked as a float, but a whole number stays one.
 Number = Annotated[float, WrapValidator(lambda n, check: n if type(n) is int else check(n))]
 
-MOST_CELLS = 25_000
-MOST_ADAPTIVE_TRIALS = 1_000
+MAX_CELLS = 25_000
+MAX_ADAPTIVE_TRIALS = 1_000
 CORNERS_CHECKED = 2_000
 DRAWS_PER_TRIAL = 20  # a small space has fewer distinct cells than trials
 
@@ -76,7 +76,7 @@ class Strategy(Settings):
     trials: int | None = Field(
         None,
         ge=1,
-        le=MOST_CELLS,
+        le=MAX_CELLS,
         description="The cells to draw, or for `optuna` to propose in each outer fold.",
     )
     batch: int = Field(default=8, ge=1, description="Trials that each study proposes at a time.")
@@ -85,8 +85,8 @@ class Strategy(Settings):
     def _has_its_budget(self) -> Self:
         if (self.strategy == "grid") != (self.trials is None):
             raise ValueError("`trials` goes with the strategies random and optuna, which need it.")
-        if self.strategy == "optuna" and (self.trials or 0) > MOST_ADAPTIVE_TRIALS:
-            raise ValueError(f'optuna takes {MOST_ADAPTIVE_TRIALS} trials at most. Use "random".')
+        if self.strategy == "optuna" and (self.trials or 0) > MAX_ADAPTIVE_TRIALS:
+            raise ValueError(f'optuna takes {MAX_ADAPTIVE_TRIALS} trials at most. Use "random".')
         return self
 
 
@@ -184,9 +184,9 @@ def _check_grid(axes: dict[str, Axis], source: str) -> None:
     way_out = "Sample it instead: add `trials = 200` to [sweep]."
     if endless := [key for key, axis in axes.items() if math.isinf(_count(axis))]:
         raise InputError(f"{source}: sweep.{endless[0]} has no `step`, so no grid. {way_out}")
-    if (n_cells := math.prod(map(_count, axes.values()))) > MOST_CELLS:
+    if (n_cells := math.prod(map(_count, axes.values()))) > MAX_CELLS:
         raise InputError(
-            f"{source}: the grid has {n_cells:,} cells, and the limit is {MOST_CELLS:,}. {way_out}"
+            f"{source}: the grid has {n_cells:,} cells, and the limit is {MAX_CELLS:,}. {way_out}"
         )
 
 

@@ -1,7 +1,7 @@
 """The corpus as an experiment sees it, and all that can be wrong with its labels and groups."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,14 +15,73 @@ from paretofuse.errors import InputError, format_list, suggest
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.features.catalog import ExtractorSettings
 from paretofuse.inputs.bad_clips import BadClips
-from paretofuse.inputs.raters import Votes
 from paretofuse.model.groups import FEWEST_SAMPLES
 from paretofuse.targets.classes.target import encode_samples
 from paretofuse.values import Dataset, Samples
 
+
+@dataclass(frozen=True)
+class Votes:
+    counts: list[Counter[str]]  # a sample's votes by class
+
+    @classmethod
+    def read(
+        cls, manifest: Manifest, raters: list[str], renaming: Mapping[str, str] | None = None
+    ) -> "Votes":
+        """An empty cell casts no vote, nor does a label that `renaming` has dropped."""
+        rows = zip(*map(manifest.column, raters), strict=True)
+        if renaming is None:
+            return cls([Counter(filter(None, row)) for row in rows])
+        return cls([Counter(renaming[v] for v in row if v and v in renaming) for row in rows])
+
+    def labels(self) -> set[str]:
+        return {label for counts in self.counts for label in counts}
+
+    def majority(self) -> list[str]:
+        """A tie goes to the first class by name, and a sample with no vote gets ""."""
+        return [max(sorted(counts), key=counts.__getitem__, default="") for counts in self.counts]
+
+    def memberships(self, labels: list[str]) -> list[list[float]]:
+        """Each class's share of the votes for any class. With none, the sample's label has all."""
+        classes = sorted(set(labels))
+        shares = []
+        for counts, label in zip(self.counts, labels, strict=True):
+            cast = counts if any(counts[name] for name in classes) else Counter([label])
+            total = sum(cast[name] for name in classes)
+            shares.append([cast[name] / total for name in classes])
+        return shares
+
+    def problems(self, manifest: Manifest) -> list[str]:
+        lines = [n for n, votes in zip(manifest.rows.index, self.counts, strict=True) if not votes]
+        if not lines:
+            return []
+        where = format_list(sorted(lines), most=20)
+        return [
+            f"{manifest.url}: no rater has voted on line {where}. Add a vote, or remove the row."
+        ]
+
+    def notices(self, ids: list[str], labels: list[str], decide_labels: bool) -> list[str]:
+        notices = []
+        tied = [
+            name
+            for name, counts in zip(ids, self.counts, strict=True)
+            if list(counts.values()).count(max(counts.values(), default=0)) > 1
+        ]
+        if tied and decide_labels:
+            notices.append(
+                f"The raters are tied on {len(tied)} samples ({format_list(tied)}). "
+                "Each is scored as the first of its tied classes by name."
+            )
+        if strays := sorted(self.labels() - set(labels)):
+            notices.append(
+                f"No sample's class is {format_list(strays)}, so those votes do not count."
+            )
+        return notices
+
+
 THE_REST = "*"
-FEWEST_GROUPS = 3
-MOST_DEFAULT_FOLDS = 10
+MIN_GROUPS = 3
+MAX_DEFAULT_FOLDS = 10
 GIVE_FOLDS = "or give the folds yourself in a column, and name it in corpus.fold."
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -108,7 +167,7 @@ class Corpus:
         return dict(sorted(Counter(self.labels).items()))
 
     def n_folds(self, asked: int | None) -> int:
-        return asked or min(self.n_groups, MOST_DEFAULT_FOLDS)
+        return asked or min(self.n_groups, MAX_DEFAULT_FOLDS)
 
     def problems(self, evaluation: EvaluationSettings) -> Iterator[str]:
         yield from self.unknown_labels
@@ -216,15 +275,15 @@ class Corpus:
     def _group_problems(self, outer_folds: int | None) -> Iterator[str]:
         what = "samples" if self.groups is None else f"groups in {self.settings.group}"
         what = "recordings" if self.recordings else what
-        if self.recordings and self.n_groups < FEWEST_GROUPS:
+        if self.recordings and self.n_groups < MIN_GROUPS:
             yield (
                 f"too few recordings: {self.n_groups}. A recording's segments resemble each other, "
-                f"so they are held out together. Give at least {FEWEST_GROUPS}, {GIVE_FOLDS}"
+                f"so they are held out together. Give at least {MIN_GROUPS}, {GIVE_FOLDS}"
             )
-        elif self.n_groups < FEWEST_GROUPS and not self.settings.split:
+        elif self.n_groups < MIN_GROUPS and not self.settings.split:
             yield (
                 f"too few {what}: {self.n_groups}. Testing on one, choosing on another and "
-                f"training on the rest takes at least {FEWEST_GROUPS} speakers. Add some, or set "
+                f"training on the rest takes at least {MIN_GROUPS} speakers. Add some, or set "
                 'corpus.group = "none" for a speaker-dependent score.'
             )
         elif outer_folds and outer_folds > self.n_groups:
@@ -262,10 +321,10 @@ class Corpus:
 
 
 def read_corpus(
-    settings: CorpusSettings, file_columns: list[str], beside: str, bad: BadClips
+    settings: CorpusSettings, file_columns: list[str], base_url: str, bad: BadClips
 ) -> Corpus:
-    url = paths.find(settings.manifest, beside)
-    folder = paths.find(settings.folder, beside) if settings.folder else None
+    url = paths.find(settings.manifest, base_url)
+    folder = paths.find(settings.folder, base_url) if settings.folder else None
     manifest = read_manifest(url, list(settings.columns().values()), file_columns, folder=folder)
     if absent := manifest.absent_columns(settings.columns()):
         raise InputError(*absent, *manifest.id_problems())
@@ -327,7 +386,7 @@ def _recordings(
         return recordings
     # The given folds stand. Inner folds keep recordings whole too, if there are plenty.
     per_class = Counter(label for label, _ in set(zip(labels, recordings, strict=True)))
-    is_plenty = min(per_class.values()) >= MOST_DEFAULT_FOLDS
+    is_plenty = min(per_class.values()) >= MAX_DEFAULT_FOLDS
     return recordings if is_plenty and not _spread(recordings, parts, lone=False) else None
 
 

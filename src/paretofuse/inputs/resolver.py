@@ -92,7 +92,7 @@ class Resolver:
         folds = experiment.evaluation.model_dump(exclude={"metric"})
         labelling = experiment.target_settings.labelling()
         identity = experiment.corpus, experiment.modalities, list(experiment.used), folds, labelling
-        data = self._once(repr(identity), partial(self._data, experiment))
+        data = self._cached(repr(identity), partial(self._data, experiment))
         notices = oversized_networks(experiment, data.corpus, partial(self._width, data))
         return ResolvedExperiment(experiment, data, list(notices))
 
@@ -100,7 +100,7 @@ class Resolver:
         """Return the manifest's samples, before any check of them or of their files."""
         columns = [m.column for m in experiment.modalities.values() if isinstance(m, ClipSettings)]
         read = partial(read_corpus, experiment.corpus, columns, self._base_url, self.bad_clips)
-        return self._once(repr((experiment.corpus, columns)), read)
+        return self._cached(repr((experiment.corpus, columns)), read)
 
     def table_file(self, settings: TableSettings, corpus: Corpus) -> TableFile:
         def find() -> TableFile:
@@ -111,7 +111,7 @@ class Resolver:
                 raise InputError(f"{url}: it has no values for these samples. Fill it in.")
             return table
 
-        return self._once((id(corpus.manifest), repr(settings)), find)
+        return self._cached((id(corpus.manifest), repr(settings)), find)
 
     def table(self, file: TableFile) -> Dataset:
         """Read a table of features, which is kept until `forget_tables`."""
@@ -147,7 +147,7 @@ class Resolver:
             (own,) = self._track([settings], f"Fetch {files.file_name(settings.model)}")
             return own.pinned(self._base_url, self.digests)
 
-        return self._once(("pinned", repr(settings)), pin)
+        return self._cached(("pinned", repr(settings)), pin)
 
     def digests(self, urls: Iterable[str | None], remember_as: str) -> dict[str, str]:
         """Return the digest of each of these files that exists."""
@@ -162,9 +162,9 @@ class Resolver:
             pairs = ((url, clip_digest(url, by_file)) for url in listing.urls)
             return {url: digest for url, digest in pairs if url and digest}
 
-        return self._once((listing.url, column, *listing.urls), find)
+        return self._cached((listing.url, column, *listing.urls), find)
 
-    def _once(self, identity: object, make: Callable[[], T]) -> T:
+    def _cached(self, identity: object, make: Callable[[], T]) -> T:
         if identity not in self._known:
             try:
                 self._known[identity] = make()
@@ -177,7 +177,7 @@ class Resolver:
     def _data(self, experiment: Experiment) -> ResolvedData:
         rows, target = self.corpus(experiment), experiment.target_settings
         label = partial(resolve_name(target.corpus).of, rows, target)
-        corpus: Corpus = self._once((id(rows), target.corpus, repr(target.labelling())), label)
+        corpus: Corpus = self._cached((id(rows), target.corpus, repr(target.labelling())), label)
         columns = {
             f"modalities.{name}.column": settings.column
             for name, settings in experiment.used.items()
@@ -207,7 +207,7 @@ class Resolver:
             raise InputError(f"{manifest.url}: {settings.column} names no file. Fill it in.")
         listing = Listing(manifest.url, manifest.ids, urls, manifest.rows.index)
         find = partial(self._clip_files, name, settings, listing)
-        return self._once((id(manifest), repr(settings)), find)
+        return self._cached((id(manifest), repr(settings)), find)
 
     def _clip_files(self, name: str, settings: ClipSettings, listing: Listing) -> ClipFiles:
         found = self.clip_digests(listing, settings.column)
@@ -225,7 +225,7 @@ class Resolver:
                 self.pinned(settings), listing.ids, listing.urls, digests, is_required
             )
             inspect = partial(self._inspect_uncached, name, clips, found)
-            n_uncached, faults = self._once(clips.assembly.key, inspect)
+            n_uncached, faults = self._cached(clips.assembly.key, inspect)
         Problems([*problems, *faults]).raise_any()
         return replace(clips, n_uncached=n_uncached)
 
@@ -250,7 +250,7 @@ class Resolver:
         """Return a table's number of features, or else the extractor's estimate."""
         if not isinstance(own := data.modalities[name], TableFile):
             return own.settings.typical_width()
-        return self._once(("width", own.read.key), lambda: len(self.table(own).names))
+        return self._cached(("width", own.read.key), lambda: len(self.table(own).names))
 
 
 @contextmanager

@@ -13,8 +13,8 @@ from paretofuse.features.extraction import extract_file
 from paretofuse.inputs.resolved import ClipFiles, hashed_arguments
 from paretofuse.model.inference import member_profiles
 from paretofuse.pipeline.layout import Layout
+from paretofuse.pipeline.member_inputs import training_rows
 from paretofuse.pipeline.members import PlannedMember
-from paretofuse.pipeline.splits import training_rows
 from paretofuse.values import Bools, Dataset, FitResult, Fold, Ints
 
 SAMPLES_TIMED = 5

@@ -29,7 +29,7 @@ class Layout:
     datasets: dict[str, Ref[Dataset]]
     inputs: dict[str, Ref[Dataset]]  # what the members read: those, a row for each sample
     gaps: Call[dict[str, float]] | None
-    tested: list[PlannedFold]
+    outer: list[PlannedFold]
     final: PlannedFold
     evaluation_digest: str  # equal where the samples, their labels and the outer folds are
     unit: str  # what counts once in a score
@@ -40,7 +40,7 @@ class Layout:
 
     @property
     def folds(self) -> list[PlannedFold]:
-        return list(dict.fromkeys([*self.tested, self.final]))
+        return list(dict.fromkeys([*self.outer, self.final]))
 
 
 def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
@@ -57,10 +57,10 @@ def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
             )
             for name, dataset in inputs.items()
         }
-    tested, final = plan_folds(graph, corpus, experiment.evaluation, samples)
+    outer, final = plan_folds(graph, corpus, experiment.evaluation, samples)
     asked = [corpus.manifest.ids, truth, corpus.units, corpus.parts]
     unit = experiment.evaluation.unit
-    evaluation_digest = digests.of_json([asked, [fold.name for fold in tested], unit])
+    evaluation_digest = digests.of_json([asked, [fold.name for fold in outer], unit])
     return Layout(
         graph,
         data,
@@ -69,7 +69,7 @@ def plan_layout(graph: Graph, resolved: ResolvedExperiment) -> Layout:
         datasets,
         inputs,
         gaps,
-        tested,
+        outer,
         final,
         evaluation_digest,
         unit,

@@ -9,10 +9,13 @@ from paretofuse.engine.graph import Call, Graph, Phase, Ref, delayed, value_of
 from paretofuse.learners.catalog import LEARNERS, EnsembleSettings
 from paretofuse.model.inference import as_framed, block_widths, examples, member_profiles
 from paretofuse.pipeline.folds import PlannedFold
-from paretofuse.pipeline.member_spec import MemberSpec
-from paretofuse.pipeline.reduce import plan_reductions
+from paretofuse.pipeline.member_inputs import (
+    MemberSpec,
+    chosen_columns,
+    plan_reductions,
+    training_rows,
+)
 from paretofuse.pipeline.searches import MemberInputs, plan_member_searches
-from paretofuse.pipeline.splits import chosen_columns, training_rows
 from paretofuse.values import (
     FitResult,
     Fitted,
@@ -37,33 +40,33 @@ class _Arguments(MemberInputs):
     min_score: float
 
 
-def fit_member(**given: Unpack[_Arguments]) -> FitResult:
+def fit_member(**inputs: Unpack[_Arguments]) -> FitResult:
     """Fit a member on the fold's training rows, and ask it about the test rows."""
-    return _Trainer(given).fit(given["fold"].outer, [each.outer for each in given["reductions"]])
+    return _Trainer(inputs).fit(inputs["fold"].outer, [each.outer for each in inputs["reductions"]])
 
 
-def out_of_fold_profiles(**given: Unpack[_Arguments]) -> Profiles:
+def out_of_fold_profiles(**inputs: Unpack[_Arguments]) -> Profiles:
     """Return what a member says about each training group when it is refitted without that group.
 
     If the splits have `fuser_train` rows, what it says about those follows, split by split.
     """
-    trainer, fold, reductions = _Trainer(given), given["fold"], given["reductions"]
-    tested = [
+    trainer, fold, reductions = _Trainer(inputs), inputs["fold"], inputs["reductions"]
+    results = [
         trainer.fit(split, [each.inner[number] for each in reductions], number)
         for number, split in enumerate(fold.inner)
     ]
-    fuser_sets = [each.fuser_train for each in tested if each.fuser_train]
-    return Profiles.join([*(each.test for each in tested), *fuser_sets], axis=1)
+    fuser_sets = [each.fuser_train for each in results if each.fuser_train]
+    return Profiles.join([*(each.test for each in results), *fuser_sets], axis=1)
 
 
 class _Trainer:
-    def __init__(self, given: _Arguments) -> None:
-        self._fold, self._selection = given["fold"], given["selection"]
-        self._learner, self._arguments = given["learner"], dict(given["arguments"])
-        self._framing = Framing(**given["framing"]) if given["framing"] else None
-        self._datasets = as_framed(given["datasets"], self._framing)
-        if design := given["design"]:
-            bar = min(given["min_score"], design.best.score)  # the best network always stays
+    def __init__(self, inputs: _Arguments) -> None:
+        self._fold, self._selection = inputs["fold"], inputs["selection"]
+        self._learner, self._arguments = inputs["learner"], dict(inputs["arguments"])
+        self._framing = Framing(**inputs["framing"]) if inputs["framing"] else None
+        self._datasets = as_framed(inputs["datasets"], self._framing)
+        if design := inputs["design"]:
+            bar = min(inputs["min_score"], design.best.score)  # the best network always stays
             self._arguments["designs"] = design.solutions[design.scores >= bar].tolist()
 
     def fit(self, split: Split, reducers: list[Reducer], inner: int | None = None) -> FitResult:
@@ -92,10 +95,12 @@ class _Trainer:
         if not LEARNERS[self._learner].fuzzy:
             return {}
         samples = rows if self._framing else None  # at least a sample's windows stay together
-        given = {"groups": samples if fold.groups is None else fold.groups[rows]}
+        inputs = {"groups": samples if fold.groups is None else fold.groups[rows]}
         if fold.memberships is None:
-            return given
-        return given | {"memberships": fold.memberships[np.ix_(rows, np.unique(fold.labels[rows]))]}
+            return inputs
+        return inputs | {
+            "memberships": fold.memberships[np.ix_(rows, np.unique(fold.labels[rows]))]
+        }
 
 
 class PlannedMember(NamedTuple):

@@ -4,19 +4,23 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from paretofuse.engine.graph import Graph, Key, Phase, Ref, keys_in
-from paretofuse.experiment.levels import Ensemble
-from paretofuse.experiment.recipes import RECIPES
+from paretofuse.experiment.recipes import RECIPES, Ensemble
 from paretofuse.experiment.schema import Experiment
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.inputs.resolved import ResolvedData, ResolvedExperiment
 from paretofuse.learners.catalog import LEARNERS
-from paretofuse.pipeline import alternatives, scores
-from paretofuse.pipeline.bundle import plan_absent, plan_bundle, plan_too_short, plan_weights
-from paretofuse.pipeline.ensembles import PlannedEnsemble
+from paretofuse.pipeline import scores
+from paretofuse.pipeline.final_model import (
+    plan_absent,
+    plan_bundle,
+    plan_column_ranking,
+    plan_too_short,
+    plan_weights,
+)
 from paretofuse.pipeline.folds import PlannedFold
-from paretofuse.pipeline.influence import plan_column_ranking
+from paretofuse.pipeline.fusion import PlannedEnsemble
 from paretofuse.pipeline.layout import Layout, plan_layout
-from paretofuse.pipeline.member_spec import MemberSpec
+from paretofuse.pipeline.member_inputs import MemberSpec
 from paretofuse.pipeline.members import PlannedMember, plan_member
 from paretofuse.targets.base import Difference
 from paretofuse.values import Bundle, Evaluation, Fold, Front, Ints, Samples
@@ -114,12 +118,12 @@ class Planner:
             self.layout(resolved),
             reference or resolved,
         )
-        tested = self._by_fold(by_fold or [resolved] * len(layout.tested))
+        tested = self._by_fold(by_fold or [resolved] * len(layout.outer))
         (final,) = self.ensembles(resolved, [layout.final])
         ensembles, compared = [*tested, final], self.layout(reference)
         headline, model = _score(tested), plan_bundle(final)
         comparisons = self._comparisons(reference, [] if by_fold else tested)
-        smaller = {} if by_fold else alternatives.smaller(resolved)
+        smaller = {} if by_fold else scores.with_fewer_features(resolved)
         gaps = compared.gaps
         outputs = Outputs(
             samples=layout.samples,
@@ -138,8 +142,8 @@ class Planner:
             absent=plan_absent(compared, experiment),
             gaps=self.graph.add(gaps, "Count modalities", Phase.SCORE) if gaps else None,
             too_short=plan_too_short(layout, experiment),
-            without=None if by_fold else alternatives.plan_without_each(tested),
-            front=None if by_fold else alternatives.plan_along_the_front(tested, final),
+            without=None if by_fold else scores.plan_without_each(tested),
+            front=None if by_fold else scores.plan_front_scores(tested, final),
             smaller={share: self.score([each] * len(tested)) for share, each in smaller.items()},
             model=model,
             columns=plan_column_ranking(layout, model),
@@ -180,7 +184,7 @@ class Planner:
 
     def _by_fold(self, by_fold: list[ResolvedExperiment]) -> list[PlannedEnsemble]:
         return [
-            self.ensembles(each, [self.layout(each).tested[place]])[0]
+            self.ensembles(each, [self.layout(each).outer[place]])[0]
             for place, each in enumerate(by_fold)
         ]
 
@@ -191,13 +195,13 @@ class Planner:
         kinds = {name: modality.kind for name, modality in reference.experiment.used.items()}
         ensemble = {name: LEARNERS.parse(table) for name, table in recipe.members(kinds).items()}
         baseline = self.ensembles(
-            reference, layout.tested, (ensemble, RULES.parse({"rule": recipe.rule}))
+            reference, layout.outer, (ensemble, RULES.parse({"rule": recipe.rule}))
         )
         return ComparedScores(
             baseline=_score(baseline),
             trivial=scores.plan_trivial(layout),
             modalities=_score_each_member(baseline),
-            unimodal=alternatives.plan_each_modality(tested) if tested else {},
+            unimodal=scores.plan_unimodal_scores(tested) if tested else {},
             members=_score_each_member(tested),
         )
 

@@ -18,8 +18,12 @@ from paretofuse.fusion.catalog import RuleSettings
 from paretofuse.learners.catalog import EnsembleSettings
 from paretofuse.model.inference import learner_input
 from paretofuse.pipeline.folds import PlannedFold
-from paretofuse.pipeline.member_spec import MemberSpec
-from paretofuse.pipeline.splits import chosen_columns, inner_holdouts, training_rows
+from paretofuse.pipeline.member_inputs import (
+    MemberSpec,
+    chosen_columns,
+    inner_holdouts,
+    training_rows,
+)
 from paretofuse.search.feature_selection import FeatureSelection
 from paretofuse.search.network_design import NetworkDesign, design_fitness
 from paretofuse.search.problem import FanOut, Fitness, solve

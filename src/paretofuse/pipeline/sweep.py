@@ -6,18 +6,111 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from paretofuse.engine.graph import Key, Ref, Stage
+import numpy as np
+
+from paretofuse.engine.graph import Key, Phase, Ref, Stage, delayed, value_of
 from paretofuse.errors import InputError, Problems
 from paretofuse.experiment.loading import Document, validate, with_key
 from paretofuse.experiment.schema import Experiment
 from paretofuse.experiment.space import Values, read_space
 from paretofuse.inputs.resolved import ResolvedExperiment
-from paretofuse.pipeline.choice import plan_cell_score, plan_choice
+from paretofuse.pipeline.fusion import (
+    CrossFitScorer,
+    PlannedEnsemble,
+    Scheme,
+    SchemeSettings,
+    fuse,
+)
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.plan import Plan, Planner
-from paretofuse.values import Evaluation
+from paretofuse.targets.catalog import TARGETS
+from paretofuse.targets.metrics import METRICS
+from paretofuse.values import Evaluation, FitResult, Fold, Front, Profiles, Samples
 
-MOST_STAGES = 1_000_000
+
+def score_cell(
+    samples: Samples,
+    folds: list[Fold],
+    members: list[list[FitResult]],
+    out_of_fold: list[list[Profiles]],
+    selections: list[Front | None],
+    schemes: list[SchemeSettings],
+    unit: str,
+) -> dict[str, Any]:
+    """A cell's inner scores in each fold, and its outer scores pooled over them."""
+    target = TARGETS[samples.target]
+    inner: dict[str, list[float]] = {metric.name: [] for metric in target.metrics}
+    truth: list[int] = []
+    predicted: list[int] = []
+    for fold, ensemble, profiles, selection, scheme in zip(
+        folds, members, out_of_fold, selections, schemes, strict=True
+    ):
+        scorer = CrossFitScorer(fold, profiles, unit, Scheme(**scheme))
+        kept = selection.inner_choices if selection else None
+        votes = scorer.votes(np.ones(len(ensemble), bool) if kept is None else kept)
+        for metric, scores in inner.items():
+            scores.append(float(METRICS[metric].score(scorer.truth, votes)))
+        fused = fuse(fold, ensemble, profiles, scheme, selection).test
+        pooled, counted = target.pool(fused, fold.units(fold.outer.test, unit))
+        truth.extend(samples.labels[fold.outer.test[counted]])
+        predicted.extend(pooled.votes[0, counted])
+    outer = {
+        metric.name: metric.score(np.array(truth), np.array(predicted)) if truth else np.nan
+        for metric in target.metrics
+    }
+    return {"inner": inner, "outer": outer}
+
+
+def choose_cell(
+    cells: list[dict[str, Any]], metric: str, studies: list[int] | None, n_folds: int
+) -> dict[str, Any]:
+    """The best cell of each fold, and the `winner` for the final model. Ties go to the first.
+
+    Either every cell was tried on every outer fold, and the winner has the best mean; or each
+    was tried on the fold that `studies` gives, and the last of these is the final model's.
+    """
+    inner = np.full((len(cells), n_folds), -np.inf)
+    for place, cell in enumerate(cells):
+        inner[place, slice(None) if studies is None else [studies[place]]] = cell["inner"][metric]
+    if np.isinf(inner.max(axis=0)).any():
+        raise InputError("Every trial of one fold failed. The Prefect UI shows why.")
+    names = list(cells[0]["inner"])
+    return {
+        "chosen": inner.argmax(axis=0).tolist(),
+        "winner": (inner.mean(axis=1).round(12) if studies is None else inner[:, -1]).argmax(),
+        "scores": {
+            **{f"inner_{m}": np.mean([c["inner"][m] for c in cells], 1).round(12) for m in names},
+            **{m: np.array([cell["outer"][m] for cell in cells]) for m in names},
+        },
+    }
+
+
+def plan_cell_score(ensembles: list[PlannedEnsemble]) -> Ref[dict[str, Any]]:
+    layout, rule = ensembles[0].layout, ensembles[0].rule
+    scored = delayed(score_cell, uses=rule)(
+        samples=value_of(layout.samples),
+        folds=value_of([ensemble.fold.ref for ensemble in ensembles]),
+        members=value_of([ensemble.fitted() for ensemble in ensembles]),
+        out_of_fold=value_of([ensemble.out_of_fold() for ensemble in ensembles]),
+        selections=value_of([ensemble.selection for ensemble in ensembles]),
+        schemes=[ensemble.scheme() for ensemble in ensembles],
+        unit=layout.unit,
+    )
+    seconds = 4 * len(ensembles) * rule.seconds(layout.corpus.n_rows)
+    return layout.graph.add(scored, "Score cells", Phase.SCORE, seconds=seconds)
+
+
+def plan_choice(
+    layout: Layout, cells: list[Ref[dict[str, Any]]], metric: str, studies: list[int] | None
+) -> Ref[dict[str, Any]]:
+    n_folds = len(layout.outer if studies is None else layout.folds)
+    choice = delayed(choose_cell)(
+        cells=value_of(cells), metric=metric, studies=studies, n_folds=n_folds
+    )
+    return layout.graph.add(choice, "Choose a cell", Phase.SCORE)
+
+
+MAX_STAGES = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +122,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Contest:
+class CellGroup:
     """Cells with the same samples, labels and folds. Only those can be compared."""
 
     cells: list[Cell]
@@ -121,38 +214,38 @@ class Sweep:
         study = shared + own * (self.space.settings.trials or 0)
         return extraction + study * len(self.cells[0].layout.folds)
 
-    def contests(self, scored: list[Cell]) -> list[Contest]:
+    def plan_choices(self, scored: list[Cell]) -> list[CellGroup]:
         """The first is that of the first cell, and gives the headline and the model."""
         alike = defaultdict(list)
         for cell in scored:
             alike[cell.layout.evaluation_digest].append(cell)
-        contests = []
+        groups = []
         for cells in alike.values():
             studies = [cell.study or 0 for cell in cells] if self.is_adaptive else None
             choice = plan_choice(
                 cells[0].layout, [cell.key for cell in cells], self.metric, studies
             )
-            contests.append(Contest(cells, choice))
-        return contests
+            groups.append(CellGroup(cells, choice))
+        return groups
 
-    def plan_winner(self, contest: Contest, choice: dict[str, Any]) -> Plan:
+    def plan_winner(self, group: CellGroup, choice: dict[str, Any]) -> Plan:
         """The run that takes, in each outer fold, the cell that its inner folds chose."""
-        used = sorted({name for cell in contest.cells for name in cell.layout.datasets})
+        used = sorted({name for cell in group.cells for name in cell.layout.datasets})
         return self._planner.plan(
-            self._resolved(contest.cells[choice["winner"]].values, name=self.experiment.name),
-            by_fold=self._chosen(contest, choice),
+            self._resolved(group.cells[choice["winner"]].values, name=self.experiment.name),
+            by_fold=self._chosen(group, choice),
             # The first cell's, for a winner's settings have seen the test speakers of some fold.
             reference=self._resolved(
-                contest.cells[0].values, use=used, members={}, learners={}, fusion={}
+                group.cells[0].values, use=used, members={}, learners={}, fusion={}
             ),
         )
 
-    def plan_score(self, contest: Contest, choice: dict[str, Any]) -> Ref[Evaluation]:
-        return self._planner.score(self._chosen(contest, choice))
+    def plan_score(self, group: CellGroup, choice: dict[str, Any]) -> Ref[Evaluation]:
+        return self._planner.score(self._chosen(group, choice))
 
-    def _chosen(self, contest: Contest, choice: dict[str, Any]) -> list[ResolvedExperiment]:
-        places = choice["chosen"][: len(contest.cells[0].layout.tested)]
-        return [self._resolved(contest.cells[place].values) for place in places]
+    def _chosen(self, group: CellGroup, choice: dict[str, Any]) -> list[ResolvedExperiment]:
+        places = choice["chosen"][: len(group.cells[0].layout.outer)]
+        return [self._resolved(group.cells[place].values) for place in places]
 
     def _resolved(self, values: Values, **changes: Any) -> ResolvedExperiment:
         return self._resolve(self.experiment_of(values, **changes))
@@ -173,9 +266,9 @@ class Sweep:
         for values in cells:
             with problems.gathered():
                 planned.append(self._plan_cell(values, study))
-            if len(self.graph.stages) > MOST_STAGES:
+            if len(self.graph.stages) > MAX_STAGES:
                 raise InputError(
-                    f"{self._source}: its first {len(planned):,} cells have over {MOST_STAGES:,} "
+                    f"{self._source}: its first {len(planned):,} cells have over {MAX_STAGES:,} "
                     "stages, which is the limit. Sample fewer with `trials`, or use fewer folds."
                 )
         problems.raise_any()
@@ -184,7 +277,7 @@ class Sweep:
     def _plan_cell(self, values: Values, study: int | None) -> Cell:
         resolved = self._resolved(values)
         layout = self._planner.layout(resolved)
-        folds = layout.tested if study is None else [layout.folds[study]]
+        folds = layout.outer if study is None else [layout.folds[study]]
         return Cell(
             values, layout, plan_cell_score(self._planner.ensembles(resolved, folds)), study
         )

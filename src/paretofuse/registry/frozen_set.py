@@ -12,7 +12,7 @@ from paretofuse.corpus import paths
 from paretofuse.corpus.segments import clip_digest, file_of, overlapping
 from paretofuse.corpus.spelling import name_parts, spelling, spelling_problems
 from paretofuse.errors import ConflictError, InputError, Problems, format_list
-from paretofuse.evaluation.scores import judge, summarise
+from paretofuse.evaluation.scores import probability_scores, summarise
 from paretofuse.experiment.loading import read_toml
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.inputs.bad_clips import BadClips
@@ -186,7 +186,9 @@ class FrozenSet:
             copy=True
         )
         proba[predicted < 0] = np.nan
-        scores = summarise(truth, predicted, groups, len(classes)) | judge(truth, proba)
+        scores = summarise(truth, predicted, groups, len(classes)) | probability_scores(
+            truth, proba
+        )
         return Scored(table, classes, scores, "group" if pooled else "sample")
 
     def _inputs(

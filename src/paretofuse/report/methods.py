@@ -126,7 +126,7 @@ def _fusion(experiment: Experiment) -> Iterator[str]:
 def _validation(result: Result) -> Iterator[str]:
     experiment, layout, noun = result.plan.experiment, result.plan.layout, result.group_noun
     corpus, evaluation = experiment.corpus, experiment.evaluation
-    n_folds = len(layout.tested) // evaluation.repeats
+    n_folds = len(layout.outer) // evaluation.repeats
     if corpus.split:
         scheme = "the corpus's official test split"
     elif corpus.group_column and n_folds == layout.corpus.n_groups:

@@ -231,7 +231,7 @@ class Result:
         """How the headline was measured, as a phrase."""
         corpus, tested = self.plan.experiment.corpus, len(self.headline.rows)
         repeats, unit = self.plan.experiment.evaluation.repeats, self.plan.layout.unit
-        n_folds = len(self.plan.layout.tested) // repeats
+        n_folds = len(self.plan.layout.outer) // repeats
         where = "the official test split" if corpus.split else f"{n_folds} folds"
         where += f", {repeats} times" * (repeats > 1)
         where += f", one decision per {self.group_noun}" * (unit == "group")
@@ -265,7 +265,7 @@ class Result:
     @property
     def comparable_folds(self) -> list[str]:
         """The outer folds that had the final model's settings."""
-        return [fold.name for fold in self.plan.layout.tested]
+        return [fold.name for fold in self.plan.layout.outer]
 
     @cached_property
     def systems(self) -> dict[str, Evaluation]:

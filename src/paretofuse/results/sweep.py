@@ -95,7 +95,7 @@ class SweepResult(Result):
     def choices(self) -> dict[str, Values]:
         """The cell that each outer fold chose."""
         cells, choice, *_ = self.standings[0]
-        pairs = zip(self.plan.layout.tested, choice["chosen"], strict=False)
+        pairs = zip(self.plan.layout.outer, choice["chosen"], strict=False)
         return {fold.name: cells[place].values for fold, place in pairs}
 
     @property

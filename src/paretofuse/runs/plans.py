@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from paretofuse.audit.auditor import Auditor, Planned
+from paretofuse.audit.auditor import Auditor, PlannedData
 from paretofuse.engine.graph import Graph, Key, Ref
 from paretofuse.errors import ClipProblem, InputError, Problem, Problems
 from paretofuse.inputs.resolver import Resolver
@@ -30,21 +30,21 @@ def plan_extraction(request: ExtractRequest, resolver: Resolver, auditor: Audito
 
 
 def plan_training(request: TrainRequest, resolver: Resolver, auditor: Auditor) -> Plan:
-    def compile_() -> tuple[Plan, list[Planned]]:
+    def compile_() -> tuple[Plan, list[PlannedData]]:
         plan = Planner().plan(resolver.resolve(request.read_experiment()))
-        return plan, [Planned(plan.experiment, plan.layout, [plan.targets])]
+        return plan, [PlannedData(plan.experiment, plan.layout, [plan.targets])]
 
     return _audited(compile_, request, resolver, auditor)
 
 
 def plan_sweep(request: TrainRequest, resolver: Resolver, auditor: Auditor) -> Sweep:
-    def compile_() -> tuple[Sweep, list[Planned]]:
+    def compile_() -> tuple[Sweep, list[PlannedData]]:
         sweep = Sweep(request.document(), request.base_url, resolver.resolve)
         by_data = defaultdict(list)
         for cell in sweep.cells:
             by_data[cell.layout.data].append(cell)
         return sweep, [
-            Planned(sweep.experiment_of(own[0].values), own[0].layout, [[c.key] for c in own])
+            PlannedData(sweep.experiment_of(own[0].values), own[0].layout, [[c.key] for c in own])
             for own in by_data.values()
         ]
 
@@ -60,7 +60,7 @@ def frozen_set(url: str, layout: Layout, resolver: Resolver) -> FrozenSet:
 
 
 def _audited(
-    compile_: Callable[[], tuple[P, list[Planned]]],
+    compile_: Callable[[], tuple[P, list[PlannedData]]],
     request: TrainRequest,
     resolver: Resolver,
     auditor: Auditor,

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Generic, Protocol, Self, TypeVar
 
-from paretofuse.audit.auditor import Auditor
-from paretofuse.audit.cache import EachBatch, on_this_machine
+from paretofuse.audit.auditor import Auditor, EachBatch, on_this_machine
 from paretofuse.engine.dask.connection import ClusterChoice
 from paretofuse.engine.dask.executor import DaskExecutor
 from paretofuse.engine.executor import Execution, Executor

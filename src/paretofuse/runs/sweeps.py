@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from paretofuse.engine.executor import Execution
 from paretofuse.engine.graph import Key
-from paretofuse.pipeline.sweep import Cell, Contest, Sweep
+from paretofuse.pipeline.sweep import Cell, CellGroup, Sweep
 from paretofuse.results.sweep import Standing, SweepResult
 from paretofuse.runs.requests import TrainRequest
 from paretofuse.runs.results import result_of
@@ -16,7 +16,7 @@ SweepRun = Run[TrainRequest, Sweep]
 class Choice(NamedTuple):
     """The cell that each outer fold chose, among cells that can be compared."""
 
-    contest: Contest
+    group: CellGroup
     outcome: dict[str, Any]
 
 
@@ -41,9 +41,9 @@ def score_cells(run: SweepRun, execution: Execution) -> list[Cell]:
 
 def choose_cells(run: SweepRun, cells: list[Cell]) -> list[Choice]:
     """Choose within each outer fold, by inner scores alone."""
-    contests = run.plan.contests([c for c in cells if c.key not in run.executor.log.failures])
-    run.executor.start(run.plan.graph, [each.choice for each in contests], "Choosing").finish()
-    return [Choice(contest, _load(run, contest.choice)) for contest in contests]
+    groups = run.plan.plan_choices([c for c in cells if c.key not in run.executor.log.failures])
+    run.executor.start(run.plan.graph, [each.choice for each in groups], "Choosing").finish()
+    return [Choice(group, _load(run, group.choice)) for group in groups]
 
 
 def train_winner(run: SweepRun, cells: list[Cell], choices: list[Choice], out: str) -> SweepResult:
@@ -52,8 +52,8 @@ def train_winner(run: SweepRun, cells: list[Cell], choices: list[Choice], out: s
     plan, scores = sweep.plan_winner(*choices[0]), [sweep.plan_score(*each) for each in choices]
     run.executor.start(sweep.graph, [*plan.targets, *scores], "The chosen cells").finish()
     standings = [
-        Standing(contest.cells, outcome, _load(run, score), contest.choice)
-        for (contest, outcome), score in zip(choices, scores, strict=True)
+        Standing(group.cells, outcome, _load(run, score), group.choice)
+        for (group, outcome), score in zip(choices, scores, strict=True)
     ]
     failed: dict[Key, str] = {
         cell.key: str(log.failures[cell.key][0]) for cell in cells if cell.key in log.failures

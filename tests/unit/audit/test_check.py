@@ -195,8 +195,10 @@ def test_a_label_that_duration_or_a_covariate_gives_away_is_named():
 
 
 def test_content_is_decoded_once_wherever_it_moves(monkeypatch):
-    first, heard, hear = say("check"), [], probes.hear
-    monkeypatch.setattr(probes, "hear", lambda file: heard.append(file) or hear(file))
+    first, heard, summarise_audio = say("check"), [], probes.summarise_audio
+    monkeypatch.setattr(
+        probes, "summarise_audio", lambda file: heard.append(file) or summarise_audio(file)
+    )
     Path("a-x1.wav").rename("moved.wav")
     edit_table("manifest.csv", lambda table: table.replace("a-x1.wav", "moved.wav"))
     assert (say("check"), heard) == (first, [])
@@ -219,5 +221,5 @@ def test_markers_are_plotted_and_blank_marker_files_are_no_duplicates(tmp_path, 
 
 def test_processes_find_what_threads_find(monkeypatch, tmp_path):
     by_threads = say("check", "--workers", 2, "--store", tmp_path / "one")
-    monkeypatch.setattr("paretofuse.audit.cache.FILES_WORTH_PROCESSES", 1)
+    monkeypatch.setattr("paretofuse.audit.auditor.FILES_WORTH_PROCESSES", 1)
     assert say("check", "--workers", 2, "--store", tmp_path / "two") == by_threads

@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from paretofuse.audit.audio import matching_pairs, signature, summarise_audio
+from paretofuse.audit.description import confound
 from paretofuse.audit.leaks import leaking_columns
-from paretofuse.audit.signatures import matching_pairs, signature
-from paretofuse.audit.sound import hear
-from paretofuse.audit.warnings import confound
 
 PATIENTS = np.repeat(np.arange(20), 5)
 GROUPS, LABELS = PATIENTS.astype(str).tolist(), (PATIENTS % 2).astype(str).tolist()
@@ -62,4 +61,4 @@ def test_held_vowels_of_one_pitch_are_not_the_same_sound(clips):
 
 
 def signatures_of(paths):
-    return [hear(io.BytesIO(path.read_bytes())).signature for path in sorted(paths)]
+    return [summarise_audio(io.BytesIO(path.read_bytes())).signature for path in sorted(paths)]

@@ -209,7 +209,7 @@ def test_a_recordings_segments_stay_on_one_side_of_every_fold(table):
     table = table.assign(end=table.start + 0.5, mood=np.where(recordings % 2, "glad", "sad"))
     job = planned(table, "corpus.group=none")
     samples = encode_samples(**job.plan.graph.stages[job.plan.layout.samples].call.unhashed)
-    for each in job.plan.layout.tested:
+    for each in job.plan.layout.outer:
         fold = folds.computed_fold(samples, **job.plan.graph.stages[each.ref].call.settings)
         for split in fold.outer, *fold.inner:
             assert not set(recordings[split.train]) & set(recordings[split.test])

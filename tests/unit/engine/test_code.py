@@ -29,7 +29,7 @@ HARMLESS = {
     ),
     "layout": ("learners/ridge.py", "import numpy as np\n", "import numpy as np\n\n\n"),
     "a docstring": ("features/audio/smile.py", '"""', '"""Reworded. '),
-    "a message": ("pipeline/splits.py", "a training set holds", "this training set has"),
+    "a message": ("pipeline/member_inputs.py", "a training set holds", "this training set has"),
     "an annotation": ("learners/kernel.py", "n_columns: int", "n_columns: int | float"),
     "a catalog's line": ("learners/catalog.py", '"hmm":', '"new": HmmSettings, "hmm":'),
     "a description": ("features/catalog.py", "What turns the files", "That which turns files"),
@@ -44,7 +44,7 @@ COMPUTATIONS = {
     # Scoring looks up a target, whose other methods take a whole model.
     "a method": ("values/models.py", "(x - self.mean)", "(x + self.mean)", {"train", "score"}),
     "a target": ("targets/events/target.py", "matched + 1", "matched + 2", {"score"}),
-    "a refusal's condition": ("pipeline/splits.py", "])) < 2", "])) < 3", {"train"}),
+    "a refusal's condition": ("pipeline/member_inputs.py", "])) < 2", "])) < 3", {"train"}),
     "the interval": ("evaluation/intervals.py", "TAIL = 0.025", "TAIL = 0.05", {"score"}),
     "code run on import": ("features/audio/smile.py", "\nSINK", "\nprint()\nSINK", {"extract"}),
 }

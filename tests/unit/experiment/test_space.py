@@ -93,7 +93,7 @@ def test_a_bad_cell_is_refused_before_any_work(tmp_path, sweep, message):
 
 
 def test_a_plan_with_too_many_stages_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("paretofuse.pipeline.sweep.MOST_STAGES", 100)
+    monkeypatch.setattr("paretofuse.pipeline.sweep.MAX_STAGES", 100)
     with pytest.raises(InputError, match=r"over 100 stages.*trials"):
         plan(table_experiment(tmp_path), {"learners.logistic.c": {"low": 1, "high": 50}})
 

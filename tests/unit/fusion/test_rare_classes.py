@@ -10,8 +10,8 @@ from paretofuse.evaluation.balance import balanced_weights
 from paretofuse.fusion.catalog import RULES
 from paretofuse.pipeline.folds import given_fold
 from paretofuse.pipeline.fusion import fuse
+from paretofuse.pipeline.member_inputs import fit_reduction
 from paretofuse.pipeline.members import fit_member, out_of_fold_profiles
-from paretofuse.pipeline.reduce import reduce
 from paretofuse.targets.classes.target import encode_samples
 from paretofuse.values import Dataset, Profiles
 
@@ -34,7 +34,7 @@ def members(x, y):
     labels = [f"{label:03}" for label in y]
     fold = given_fold(encode_samples(labels, [*map(str, groups)], [*map(str, tested)]), "True", 3)
     dataset = Dataset(x, np.ones(len(y), bool), [*map(str, range(20))])
-    data = {"fold": fold, "datasets": [dataset], "reductions": [reduce(fold, dataset, None)]}
+    data = {"fold": fold, "datasets": [dataset], "reductions": [fit_reduction(fold, dataset, None)]}
     data |= {"framing": None, "selection": None, "design": None, "min_score": 0}
     learners = [{"learner": name, "arguments": {}} for name in ("kernel", "logistic")]
     fitted = [fit_member(**data, **learner) for learner in learners]

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit
 from sklearn.svm import SVC
 
-from paretofuse.inputs.raters import Votes
+from paretofuse.inputs.corpus import Votes
 from paretofuse.learners.delta import DeltaNetwork
 from paretofuse.learners.fuzzy_svm import FuzzySvm, fit_sigmoid
 from paretofuse.learners.rbf import RbfNetwork

@@ -8,9 +8,9 @@ from scipy.stats import spearmanr
 from paretofuse import values
 from paretofuse.engine.graph import Extraction, Phase, Stage, delayed
 from paretofuse.features.shards import assemble
-from paretofuse.pipeline.choice import choose
 from paretofuse.pipeline.folds import computed_fold
 from paretofuse.pipeline.scores import differences, evaluate
+from paretofuse.pipeline.sweep import choose_cell
 from paretofuse.report.score_sections import fusion_verdict
 from paretofuse.report.search_sections import rank_agreement, settled, subset_stability
 from paretofuse.results import work
@@ -105,7 +105,7 @@ def test_an_extractions_time_is_that_of_its_shards_old_and_new(tmp_path):
 
 def test_the_time_of_very_many_stages_is_marked_as_an_estimate(tmp_path):
     store, n_stages = Store(str(tmp_path)), 2 * work.MOST_RECORDS_READ + 1
-    calls = [delayed(choose)(n_folds=n) for n in range(n_stages)]
+    calls = [delayed(choose_cell)(n_folds=n) for n in range(n_stages)]
     for each in calls:
         store.save(each.key, 0, {"seconds": 2, "flow_run": "earlier"})
     stages = [Stage(each, "Score cells", Phase.SCORE, None, 0, (), ()) for each in calls]

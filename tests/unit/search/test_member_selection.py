@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paretofuse.evaluation.folds import inner_splits
-from paretofuse.pipeline.fusion import Scheme
-from paretofuse.pipeline.member_selection import CrossFitScorer, select_members
+from paretofuse.pipeline.fusion import CrossFitScorer, Scheme, select_members
 from paretofuse.values import Fold, Profiles, Split
 
 PRODUCT = {"rule": "product", "arguments": {}}

@@ -5,7 +5,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from paretofuse.evaluation.folds import partition
-from paretofuse.evaluation.scores import judge, paired_difference, pooled_by_unit, summarise
+from paretofuse.evaluation.scores import (
+    paired_difference,
+    pooled_by_unit,
+    probability_scores,
+    summarise,
+)
 from paretofuse.targets.base import Difference, HeldOut, OutputRows, Target, evenly_spaced
 from paretofuse.targets.metrics import HIT_RATES
 from paretofuse.values import (
@@ -51,7 +56,9 @@ class Classification(Target):
         truth, units = samples.labels[rows], samples.independent_units(rows)
         scores = summarise(truth, answers.votes[0], units, len(samples.classes), n_repeats)
         trained = [np.isin(range(fold.n_classes), fold.labels[fold.outer.train]) for fold in folds]
-        return scores | judge(truth, answers.proba[0], np.repeat(trained, fold_sizes, axis=0))
+        return scores | probability_scores(
+            truth, answers.proba[0], np.repeat(trained, fold_sizes, axis=0)
+        )
 
     def difference(
         self, samples: Samples, first: Evaluation, second: Evaluation, metric: str

@@ -37,9 +37,9 @@ def audit_recordings(data: ResolvedData, auditor: Auditor) -> Findings:
         if isinstance(source, TableFile):
             lengths.append(auditor.resolver.table(source))
         else:
-            seen = auditor.seen(corpus, source.settings.column, {}, source.settings)
+            seen = auditor.inspect_files(corpus, source.settings.column, {}, source.settings)
             found.problems += unreadable(seen)
-            lengths.append(_as_lengths({each.row: each.look.seconds for each in seen}, corpus))
+            lengths.append(_as_lengths({each.row: each.summary.seconds for each in seen}, corpus))
     found.problems = found.problems or _beyond_the_end(lengths, corpus)
     return found
 

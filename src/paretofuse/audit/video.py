@@ -15,20 +15,20 @@ from paretofuse.values import Floats
 
 Thumbnails = NDArray[np.uint8]  # grey images of SIDE by SIDE pixels, end to end
 
-SIDE, RATE, MOST_FRAMES, FEWEST_FRAMES = 12, 5, 25, 3
+SIDE, RATE, MAX_FRAMES, MIN_FRAMES = 12, 5, 25, 3
 NEIGHBOURS, PROJECTIONS, FARTHEST = 4, 12, 0.25
-LEAST_CORRELATION, LEAST_CORRELATION_OF_MOVEMENT = 0.996, 0.9
-LEAST_MOVEMENT = 0.5  # grey levels, as a root mean square; an encoder's noise is weaker
+MIN_CORRELATION, MIN_CORRELATION_OF_MOVEMENT = 0.996, 0.9
+MIN_MOVEMENT = 0.5  # grey levels, as a root mean square; an encoder's noise is weaker
 
 
-def watch(file: IO[bytes]) -> tuple[float, Thumbnails]:
+def summarise_video(file: IO[bytes]) -> tuple[float, Thumbnails]:
     """Decode a video to its end. Return the time of its last frame, and its first thumbnails."""
     import cv2  # slow to import, and many corpora have no video
 
     last, thumbnails = 0.0, list[np.ndarray]()
     for time, image in media.timed_frames(file, rate=RATE):
         last = time
-        if len(thumbnails) < MOST_FRAMES:
+        if len(thumbnails) < MAX_FRAMES:
             thumbnails.append(cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
     return last, np.array(thumbnails, np.uint8).ravel()
 
@@ -36,7 +36,7 @@ def watch(file: IO[bytes]) -> tuple[float, Thumbnails]:
 def matching_pairs(thumbnails: Sequence[Thumbnails]) -> Iterator[tuple[int, int]]:
     """Yield the places of copies. Each video is compared with the few that look most like it."""
     videos = [each.reshape(-1, SIDE**2) for each in thumbnails]
-    places = [place for place, video in enumerate(videos) if len(video) >= FEWEST_FRAMES]
+    places = [place for place, video in enumerate(videos) if len(video) >= MIN_FRAMES]
     if len(places) < 2:
         return
     openings = np.array([_unit(videos[place][: 2 * RATE].mean(axis=0)) for place in places])
@@ -53,9 +53,9 @@ def _is_copy(first: Thumbnails, second: Thumbnails) -> bool:
     pair = first[: len(second)], second[: len(first)]
     movements = [_movement(video) for video in pair]
     return bool(
-        min(each.std() for each in movements) > LEAST_MOVEMENT
-        and _unit(pair[0]) @ _unit(pair[1]) > LEAST_CORRELATION
-        and _unit(movements[0]) @ _unit(movements[1]) > LEAST_CORRELATION_OF_MOVEMENT
+        min(each.std() for each in movements) > MIN_MOVEMENT
+        and _unit(pair[0]) @ _unit(pair[1]) > MIN_CORRELATION
+        and _unit(movements[0]) @ _unit(movements[1]) > MIN_CORRELATION_OF_MOVEMENT
     )
 
 
