@@ -116,7 +116,7 @@ def claim(
 
     request = request_of(ExtractRequest, experiment=experiment, store=store, overrides=overrides)
     with open_run(request, plan_extraction) as run:
-        name_claim(run).insist()
+        name_claim(run).force()
     print(f"{experiment} now publishes under the name {run.plan.name} in {run.store.url}")
 
 

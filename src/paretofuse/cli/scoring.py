@@ -32,7 +32,7 @@ def evaluate(
     from paretofuse.registry import scoring
     from paretofuse.report.console import print_table
     from paretofuse.report.folder import check_evaluation_folder
-    from paretofuse.report.score_sections import scores_in_rows
+    from paretofuse.report.score_sections import systems_table
     from paretofuse.store import files
     from paretofuse.store.artifacts import Store
     from paretofuse.targets.classes.report import class_section
@@ -46,7 +46,7 @@ def evaluate(
         )
         printed_notes += notes
         rows = [(files.file_name(manifest), scored.scores), ("Held out in training", loaded.card)]
-        print_table(scores_in_rows("Corpus", rows), bold_first=True)
+        print_table(systems_table("Corpus", rows), bold_first=True)
         by_class = class_section(scored.classes, scored.scores)
         assert by_class.table
         print_table(by_class.table)

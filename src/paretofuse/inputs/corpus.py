@@ -15,7 +15,7 @@ from paretofuse.errors import InputError, format_list, suggest
 from paretofuse.experiment.protocol import CorpusSettings, EvaluationSettings
 from paretofuse.features.catalog import ExtractorSettings
 from paretofuse.inputs.bad_clips import BadClips
-from paretofuse.model.groups import FEWEST_SAMPLES
+from paretofuse.model.groups import MIN_GROUP_SIZE
 from paretofuse.targets.classes.target import encode_samples
 from paretofuse.values import Dataset, Samples
 
@@ -267,9 +267,9 @@ class Corpus:
         groups, advice = self.groups or [], "Remove corpus.normalise."
         if not _spread(groups, self.labels, lone=False):
             yield f"each group has one class, which normalising would erase. {advice}"
-        elif small := sorted(name for name, n in Counter(groups).items() if n < FEWEST_SAMPLES):
+        elif small := sorted(name for name, n in Counter(groups).items() if n < MIN_GROUP_SIZE):
             yield (
-                f"{format_list(small)} has under {FEWEST_SAMPLES} samples to normalise by. {advice}"
+                f"{format_list(small)} has under {MIN_GROUP_SIZE} samples to normalise by. {advice}"
             )
 
     def _group_problems(self, outer_folds: int | None) -> Iterator[str]:

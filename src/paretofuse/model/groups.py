@@ -10,10 +10,10 @@ from paretofuse.corpus.spelling import name_parts, spelling_problems
 from paretofuse.errors import InputError, Problems, format_list
 from paretofuse.values import Dataset, Grouping, Ints, Samples
 
-FEWEST_SAMPLES = 5  # of a group; with fewer, its mean says more about the labels than the speaker
+MIN_GROUP_SIZE = 5  # of a group; with fewer, its mean says more about the labels than the speaker
 
 
-def groups_of(ids: list[str], named: dict[str, str], grouping: Grouping) -> Ints:
+def group_codes(ids: list[str], named: dict[str, str], grouping: Grouping) -> Ints:
     """Each new sample's group, given the names that a manifest has for some of them."""
     column = grouping.column
     Problems(spelling_problems(column, list(named.values()), name_parts)).raise_any()
@@ -33,19 +33,19 @@ def groups_of(ids: list[str], named: dict[str, str], grouping: Grouping) -> Ints
     # A name is never empty, so no id can pass for one.
     keys = pd.Series([(named.get(sample, ""), "" if sample in named else sample) for sample in ids])
     sizes = keys.value_counts()
-    if grouping.normalised and (small := [name for name, _ in sizes.index[sizes < FEWEST_SAMPLES]]):
+    if grouping.normalised and (small := [name for name, _ in sizes.index[sizes < MIN_GROUP_SIZE]]):
         raise InputError(
-            f"{format_list(small)} has under {FEWEST_SAMPLES} samples to normalise by. Add some."
+            f"{format_list(small)} has under {MIN_GROUP_SIZE} samples to normalise by. Add some."
         )
     return keys.factorize()[0]
 
 
 def normalise(samples: Samples, dataset: Dataset) -> Dataset:
     assert samples.groups is not None
-    return by_group(dataset, samples.groups)
+    return standardise_by_group(dataset, samples.groups)
 
 
-def by_group(dataset: Dataset, groups: Ints) -> Dataset:
+def standardise_by_group(dataset: Dataset, groups: Ints) -> Dataset:
     """Each feature gets a mean of 0 and a deviation of 1 in each group. Images stay as they are."""
     if dataset.values.ndim != 2:
         return dataset
@@ -55,8 +55,7 @@ def by_group(dataset: Dataset, groups: Ints) -> Dataset:
     order = np.argsort(owners, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
         with warnings.catch_warnings(action="ignore"):  # a feature that a group lacks stays NaN
-            mean, deviation = (
-                f(values[rows], axis=0, dtype=float) for f in (np.nanmean, np.nanstd)
-            )
+            mean = np.nanmean(values[rows], axis=0, dtype=float)
+            deviation = np.nanstd(values[rows], axis=0, dtype=float)
         values[rows] = (values[rows] - mean) / np.where(deviation > 0, deviation, 1)
     return replace(dataset, values=values)

@@ -41,9 +41,8 @@ def from_rows(sorter: InputSorter, rows: pd.DataFrame) -> Inputs:
     columns = set(_with_plain_columns(title, rows))
     names = tables.match(title, columns)
     others = [name for name in tables.settings if name not in names]
-    Problems(
-        tables.missing(title, columns, n) for n in tables.partly_in(columns, others)
-    ).raise_any()
+    incomplete = tables.partly_in(columns, others)
+    Problems(tables.missing(title, columns, name) for name in incomplete).raise_any()
     if not names:
         wanted = sorted(set().union(*tables.features.values()))
         advice = (
@@ -96,7 +95,7 @@ def from_samples(sorter: InputSorter, samples: list[Any]) -> Inputs:
     """Each is one recording, or a dict by modality. Their ids count from 1."""
     inputs = Inputs()
     for number, sample in enumerate(samples, start=1):
-        own, title = {}, f"sample {number}"
+        sources, title = {}, f"sample {number}"
         if not isinstance(sample, Mapping):
             inputs.add(str(number), _unnamed(sorter, title, sample))
             continue
@@ -108,10 +107,10 @@ def from_samples(sorter: InputSorter, samples: list[Any]) -> Inputs:
                 continue
             if name in sorter.clips:
                 _require_kind(sorter, title, name, given)
-                own[name] = _source(f"{title}, {name}", given)
+                sources[name] = _source(f"{title}, {name}", given)
             else:
                 _add_rows(sorter, inputs, f"{title}, {name}", name, given, str(number))
-        inputs.add(str(number), own)
+        inputs.add(str(number), sources)
     return inputs
 
 

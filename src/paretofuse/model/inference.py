@@ -30,6 +30,8 @@ from paretofuse.values.arrays import resampled
 from paretofuse.values.frames import breaks
 from paretofuse.values.profiles import FLOOR
 
+N_IMPUTATIONS = 32
+
 
 def usable(datasets: Sequence[Dataset]) -> Bools:
     """The samples that have all these modalities. A member trains on no others."""
@@ -122,9 +124,6 @@ def _streams(datasets: Sequence[Dataset], reducers: Sequence[Reducer], row: int)
     return [steps[resampled(start, np.array([len(steps)]), longest)] for steps in streams]
 
 
-GUESSES = 32
-
-
 def member_profiles(
     member: Member, datasets: Sequence[Dataset], rows: Ints, n_classes: int
 ) -> Profiles:
@@ -136,21 +135,21 @@ def member_profiles(
     count = np.sum([dataset.present[rows] for dataset in datasets], axis=0)
     complete = count == len(datasets)
     partial = ~complete & (count > 0) & (framing is None or framing.window is not None)
-    places = [np.flatnonzero(each) for each in (~complete & ~partial, complete, partial)]
+    places = [np.flatnonzero(mask) for mask in (~complete & ~partial, complete, partial)]
     silence = np.full((member.n_profiles, len(places[0]), n_classes), np.nan)
     pieces = [Series.whole(Profiles.of(silence))]
     for chosen, whole in zip(places[1:], (True, False), strict=True):
         if len(chosen):
             x, lengths = examples(datasets, member.reducers, member.columns, framing, rows[chosen])
-            answers = learner.profiles(x) if whole else _over_all_guesses(learner, x)
-            pieces.append(Series(_among_all(answers, learner.classes_, n_classes), lengths))
+            answers = learner.profiles(x) if whole else _average_over_imputations(learner, x)
+            pieces.append(Series(_expand_classes(answers, learner.classes_, n_classes), lengths))
     series = Series.chain(pieces).take(np.argsort(np.concatenate(places)))
     if framing and framing.window:
         return replace(temporal.over_time(series, "average"), windows=series)
     return series.profiles
 
 
-def _among_all(answers: Profiles, classes: Ints, n_classes: int) -> Profiles:
+def _expand_classes(answers: Profiles, classes: Ints, n_classes: int) -> Profiles:
     """From the classes that a learner has seen to those of the corpus."""
     if np.isnan(answers.proba).any():
         raise InputError("the learner's output is not a number. Try a lower `rate`.")
@@ -165,32 +164,29 @@ def _among_all(answers: Profiles, classes: Ints, n_classes: int) -> Profiles:
     return Profiles(proba, classes[answers.votes], answers.present, logs, unseen=unseen)
 
 
-def _over_all_guesses(learner: Any, x: Floats) -> Profiles:
+def _average_over_imputations(learner: Any, x: Floats) -> Profiles:
     """The mean answer over what the absent columns might have been, given that they are
     standardised. Zeros in their place would claim to know, and make the member overconfident."""
-    draws = np.random.default_rng(0).standard_normal((GUESSES // 2, x.shape[1]), np.float32)
+    draws = np.random.default_rng(0).standard_normal((N_IMPUTATIONS // 2, x.shape[1]), np.float32)
     answers = [learner.profiles(np.where(np.isnan(x), guess, x)) for guess in (*draws, *-draws)]
     return Profiles.of(np.mean([answer.proba for answer in answers], axis=0))
 
 
 def decide(bundle: Bundle, datasets: dict[str, Dataset], rows: Ints) -> Profiles:
     """What a whole model says about these rows."""
+    n_classes = len(bundle.classes)
     answers = [
-        member_profiles(
-            member, [datasets[m] for m in bundle.inputs[name]], rows, len(bundle.classes)
-        )
+        member_profiles(member, [datasets[m] for m in bundle.inputs[name]], rows, n_classes)
         for name, member in bundle.members.items()
     ]
     rule = bundle.fuser.restore(RULES.build(bundle.fuser.name, bundle.fuser.settings))
-    series, times = (
-        temporal.line_up(answers, bundle.timing),
-        next(iter(datasets.values())).row_times,
-    )
+    series = temporal.line_up(answers, bundle.timing)
+    times = next(iter(datasets.values())).row_times
     fuser = Fuser(rule, bundle.detector)
     return TARGETS[bundle.target].decide(fuser, series, bundle.timing, times, rows)
 
 
-def as_read(bundle: Bundle, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
+def mask_short_sequences(bundle: Bundle, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
     """The datasets, with a sequence that is too short for all its members marked as absent."""
 
     def shortest(modality: str) -> int:

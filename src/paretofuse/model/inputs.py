@@ -25,7 +25,7 @@ from paretofuse.store import files
 from paretofuse.values import Grouping, Modality
 
 # A manifest may hold a duration or a rating, but this many columns of fractions suggest features.
-FEWEST_MEASUREMENTS = 3
+MIN_MEASUREMENTS = 3
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,11 @@ class TableMatcher:
 
         `title` is its URL. If that ends as a training table's did, the table is that one.
         """
-        features = {name: own for name, own in self.features.items() if name not in taken}
+        features = {name: needed for name, needed in self.features.items() if name not in taken}
         named = [n for n in features if as_id(title).endswith(f"/{self._path(n)}")]
         named = [name for name in named if features[name] & columns]
         fitting = [name for name in named or features if features[name] <= columns]
-        mostly = [n for n, own in features.items() if len(own & columns) > len(own) / 2]
+        mostly = [n for n, needed in features.items() if len(needed & columns) > len(needed) / 2]
         if not fitting and (meant := named or mostly):
             raise InputError(f"{self.missing(title, columns, meant[0])} Check its header.")
         for one, other in combinations(fitting, 2):
@@ -113,10 +113,10 @@ class TableMatcher:
 
     def partly_in(self, columns: set[str], names: Iterable[str]) -> list[str]:
         """Those of these modalities of which a table has some columns, but not all."""
-        others = columns.difference(*(own for own in self.features.values() if own <= columns))
+        others = columns.difference(*(f for f in self.features.values() if f <= columns))
         return [name for name in names if self.features[name] & others]
 
-    def beside(self, manifest: Manifest, name: str) -> str | None:
+    def table_next_to(self, manifest: Manifest, name: str) -> str | None:
         """The table with the training table's name in a manifest's folder, if there is one.
 
         It is refused if it could hold other samples than the ones that the user has in mind.
@@ -146,7 +146,7 @@ class TableMatcher:
     def _may_hold(self, manifest: Manifest, name: str, is_beside: bool) -> bool:
         """Whether a manifest looks like this table itself, with too few or misnamed columns."""
         training, columns = self._training, set(manifest.rows)
-        whole = (own for own in self.features.values() if own <= columns)
+        whole = (needed for needed in self.features.values() if needed <= columns)
         numbers = _numbers(manifest, [training.label, training.group]).difference(*whole)
         if len(numbers) <= training.manifest_numbers:
             return False
@@ -156,7 +156,7 @@ class TableMatcher:
             return False
         floats = manifest.rows[list(numbers)].select_dtypes("float")
         n_measurements = floats.mod(1).gt(0).any().sum()
-        return 2 * len(numbers) >= len(self.features[name]) or n_measurements >= FEWEST_MEASUREMENTS
+        return 2 * len(numbers) >= len(self.features[name]) or n_measurements >= MIN_MEASUREMENTS
 
     def _reused_ids(self, manifest: Manifest, url: str, compared: list[str]) -> list[str]:
         """The ids to which another file gives another speaker or another recording."""
@@ -260,9 +260,8 @@ class InputSorter:
                 tables = self.tables.match(url, columns, named if is_manifest else ())
                 for table in tables:
                     inputs.add_table(table, url)
-                if is_manifest or (
-                    self.tables.settings and not tables and columns & {"id", "file"}
-                ):
+                lists_ids = self.tables.settings and not tables and columns & {"id", "file"}
+                if is_manifest or lists_ids:
                     manifests.append(url)
                 elif not tables:
                     loose.append((None, path))
@@ -354,7 +353,7 @@ class InputSorter:
         inputs.listings[url] = manifest.ids
         self._add_groups(inputs, manifest)
         for name in absent_tables:
-            if table := self.tables.beside(manifest, name):
+            if table := self.tables.table_next_to(manifest, name):
                 inputs.add_table(name, table, frozenset(manifest.ids))
         if absent_tables and not columns and not inputs.tables:
             name = absent_tables[0]
@@ -378,9 +377,9 @@ class InputSorter:
             for name, path in alike:
                 sample = path[: len(path) - len(_suffix(path))] if clash else stem
                 samples[sample].append((name, path))
-        for sample, own in samples.items():
+        for sample, paths in samples.items():
             with problems.gathered():
-                inputs.add(sample, self._loose_sample(own))
+                inputs.add(sample, self._loose_sample(paths))
         problems.raise_any()
 
     def _loose_sample(self, given: list[tuple[str | None, str]]) -> dict[str, str]:
@@ -388,15 +387,15 @@ class InputSorter:
         by_column = {self.clips[name].column: files.locate(path) for name, path in given if name}
         by_suffix = {_suffix(path): files.locate(path) for name, path in given if not name}
         named = {n: by_column[s.column] for n, s in self.clips.items() if s.column in by_column}
-        found = {
+        by_kind = {
             name: by_suffix[suffix]
             for name, modality in self.clips.items()
             for suffix in reversed(modality.suffixes)  # the first that is there wins
             if suffix in by_suffix and name not in named
         }
-        for url in set(found.values()):
-            self.require_one_column(url, [name for name in found if found[name] == url])
-        urls = named | found
+        for url in set(by_kind.values()):
+            self.require_one_column(url, [name for name in by_kind if by_kind[name] == url])
+        urls = named | by_kind
         Problems(
             f"{url}: the model has no use for this file. Give it {self._wanted()}."
             for url in (files.locate(path) for _, path in given)
@@ -407,8 +406,8 @@ class InputSorter:
     def _wanted(self) -> str:
         wanted = [f"{n} ({format_list(s.suffixes, most=3)})" for n, s in self.clips.items()]
         wanted += [
-            f"a table with the columns {format_list(sorted(own))}"
-            for own in self.tables.features.values()
+            f"a table with the columns {format_list(sorted(names))}"
+            for names in self.tables.features.values()
         ]
         return f"a manifest, or for each sample one file of: {'; '.join(wanted)}"
 

@@ -29,8 +29,8 @@ from paretofuse.features.extraction import (
 )
 from paretofuse.installed import library_version
 from paretofuse.model.bundle import CARD, folder_reader, read_bundle
-from paretofuse.model.groups import by_group, groups_of
-from paretofuse.model.inference import as_read, decide
+from paretofuse.model.groups import group_codes, standardise_by_group
+from paretofuse.model.inference import decide, mask_short_sequences
 from paretofuse.model.inputs import Inputs, InputSorter, TableInput, TrainingFiles
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
@@ -57,7 +57,11 @@ def extract_clips(
     is_long = settings.seconds_per_clip * sum(map(bool, sources)) >= SECONDS_WORTH_PROCESSES
     spread = is_long and n_jobs != 1
     clips, problems = [], Problems()
-    outcomes = _in_processes(settings, sources, n_jobs) if spread else _in_turn(settings, sources)
+    outcomes = (
+        _extract_in_parallel(settings, sources, n_jobs)
+        if spread
+        else _extract_serially(settings, sources)
+    )
     with closing(outcomes):
         for _, outcome in zip(track(sources, f"Extract {name}"), outcomes, strict=True):
             if isinstance(outcome, InputError):
@@ -68,31 +72,31 @@ def extract_clips(
     return stack(clips, sources)
 
 
-def read_tables(found: Inputs, name: str, modality: Modality) -> Dataset:
+def read_tables(inputs: Inputs, name: str, modality: Modality) -> Dataset:
     """A modality's features from one table or several, each of which may hold some samples."""
-    settings, ids, parts = EXTRACTORS.parse(modality.settings), list(found.clips), []
+    settings, ids, parts = EXTRACTORS.parse(modality.settings), list(inputs.clips), []
     arguments = settings.arguments() | {"columns": modality.names, "exclude": []}
-    for source, only, _ in found.tables[name]:
+    for source, only, _ in inputs.tables[name]:
         part = read_table(
             settings.extractor,
             arguments,
             source,
             ids=ids,
             reserved=(),
-            is_manifest=source in found.listings,
+            is_manifest=source in inputs.listings,
             allow_strays=True,
         )
         if only is not None:
             part = replace(part, present=part.present & [sample in only for sample in ids])
         parts.append(part)
-    sources = [table.source for table in found.tables[name]]
+    sources = [table.source for table in inputs.tables[name]]
     counts = np.sum([part.present for part in parts], axis=0)
     if twice := [ids[row] for row in np.flatnonzero(counts > 1)]:
         raise InputError(
             f"{format_list(sources)} both have {name} for {format_list(twice)}. Give each id once."
         )
     if lacking := [ids[row] for row in np.flatnonzero(counts == 0)]:
-        _require_same_ids(found.tables[name], getattr(settings, "id_column", "id"), ids, lacking)
+        _require_same_ids(inputs.tables[name], getattr(settings, "id_column", "id"), ids, lacking)
     return merge(parts)
 
 
@@ -123,7 +127,7 @@ def _ids_in(table: TableInput, column: str) -> Collection[str]:
     return rows.column(column) if rows.has(column) else rows.ids
 
 
-def _in_turn(
+def _extract_serially(
     settings: ExtractorSettings, sources: list[Source | None]
 ) -> Generator[Outcome, None, None]:
     extractor = cached_extractor(settings.extractor, settings.arguments()) if any(sources) else None
@@ -135,7 +139,7 @@ def _in_turn(
                 yield error
 
 
-def _in_processes(
+def _extract_in_parallel(
     settings: ExtractorSettings, sources: list[Source | None], n_jobs: int
 ) -> Generator[Outcome, None, None]:
     from joblib import Parallel, delayed  # planning loads this module
@@ -143,21 +147,21 @@ def _in_processes(
     size = ceil(SECONDS_IN_A_BATCH / settings.seconds_per_clip)
     batches = (sources[at : at + size] for at in range(0, len(sources), size))
     parallel = Parallel(n_jobs, return_as="generator", batch_size=1)
-    with closing(parallel(delayed(_batch)(settings, batch) for batch in batches)) as found:
-        for outcomes in found:
+    with closing(parallel(delayed(_batch)(settings, batch) for batch in batches)) as done:
+        for outcomes in done:
             yield from outcomes
 
 
 def _batch(settings: ExtractorSettings, sources: list[Source | None]) -> list[Outcome]:
     keep_freed_memory()
-    return list(_in_turn(settings, sources))
+    return list(_extract_serially(settings, sources))
 
 
 PathLike = str | os.PathLike[str]
 Extract = Callable[[str, ExtractorSettings, list[Source | None]], Dataset]
 
 # In standard deviations. The learners square their inputs, and float32 ends at 3e38.
-FARTHEST = 1e15
+MAX_Z_SCORE = 1e15
 
 
 class MissingModalityWarning(UserWarning):
@@ -186,8 +190,8 @@ class Model:
         self.bundle, self.card = read_bundle(where, read)
         self.classes = self.bundle.classes
         self.where, self.read, self.version = where, read, version
-        self._names = TrainingFiles.read(read)
-        if changed := list(_changed(self.card.get("versions", {}))):
+        self._training_files = TrainingFiles.read(read)
+        if changed := list(_changed_libraries(self.card.get("versions", {}))):
             warnings.warn(
                 f"The model was trained with {', '.join(changed)}. Its output may differ a little.",
                 LibraryVersionWarning,
@@ -230,8 +234,10 @@ class Model:
     def gather(self, given: Any, folder: PathLike | None = None) -> Inputs:
         """Sort what `predict` was given into samples, and extract nothing yet."""
         located = None if folder is None else files.locate(folder)
-        sorter = InputSorter(self.bundle.modalities, self.bundle.grouping, self._names, located)
-        if isinstance(given, str | os.PathLike):
+        sorter = InputSorter(
+            self.bundle.modalities, self.bundle.grouping, self._training_files, located
+        )
+        if _is_path(given):
             given = [given]
         if isinstance(given, list | tuple) and given and all(map(_is_path, given)):
             return sorter.sort([os.fspath(path) for path in given])
@@ -252,23 +258,23 @@ class Model:
         return in_memory.from_samples(sorter, samples)
 
     def label(
-        self, found: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
+        self, inputs: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
     ) -> pd.DataFrame:
         """`ready` holds the modalities that have been extracted elsewhere."""
-        datasets = self.features(found, ready, extract)
-        return self._table(list(found.clips), datasets, found.groups)
+        datasets = self.features(inputs, ready, extract)
+        return self._table(list(inputs.clips), datasets, inputs.groups)
 
     def features(
-        self, found: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
+        self, inputs: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
     ) -> dict[str, Dataset]:
         """Each modality's features of the samples, as the model reads them."""
         datasets, problems = {}, Problems()
         shared: dict[Hashable, Dataset] = {}
         for name, modality in self.bundle.modalities.items():
             with problems.gathered():
-                dataset = ready.get(name) or self._extract(name, found, extract, shared)
+                dataset = ready.get(name) or self._extract(name, inputs, extract, shared)
                 if dataset.present.any() and dataset.names != modality.names:
-                    first = list(found.clips.values())[dataset.present.argmax()][name]
+                    first = list(inputs.clips.values())[dataset.present.argmax()][name]
                     absent = sorted(set(modality.names).difference(dataset.names))
                     raise InputError(
                         f"{first}: its {len(dataset.names)} features are not the "
@@ -276,20 +282,20 @@ class Model:
                         + (f", with {format_list(absent)}." if absent else ".")
                     )
                 datasets[name] = dataset
-        if found.listings and any("no such file" in str(problem) for problem in problems):
+        if inputs.listings and any("no such file" in str(problem) for problem in problems):
             problems.append("If a manifest's files lie in another folder, name it with --folder.")
         problems.raise_any()
         return datasets
 
     def _extract(
-        self, name: str, found: Inputs, extract: Extract, shared: dict[Hashable, Dataset]
+        self, name: str, inputs: Inputs, extract: Extract, shared: dict[Hashable, Dataset]
     ) -> Dataset:
         """`shared` keeps the extractions that several modalities derive from."""
         modality = self.bundle.modalities[name]
         settings = EXTRACTORS.parse(modality.settings)
-        if name in found.tables:
-            return read_tables(found, name, modality)
-        clips = [sample.get(name) for sample in found.clips.values()]
+        if name in inputs.tables:
+            return read_tables(inputs, name, modality)
+        clips = [sample.get(name) for sample in inputs.clips.values()]
         if not (source := isinstance(settings, ClipSettings) and settings.source()):
             return extract(name, settings, clips)
         if (key := (source, *clips)) not in shared:
@@ -300,10 +306,12 @@ class Model:
         self, ids: list[str], datasets: dict[str, Dataset], named: dict[str, str]
     ) -> pd.DataFrame:
         rows, grouping = np.arange(len(ids)), self.bundle.grouping
-        datasets = as_read(self.bundle, datasets)
-        groups = groups_of(ids, named, grouping) if grouping else rows
+        datasets = mask_short_sequences(self.bundle, datasets)
+        groups = group_codes(ids, named, grouping) if grouping else rows
         if grouping and grouping.normalised:
-            datasets = {name: by_group(dataset, groups) for name, dataset in datasets.items()}
+            datasets = {
+                name: standardise_by_group(dataset, groups) for name, dataset in datasets.items()
+            }
         _require_in_range(self.bundle, ids, datasets)
         inputs = self.target.model_inputs(self.bundle, datasets)
         fused = decide(self.bundle, inputs, np.arange(len(next(iter(inputs.values())).present)))
@@ -326,7 +334,7 @@ def _require_in_range(bundle: Bundle, ids: list[str], datasets: dict[str, Datase
         if dataset.values.ndim != 2 or not dataset.present.any():
             continue
         with np.errstate(over="ignore"):
-            far = abs(dataset.values - scaler.mean) * scaler.inverse_scale > FARTHEST
+            far = abs(dataset.values - scaler.mean) * scaler.inverse_scale > MAX_Z_SCORE
         owners = np.arange(len(ids))
         owners = owners if dataset.offsets is None else np.repeat(owners, dataset.lengths)
         for row, column in np.argwhere(far & dataset.present[owners, None])[:1]:
@@ -357,7 +365,7 @@ def _is_path(given: Any) -> bool:
     return isinstance(given, str | os.PathLike)
 
 
-def _changed(versions: dict[str, str]) -> Iterable[str]:
+def _changed_libraries(versions: dict[str, str]) -> Iterable[str]:
     for library, then in versions.items():
         now = library_version(library)
         if now != then.partition("+")[0]:

@@ -11,7 +11,7 @@ from paretofuse.engine.graph import Phase, Ref, delayed, value_of
 from paretofuse.experiment.schema import Experiment
 from paretofuse.features.catalog import ExtractorSettings
 from paretofuse.features.tables.settings import TableSettings
-from paretofuse.model.inference import as_read, decide, long_enough
+from paretofuse.model.inference import decide, long_enough, mask_short_sequences
 from paretofuse.pipeline.fusion import PlannedEnsemble, timing_of
 from paretofuse.pipeline.layout import Layout
 from paretofuse.store import files
@@ -179,7 +179,7 @@ def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dic
     when that column is shuffled among training samples. To bound the cost, only the columns that
     differ most between the classes are tried.
     """
-    datasets = as_read(model, {name: datasets[name] for name in model.modalities})
+    datasets = mask_short_sequences(model, {name: datasets[name] for name in model.modalities})
     used = {name: _columns_read(model, name) for name in datasets}
     screened = evenly_spaced(fold.outer.train, MAX_SAMPLES_SCREENED)
     candidates = [

@@ -31,7 +31,7 @@ Digests = Callable[[Iterable[str | None], str], dict[str, str]]
 Extract = Callable[[Model, Inputs, str], dict[str, Dataset]]
 
 
-class Scored(NamedTuple):
+class ScoredPredictions(NamedTuple):
     predictions: pd.DataFrame  # as in a run's predictions.csv
     classes: list[str]
     scores: dict[str, Any]
@@ -57,11 +57,7 @@ class Location(NamedTuple):
             return cls(
                 paths.find(corpus["manifest"], url),
                 paths.find(corpus["folder"], url) if "folder" in corpus else None,
-                {
-                    n: paths.find(each["path"], url)
-                    for n, each in modalities.items()
-                    if "path" in each
-                },
+                {n: paths.find(m["path"], url) for n, m in modalities.items() if "path" in m},
             )
         except (KeyError, TypeError, AttributeError):
             raise InputError(
@@ -74,21 +70,22 @@ class FrozenSet:
     def __init__(
         self,
         location: str,
-        like: Training,
+        training: Training,
         digests: Digests,
         tables: Sequence[str] = (),
         folder: str | None = None,
     ) -> None:
         """Its manifest is read as that of the training was. Each table is [MODALITY=]PATH."""
-        found = Location.read(location)
-        self._location = found._replace(folder=files.locate(folder) if folder else found.folder)
-        self.url, self._like, self._tables = found.manifest, like, tables
-        settings = CorpusSettings(manifest=self.url, folder=self._location.folder, **like.corpus)
-        self._corpus = corpus = read_corpus(settings, like.file_columns, self.url, BadClips())
+        place = Location.read(location)
+        self._location = place._replace(folder=files.locate(folder) if folder else place.folder)
+        self.url, self._training, self._tables = place.manifest, training, tables
+        settings = CorpusSettings(
+            manifest=self.url, folder=self._location.folder, **training.corpus
+        )
+        self._corpus = corpus = read_corpus(settings, training.file_columns, self.url, BadClips())
         manifest = corpus.manifest
-        clips = [
-            clip for c in filter(manifest.has, like.file_columns) for clip in manifest.clips(c)
-        ]
+        columns = filter(manifest.has, training.file_columns)
+        clips = [clip for column in columns for clip in manifest.clips(column)]
         urls = [file_of(clip) for clip in clips if clip]
         by_url = digests(urls, self.url)
         self._clips = {clip: own for clip in clips if clip and (own := clip_digest(clip, by_url))}
@@ -115,12 +112,12 @@ class FrozenSet:
         """Check all that can be known without extracting a clip."""
         if reason := TARGETS[training.target].refusals.get("promote"):
             raise InputError(f"{who} {reason}")
-        if training.corpus != self._like.corpus:
+        if training.corpus != self._training.corpus:
             raise InputError(
                 f"{who} reads other labels or groups from a manifest, so its score would answer "
                 "another question. Compare models with the same [corpus] settings."
             )
-        if training.is_partial:
+        if training.lacks_private_data:
             raise InputError(
                 f"The store cannot say what {who} was trained on. "
                 "Check it with `paretofuse artifacts verify`."
@@ -132,7 +129,9 @@ class FrozenSet:
             datasets = {n: read_tables(inputs, n, training.tables[n]) for n in inputs.tables}
         self._refuse(who, self.rows_in(training, datasets))
 
-    def judge(self, model: Model, training: Training, extract: Extract | None = None) -> Scored:
+    def score_if_unseen(
+        self, model: Model, training: Training, extract: Extract | None = None
+    ) -> ScoredPredictions:
         """Score a model on all its modalities, provided that it has seen nothing of this set."""
         self.require_unseen_by(training, model.where)
         inputs, datasets = self.features(model, training, extract)
@@ -163,7 +162,9 @@ class FrozenSet:
         inputs = self._inputs(model.bundle.modalities, model.bundle.grouping, training)
         return inputs, model.features(inputs, extract(model, inputs, self.url) if extract else {})
 
-    def score(self, model: Model, inputs: Inputs, datasets: dict[str, Dataset]) -> Scored:
+    def score(
+        self, model: Model, inputs: Inputs, datasets: dict[str, Dataset]
+    ) -> ScoredPredictions:
         """A class that the model lacks is an error."""
         corpus, grouping = self._corpus, model.bundle.grouping
         self._require_same_spelling(model.classes)
@@ -178,18 +179,16 @@ class FrozenSet:
                 "gives one decision to each group. Give each group one label."
             )
         classes = sorted({*corpus.labels, *model.classes})
-        truth, predicted = (
-            pd.Index(classes).get_indexer(counted[c]) for c in ("truth", "predicted")
-        )
+        encode = pd.Index(classes).get_indexer
+        truth, predicted = encode(counted["truth"]), encode(counted["predicted"])
         groups = counted["group"].factorize(sort=True)[0] if corpus.groups else None
-        proba = counted.reindex(columns=[f"p_{name}" for name in classes], fill_value=0.0).to_numpy(
-            copy=True
-        )
+        columns = [f"p_{name}" for name in classes]
+        proba = counted.reindex(columns=columns, fill_value=0.0).to_numpy(copy=True)
         proba[predicted < 0] = np.nan
         scores = summarise(truth, predicted, groups, len(classes)) | probability_scores(
             truth, proba
         )
-        return Scored(table, classes, scores, "group" if pooled else "sample")
+        return ScoredPredictions(table, classes, scores, "group" if pooled else "sample")
 
     def _inputs(
         self, modalities: Mapping[str, Modality], grouping: Grouping | None, training: Training
@@ -228,11 +227,7 @@ class FrozenSet:
 
 
 def promote_if_no_worse(
-    registry: Registry,
-    new: Version,
-    frozen: FrozenSet,
-    metric: str,
-    extract: Extract | None = None,
+    registry: Registry, new: Version, frozen: FrozenSet, metric: str, extract: Extract | None = None
 ) -> tuple[bool, str]:
     """Whether it was promoted, and a sentence that says why."""
     history = registry.history(new.name)
@@ -245,8 +240,8 @@ def promote_if_no_worse(
         scores = []
         for version in filter(None, (new, old)):
             model = Model.published(version)
-            training = Training.behind(model, registry.store)
-            scores.append(frozen.judge(model, training, extract).scores[metric])
+            training = Training.of_model(model, registry.store)
+            scores.append(frozen.score_if_unseen(model, training, extract).scores[metric])
         other = f"{scores[1]:.1%} for {old}" if old else "nothing in production"
         name = METRICS[metric].label
         why = f"its {name} on {len(frozen)} frozen samples is {scores[0]:.1%}, against {other}."

@@ -3,14 +3,15 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from paretofuse.engine.graph import Key, Stage
+from paretofuse.report.content import Table
 from paretofuse.store.artifacts import Record
 from paretofuse.store.registry import PRIVATE, Version
 
 FILE = "lineage.json"
-FOLLOWS = "Its inputs changed."
+INPUTS_CHANGED = "Its inputs changed."
 
 Snapshot = dict[Key, Record]
 
@@ -50,28 +51,23 @@ def tree(records: Snapshot, key: Key) -> Iterator[str]:
     return lines(key, 0)
 
 
-class Cause(NamedTuple):
-    step: str
-    stages: int
-    reason: str
-
-
-def causes(missed: Snapshot, before: Snapshot) -> list[Cause]:
+def changes(missed: Snapshot, before: Snapshot) -> Table:
     """Why these stages are not among those of an earlier run, inputs first."""
     peers = defaultdict(list)
     for record in before.values():
-        peers[record["step"], record["fold"]].append(_own(record))
-    found: Counter[tuple[str, str]] = Counter()
+        peers[record["step"], record["fold"]].append(_key_parts(record))
+    counts: Counter[tuple[str, str]] = Counter()
     for key, record in missed.items():
-        own = _own(record)
+        parts = _key_parts(record)
         nearest = min(
-            (_differences(peer, own) for peer in peers[record["step"], record["fold"]]),
+            (_differences(peer, parts) for peer in peers[record["step"], record["fold"]]),
             key=len,
             default=["It is a new step."],
         )
         lost = "It is unchanged, but was collected or damaged."
-        found[record["step"], lost if key in before else " ".join(nearest) or FOLLOWS] += 1
-    return [Cause(step, count, reason) for (step, reason), count in found.items()]
+        counts[record["step"], lost if key in before else " ".join(nearest) or INPUTS_CHANGED] += 1
+    rows = [[step, str(count), reason] for (step, reason), count in counts.items()]
+    return Table(["Step", "Stages", "Why"], rows, left=3)
 
 
 def flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -84,7 +80,7 @@ def flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _own(record: Record) -> dict[str, Any]:
+def _key_parts(record: Record) -> dict[str, Any]:
     """All that decides a stage's key, apart from its inputs."""
     calls = [record, *(record[part] for part in ("fitness", "extractor") if part in record)]
     return {
@@ -103,14 +99,14 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
         for part in ("settings", "versions")
         for name in old[part] | new[part]
     ]
-    found = [_describe_change(*change) for change in changed if change[1] != change[2]]
-    if old["code"] != new["code"] and not found:
-        found.append("Its code changed.")
+    reasons = [_describe_change(*change) for change in changed if change[1] != change[2]]
+    if old["code"] != new["code"] and not reasons:
+        reasons.append("Its code changed.")
     if old["samples"] != new["samples"]:
-        found.append(f"It had {old['samples']} samples and has {new['samples']}.")
-    elif old["data"] != new["data"] and not found:
-        found.append("Its files changed." if new["samples"] else "The manifest changed.")
-    return found
+        reasons.append(f"It had {old['samples']} samples and has {new['samples']}.")
+    elif old["data"] != new["data"] and not reasons:
+        reasons.append("Its files changed." if new["samples"] else "The manifest changed.")
+    return reasons
 
 
 def _describe_change(name: str, then: str, now: str) -> str:

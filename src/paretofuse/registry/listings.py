@@ -8,20 +8,21 @@ from rich.filesize import decimal
 
 from paretofuse.engine.graph import Key, Stage
 from paretofuse.errors import InputError, format_list
-from paretofuse.registry.lineage import Snapshot, causes, snapshot, snapshot_of, tree
+from paretofuse.registry.lineage import changes, snapshot, snapshot_of, tree
 from paretofuse.report.content import Table, interval, percent
 from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import LATEST, History, Registry, Version
 
 _KEY_START = re.compile(r"[0-9a-f]{8,64}")
+SCORES = ["UAR %", "95% interval", "Accuracy %"]
 
 
 def artifacts(registry: Registry, name: str) -> Table:
     rows = [
-        [*_heading(history, version), version.about["kind"], *_amounts(version)]
+        [*_heading(history, v), v.about["kind"], str(v.about["samples"]), decimal(v.size)]
         for history in _matching(registry, name)
-        for version in history.versions.values()
-        if history.name == name or history.aliases(version)
+        for v in history.versions.values()
+        if history.name == name or history.aliases(v)
     ]
     return Table(["Version", "Aliases", "Published (UTC)", "Kind", "Samples", "Size"], rows, left=4)
 
@@ -34,9 +35,6 @@ def models(registry: Registry, name: str) -> Table:
         if version.about["kind"] == "model"
     ]
     return Table(["Version", "Aliases", "Published (UTC)", "Samples", *SCORES], rows, left=3)
-
-
-SCORES = ["UAR %", "95% interval", "Accuracy %"]
 
 
 def scores(model: Version) -> list[str]:
@@ -80,9 +78,8 @@ def why_pending(registry: Registry, experiment: str, pending: list[Stage]) -> tu
 
 def why_new(registry: Registry, reference: str) -> tuple[str, Table]:
     version = registry.resolve(reference)
-    earlier = [
-        v for v in registry.history(version.name).versions.values() if v.number < version.number
-    ]
+    versions = registry.history(version.name).versions.values()
+    earlier = [other for other in versions if other.number < version.number]
     if not earlier:
         return f"{version} has no earlier version to compare with.", changes({}, {})
     return f"What {version} could not take from {earlier[-1]}:", between(earlier[-1], version)
@@ -93,30 +90,18 @@ def between(old: Version, new: Version) -> Table:
     return changes({k: record for k, record in snapshot_of(new).items() if k not in before}, before)
 
 
-def changes(missed: Snapshot, before: Snapshot) -> Table:
-    rows = [[cause.step, str(cause.stages), cause.reason] for cause in causes(missed, before)]
-    return Table(["Step", "Stages", "Why"], rows, left=3)
-
-
 def _matching(registry: Registry, name: str) -> list[History]:
-    found = [h for h in registry.histories() if not name or f"{h.name}/".startswith(f"{name}/")]
-    if not (found or name):
+    matches = [h for h in registry.histories() if not name or f"{h.name}/".startswith(f"{name}/")]
+    if not (matches or name):
         raise InputError(
             f"Nothing is published in {registry.store.url}. Run an experiment, or check --store."
         )
-    return found or [registry.lookup(name)]
+    return matches or [registry.lookup(name)]
 
 
 def _heading(history: History, version: Version) -> list[str]:
-    return [
-        str(version),
-        " ".join(history.aliases(version)),
-        version.created[:16].replace("T", " "),
-    ]
-
-
-def _amounts(version: Version) -> list[str]:
-    return [str(version.about["samples"]), decimal(version.size)]
+    published = version.created[:16].replace("T", " ")
+    return [str(version), " ".join(history.aliases(version)), published]
 
 
 def _key(store: Store, text: str) -> Key | None:

@@ -29,7 +29,7 @@ class NameClaim:
         self._earlier = self._claims.read()
 
     @cached_property
-    def _own(self) -> Claim:
+    def _claim(self) -> Claim:
         url, layout = self._url, self._layout
         stages = self._graph.behind(layout.datasets.values())
         tables = [stage.call.settings["digest"] for stage in stages if _is_table(stage)]
@@ -51,31 +51,31 @@ class NameClaim:
         """Refuse a name that belongs to another project."""
         if self._earlier:
             other = max(self._earlier, key=lambda claim: claim.saved)
-            if not any(map(self._own.continues, self._earlier)):
+            if not any(map(self._claim.continues, self._earlier)):
                 where = "" if other.is_reachable() else f" on {other.host}"
                 raise self._refusal(f"{other.experiment}{where}", other)
             return
         with suppress(StorageError):  # a damaged version must not stop the run that replaces it
             model = _published_without_claim(Registry(self._store), self._name)
             # Where that project lay is not known, so anything in common has to do.
-            if model and not self._own.overlaps(model):
+            if model and not self._claim.overlaps(model):
                 raise self._refusal("another project", model)
 
     def make(self) -> None:
         """Check the name, and record the claim."""
         self.check()
         if not self._earlier:
-            if self._claims.add_first(self._own):
+            if self._claims.add_first(self._claim):
                 return
             self._earlier = self._claims.read()
             self.check()
-        if self._own not in self._earlier:
-            self._claims.add(self._own)
+        if self._claim not in self._earlier:
+            self._claims.add(self._claim)
 
-    def insist(self) -> None:
+    def force(self) -> None:
         """Record the claim on the user's word that the project is the same."""
-        if self._earlier or not self._claims.add_first(self._own):
-            self._claims.add(self._own)
+        if self._earlier or not self._claims.add_first(self._claim):
+            self._claims.add(self._claim)
 
     def _refusal(self, owner: str, claim: Claim) -> InputError:
         return InputError(

@@ -53,12 +53,12 @@ def as_table(dataset: Dataset, ids: list[str]) -> pd.DataFrame:
 IDS = "ids.json"
 
 
-class Item(NamedTuple):
+class Publishable(NamedTuple):
     """Something to publish."""
 
     name: str
     key: Key
-    also_decided_by: Any  # what else makes it another version
+    extra_identity: Any  # what else makes it another version
     contents: Callable[[Store], dict[str, bytes]]
     about: dict[str, Any]
     results: list[Key]  # its lineage covers these
@@ -69,7 +69,7 @@ class Item(NamedTuple):
     ) -> tuple[Version, bool]:
         return registry.publish(
             self.name,
-            digests.of_json([self.key, self.also_decided_by]),
+            digests.of_json([self.key, self.extra_identity]),
             lambda: self.contents(registry.store) | snapshot_file(graph.behind(self.results)),
             key=self.key,
             keeps=[*self.results, *self.also_keeps],
@@ -78,23 +78,22 @@ class Item(NamedTuple):
         )
 
 
-def datasets(experiment: str, layout: Layout) -> Iterator[Item]:
+def datasets(experiment: str, layout: Layout) -> Iterator[Publishable]:
     ids = layout.corpus.manifest.ids
     for modality, key in layout.datasets.items():
         yield _stage(f"{experiment}/{modality}", key, "dataset", len(ids), {IDS: ids})
 
 
-def of_result(result: Result) -> Iterator[Item]:
+def of_result(result: Result) -> Iterator[Publishable]:
     """The model comes last, so that whoever sees its version sees the others too."""
     layout, key = result.plan.layout, result.plan.outputs.model
     n_samples, parts = len(layout.corpus.labels), layout.graph.stages[key].call.inputs
     yield from datasets(result.name, layout)
     for name in result.bundle.members:
-        yield _stage(
-            f"{result.name}/members/{name}", parts["members"][name], "member", n_samples, {}
-        )
+        member = parts["members"][name]
+        yield _stage(f"{result.name}/members/{name}", member, "member", n_samples, {})
     yield _stage(f"{result.name}/fusion", parts["fusion"], "fusion", n_samples, {})
-    yield Item(
+    yield Publishable(
         f"{result.name}/model",
         key,
         [result.plan.outputs.headline],
@@ -116,8 +115,8 @@ def _model_version(result: Result, store: Store) -> dict[str, bytes]:
     return training.private_files() | model_folder(result, training)
 
 
-def _stage(name: str, key: Key, kind: str, n_samples: int, extras: dict[str, Any]) -> Item:
+def _stage(name: str, key: Key, kind: str, n_samples: int, extras: dict[str, Any]) -> Publishable:
     def contents(store: Store) -> dict[str, bytes]:
         return store.read(key) | {file: json.dumps(each).encode() for file, each in extras.items()}
 
-    return Item(name, key, extras, contents, {"kind": kind, "samples": n_samples}, [key])
+    return Publishable(name, key, extras, contents, {"kind": kind, "samples": n_samples}, [key])

@@ -17,9 +17,9 @@ from paretofuse.experiment.loading import apply_overrides, parse
 from paretofuse.experiment.protocol import CorpusSettings
 from paretofuse.model.predictor import Model
 from paretofuse.registry import listings
-from paretofuse.registry.frozen_set import FrozenSet, Scored
+from paretofuse.registry.frozen_set import FrozenSet, ScoredPredictions
 from paretofuse.registry.training import Training
-from paretofuse.report.content import Table, capital, interval, percent
+from paretofuse.report.content import Table, interval, percent, upper_first
 from paretofuse.report.folder import write_evaluation_files
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.store import files
@@ -29,7 +29,7 @@ from paretofuse.store.registry import Registry
 from paretofuse.targets.classes.target import by_class
 from paretofuse.targets.metrics import HIT_RATES, UAR
 
-ASKED = ["group", "truth"]
+PAIRING_COLUMNS = ["group", "truth"]
 
 
 def evaluate(
@@ -39,18 +39,18 @@ def evaluate(
     tables: Sequence[str] = (),
     folder: str | None = None,
     store: Store | None = None,
-) -> tuple[Scored, list[str]]:
+) -> tuple[ScoredPredictions, list[str]]:
     """The scores, and what a reader should be told.
 
     The overrides are keys of [corpus], and each table is [MODALITY=]PATH. If the model is
     published in the store, more is known about what it was trained on.
     """
-    training = Training.behind(model, store)
+    training = Training.of_model(model, store)
     if reason := model.target.refusals.get("evaluate"):
         raise InputError(reason)
-    like = replace(training, corpus=_changed(training.corpus, overrides))
+    overridden = replace(training, corpus=_overridden(training.corpus, overrides))
     corpus = FrozenSet(
-        manifest, like, lambda urls, _: read_digests([*filter(None, urls)]), tables, folder
+        manifest, overridden, lambda urls, _: read_digests([*filter(None, urls)]), tables, folder
     )
     _refuse_seen(corpus.files_in(training), manifest)
     if not {*map(spelling, corpus.labels)} & {*map(spelling, model.classes)}:
@@ -66,7 +66,7 @@ def evaluate(
             f"Training had {format_list(named)} too. If they are the same people, the score is too "
             "high."
         )
-    if training.is_partial:
+    if training.lacks_private_data:
         notes.append(
             "A model's folder knows neither its speakers nor every copy of its training rows. "
             "To check for those too, name the store that it was trained in with --store."
@@ -78,7 +78,7 @@ def evaluate(
     return corpus.score(model, inputs, datasets), notes
 
 
-def _changed(settings: dict[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
+def _overridden(settings: dict[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
     """The [corpus] settings after the overrides, each of which must have an effect."""
     document = apply_overrides({"corpus": settings}, overrides)
     table = document.pop("corpus")
@@ -99,7 +99,9 @@ def _refuse_seen(seen: list[str], manifest: str, by_id: bool = False) -> None:
         )
 
 
-def write_evaluation(folder: str, model: Model, scored: Scored, notes: list[str]) -> None:
+def write_evaluation(
+    folder: str, model: Model, scored: ScoredPredictions, notes: list[str]
+) -> None:
     summary = {
         "evaluated": model.where,
         "unit": scored.unit,
@@ -118,7 +120,7 @@ def write_evaluation(folder: str, model: Model, scored: Scored, notes: list[str]
 def compare_predictions(first: str, second: str) -> tuple[str, Table]:
     """A verdict on two output folders, and their scores with the paired difference."""
     one, other = _predictions(first), _predictions(second)
-    if not one.index.equals(other.index) or not one[ASKED].equals(other[ASKED]):
+    if not one.index.equals(other.index) or not one[PAIRING_COLUMNS].equals(other[PAIRING_COLUMNS]):
         raise InputError(
             f"{first} and {second} differ in their samples, groups or labels, so they cannot be "
             "paired. Score both models on one manifest with `paretofuse evaluate`."
@@ -127,7 +129,7 @@ def compare_predictions(first: str, second: str) -> tuple[str, Table]:
     units = {_summary(files.locate(folder)).get("unit") for folder in (first, second)}
     if len(units) > 1:
         raise InputError(f"{first} and {second} differ in evaluation.unit. Make them alike.")
-    both = both.drop_duplicates(ASKED) if units == {"group"} else both
+    both = both.drop_duplicates(PAIRING_COLUMNS) if units == {"group"} else both
     truth, classes = both["truth"].factorize(sort=True)
     answers = [classes.get_indexer(both[column]) for column in ("predicted", "second")]
     groups = both["group"].factorize(sort=True)[0] if both["group"].any() else None
@@ -137,7 +139,7 @@ def compare_predictions(first: str, second: str) -> tuple[str, Table]:
     }
     rows = [
         [
-            f"{capital(metric.label)} %",
+            f"{upper_first(metric.label)} %",
             *(percent(float(metric.score(truth, each))) for each in answers),
             f"{100 * gain:+.1f}",
             interval(bounds),
@@ -151,9 +153,8 @@ def compare_predictions(first: str, second: str) -> tuple[str, Table]:
         if low <= 0 <= high
         else f"{second if low > 0 else first} has the better UAR"
     )
-    return f"Over {over}, {verdict}.", Table(
-        ["", first, second, "Difference", "95% interval"], rows
-    )
+    header = ["", first, second, "Difference", "95% interval"]
+    return f"Over {over}, {verdict}.", Table(header, rows)
 
 
 def _predictions(folder: str) -> pd.DataFrame:
@@ -162,7 +163,7 @@ def _predictions(folder: str) -> pd.DataFrame:
         data = io.BytesIO(files.read_input(url, "file"))
         table = pd.read_csv(data, dtype=str, keep_default_na=False, index_col="id")
         if table.index.is_unique:
-            return table[[*ASKED, "predicted"]].sort_index()
+            return table[[*PAIRING_COLUMNS, "predicted"]].sort_index()
     raise InputError(
         f"{url} does not hold one label a sample. Name the output of `run` or `evaluate`."
     )
@@ -186,12 +187,12 @@ def compare_models(
         for model, version in zip(models, versions, strict=True)
     ]
     if on:
-        trainings = [Training.behind(model, registry.store) for model in models]
+        trainings = [Training.of_model(model, registry.store) for model in models]
         frozen = FrozenSet(on, trainings[1], partial(fingerprints, registry.store))
         metrics = models[1].target.metrics
-        titles += [f"{capital(m.label)} % on {len(frozen)} frozen samples" for m in metrics]
+        titles += [f"{upper_first(m.label)} % on {len(frozen)} frozen samples" for m in metrics]
         for model, training, column in zip(models, trainings, columns, strict=True):
-            scores = frozen.judge(model, training).scores
+            scores = frozen.score_if_unseen(model, training).scores
             column += [percent(scores[metric.name]) for metric in metrics]
     rows = [list(row) for row in zip(titles, *columns, strict=True)]
     return Table(["", *map(str, versions)], rows, left=3), listings.between(*versions)

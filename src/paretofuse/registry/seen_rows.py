@@ -14,16 +14,16 @@ import numpy as np
 
 from paretofuse.values import Dataset, Floats, Ints
 
-MOST_COLUMNS = 64  # more would tell no further rows apart
+MAX_COLUMNS = 64  # more would tell no further rows apart
 ROWS_SAMPLED = 2000  # to find the columns that vary most
 # A fingerprint has far fewer bits than its row, so nearly all guesses that fit it are wrong.
 FINGERPRINT_BYTES, UNGUESSABLE_BITS = 6, 64
 # A column in which values repeat, such as an age, is left out, since it could be tried out.
-FEWEST_MEASURED_VALUES = 200
+MIN_MEASURED_VALUES = 200
 # The same holds for the digest of a whole table that has at least this many rows.
-TABLE_BYTES, FEWEST_ROWS, FEWEST_DISTINCT_ROWS = 3, 30, 12
+TABLE_BYTES, MIN_ROWS, MIN_DISTINCT_ROWS = 3, 30, 12
 CHANCE = 1e-4  # matches that are less likely than this are no coincidence
-SIGNIFICANT_DIGITS, MOST_DECIMALS = 6, 12
+SIGNIFICANT_DIGITS, MAX_DECIMALS = 6, 12
 UNKNOWN = -1e30  # stands for NaN, which equals nothing
 
 
@@ -41,13 +41,13 @@ class Fingerprints:
         rows = rows[dataset.present[rows]]
         varied = _varied_columns(dataset, rows)
         distinct = np.unique(_values(dataset, rows, varied), axis=0)
-        columns = varied[_n_values(distinct) > min(len(distinct) / 2, FEWEST_MEASURED_VALUES)]
+        columns = varied[_n_values(distinct) > min(len(distinct) / 2, MIN_MEASURED_VALUES)]
         distinct, _, n_groups = _distinct(_values(dataset, rows, columns), groups[rows])
-        safe = distinct[(n_groups == 1) & (_bits(distinct) >= UNGUESSABLE_BITS)]
+        safe = distinct[(n_groups == 1) & (_surprisal(distinct) >= UNGUESSABLE_BITS)]
         table = _table_digest(dataset, rows, labels)
         return cls(columns.tolist(), sorted(map(_fingerprint, safe)), table)
 
-    def found_in(self, dataset: Dataset) -> Ints:
+    def matching_rows(self, dataset: Dataset) -> Ints:
         """The samples that were trained on."""
         known, rows = set(self.rows), np.flatnonzero(dataset.present)
         if not (known and len(rows)):
@@ -55,7 +55,7 @@ class Fingerprints:
         values = _values(dataset, rows, np.array(self.columns))
         return rows[[_fingerprint(row) in known for row in values]]
 
-    def is_whole_of(self, dataset: Dataset, labels: list[str]) -> bool:
+    def matches_table(self, dataset: Dataset, labels: list[str]) -> bool:
         rows = np.flatnonzero(dataset.present)
         return self.table is not None and self.table == _table_digest(dataset, rows, labels)
 
@@ -74,7 +74,7 @@ class TrainingRows:
         columns = _varied_columns(dataset, rows)
         return cls(columns, _values(dataset, rows, columns), groups[rows])
 
-    def found_in(self, dataset: Dataset) -> Ints:
+    def matching_rows(self, dataset: Dataset) -> Ints:
         """The samples that equal a training row, unless chance explains that.
 
         Rows are compared at the precision of the new ones. How often a row comes again by chance
@@ -89,19 +89,19 @@ class TrainingRows:
         step = _precision(new)
         known, first = np.unique(self.values / step, axis=0, return_index=True)
         distinct, places, n_groups = _distinct((self.values / step).round(), self.groups)
-        asked, own = np.unique(new / step, axis=0, return_inverse=True)
+        queries, inverse = np.unique(new / step, axis=0, return_inverse=True)
         # Half a step is the error of rounding, and the rest allows for float32.
-        nearest = KDTree(known).query(asked, p=np.inf, distance_upper_bound=0.55)[1]
+        nearest = KDTree(known).query(queries, p=np.inf, distance_upper_bound=0.55)[1]
         is_match = nearest < len(known)
         matched = places[first[nearest[is_match]]]
-        if not _too_many(n_groups[np.unique(matched)], int((~is_match).sum()), n_groups):
-            is_rare = _bits(distinct) >= np.log2(len(distinct) * len(asked) / CHANCE**2)
+        if not _exceeds_chance(n_groups[np.unique(matched)], int((~is_match).sum()), n_groups):
+            is_rare = _surprisal(distinct) >= np.log2(len(distinct) * len(queries) / CHANCE**2)
             # Columns that depend on each other make a row look rarer than it is.
             is_match[is_match] = is_rare[matched] & (n_groups[is_rare] == 1).all()
-        return rows[is_match[own]]
+        return rows[is_match[inverse]]
 
 
-def _too_many(matched: Ints, n_unmatched: int, n_groups: Ints) -> bool:
+def _exceeds_chance(matched: Ints, n_unmatched: int, n_groups: Ints) -> bool:
     """Whether new rows meet the unique training rows more often than chance allows.
 
     By Good and Turing, a new row is a unique training row or an unseen one in the ratio of the
@@ -109,9 +109,9 @@ def _too_many(matched: Ints, n_unmatched: int, n_groups: Ints) -> bool:
     """
     from scipy.stats import fisher_exact
 
-    found = [(matched == 1).sum(), n_unmatched]
+    observed = [(matched == 1).sum(), n_unmatched]
     expected = [(n_groups == 2).sum(), (n_groups == 1).sum() // 2]
-    return bool(fisher_exact([found, expected], alternative="greater").pvalue < CHANCE)
+    return bool(fisher_exact([observed, expected], alternative="greater").pvalue < CHANCE)
 
 
 def _values(dataset: Dataset, rows: Ints, columns: Ints) -> Floats:
@@ -128,7 +128,7 @@ def _varied_columns(dataset: Dataset, rows: Ints) -> Ints:
     """The columns with the most distinct values and, among those, the most evenly used ones."""
     values = dataset.table(rows[:: 1 + len(rows) // ROWS_SAMPLED])
     n_changes = (values != np.roll(values, len(values) // 2, axis=0)).sum(axis=0)
-    return np.sort(np.lexsort([-n_changes, -_n_values(values)])[:MOST_COLUMNS])
+    return np.sort(np.lexsort([-n_changes, -_n_values(values)])[:MAX_COLUMNS])
 
 
 def _n_values(values: Floats) -> Ints:
@@ -142,7 +142,7 @@ def _distinct(values: Floats, groups: Ints) -> tuple[Floats, Ints, Ints]:
     return distinct, places, np.bincount(owned, minlength=len(distinct))
 
 
-def _bits(distinct: Floats) -> Floats:
+def _surprisal(distinct: Floats) -> Floats:
     """How unlikely each row is to come again, if its columns are independent."""
     bits = np.zeros(len(distinct))
     for column in distinct.T:
@@ -157,8 +157,8 @@ def _bits(distinct: Floats) -> Floats:
 def _precision(values: Floats) -> Floats:
     """The step to which each column may have been rounded when it was saved."""
     known = np.where(values == np.float32(UNKNOWN), 0, values).astype(float)
-    step = np.full(known.shape[1], 10.0**-MOST_DECIMALS)
-    for decimals in range(MOST_DECIMALS, -1, -1):
+    step = np.full(known.shape[1], 10.0**-MAX_DECIMALS)
+    for decimals in range(MAX_DECIMALS, -1, -1):
         fits = (known.round(decimals).astype(np.float32) == known).all(axis=0)
         step[fits] = 10.0**-decimals
     return np.maximum(step, abs(known).max(axis=0) * 10.0 ** (1 - SIGNIFICANT_DIGITS))
@@ -169,10 +169,10 @@ def _fingerprint(row: Floats) -> str:
 
 
 def _table_digest(dataset: Dataset, rows: Ints, labels: list[str]) -> str | None:
-    if len(rows) < FEWEST_ROWS:
+    if len(rows) < MIN_ROWS:
         return None
     values = (row for part in _in_parts(dataset, rows) for row in part)
     lines = [f"{_fingerprint(x)}{labels[row]}" for x, row in zip(values, rows, strict=True)]
-    if len(set(lines)) < FEWEST_DISTINCT_ROWS:
+    if len(set(lines)) < MIN_DISTINCT_ROWS:
         return None
     return hashlib.sha256("\n".join(sorted(lines)).encode()).digest()[:TABLE_BYTES].hex()

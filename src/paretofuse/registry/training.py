@@ -31,10 +31,11 @@ from paretofuse.store.registry import PRIVATE, Registry, Version
 from paretofuse.values import Dataset, Ints, Modality
 
 PRIVATE_PREFIX = f"{PRIVATE}training-"
+LABELLING_KEYS = {"label", "raters", "group", "classes", "drop"}
 
 
 @dataclass(frozen=True)
-class Private:
+class PrivateData:
     """The part that stays in the store."""
 
     groups: list[str]
@@ -54,7 +55,7 @@ class Training:
     groups: list[str] = field(default_factory=list)
     rows: list[str] = field(default_factory=list)
     # These two are no part of the file in the model's folder.
-    private: Private | None = None
+    private: PrivateData | None = None
     tables: dict[str, Modality] = field(default_factory=dict)  # of an experiment that is yet to run
 
     @classmethod
@@ -62,22 +63,13 @@ class Training:
         """Without a store that holds the datasets, it knows the features of tables alone."""
         graph, corpus, settings = layout.graph, layout.corpus, layout.corpus.settings
         stages = {name: graph.stages[key] for name, key in layout.datasets.items()}
-        tables = {
-            name: stage.call for name, stage in stages.items() if "url" in stage.call.unhashed
-        }
+        tables = {name: s.call for name, s in stages.items() if "url" in s.call.unhashed}
         urls = {name: call.unhashed["url"] for name, call in tables.items()}
         group = settings.group_column or ""
-        described = cls(
-            settings.model_dump(
-                mode="json", include={"label", "raters", "group", "classes", "drop"}
-            ),
-            corpus.file_columns,
-            [],
-            layout.target.name,
-            TrainingFiles.of(
-                corpus.manifest, settings.label, group, urls, settings.allow_duplicates
-            ),
-        )
+        labelling = settings.model_dump(mode="json", include=LABELLING_KEYS)
+        duplicates = settings.allow_duplicates
+        file_names = TrainingFiles.of(corpus.manifest, settings.label, group, urls, duplicates)
+        described = cls(labelling, corpus.file_columns, [], layout.target.name, file_names)
         if not layout.target.has_row_labels:  # such a model is never scored on a frozen set
             return described
         rows, groups = _trained_rows(corpus), _group_codes(corpus)
@@ -99,12 +91,12 @@ class Training:
             described,
             clips=_clips([s for s in extractions if not _may_be_guessed(s)], rows, corpus),
             fingerprints=fingerprints,
-            private=Private(names, _clips(extractions, rows, corpus), values),
+            private=PrivateData(names, _clips(extractions, rows, corpus), values),
             tables=modalities,
         )
 
     @classmethod
-    def behind(cls, model: Model, store: Store | None = None) -> Self:
+    def of_model(cls, model: Model, store: Store | None = None) -> Self:
         """With its private part, if the model is published in this store."""
         try:
             document = json.loads(model.read(TRAINING)) | {"names": TrainingFiles.read(model.read)}
@@ -121,9 +113,8 @@ class Training:
     def files(self) -> dict[str, bytes]:
         """For the model's folder."""
         document = asdict(replace(self, private=None, tables={}))
-        shared = {
-            k: v for k, v in document.items() if k not in ("groups", "rows", "private", "tables")
-        }
+        withheld = "groups", "rows", "private", "tables"
+        shared = {key: value for key, value in document.items() if key not in withheld}
         return {TRAINING: json.dumps(shared).encode()}
 
     def private_files(self) -> dict[str, bytes]:
@@ -131,14 +122,14 @@ class Training:
         return {f"{PRIVATE_PREFIX}{name}": data for name, data in encoded.items()}
 
     @property
-    def is_partial(self) -> bool:
+    def lacks_private_data(self) -> bool:
         """Whether it has a private part that was not found. Format 1 has none."""
         return bool(self.fingerprints) and self.private is None
 
     def groups_among(self, names: list[str]) -> list[str]:
         known = {*map(name_parts, self.private.groups if self.private else ())}
         marks = set(self.groups)
-        return [n for n in names if name_parts(n) in known or _mark(spelling(n)) in marks]
+        return [n for n in names if name_parts(n) in known or _legacy_digest(spelling(n)) in marks]
 
     def all_clips(self) -> list[str]:
         return self.private.clips if self.private else self.clips
@@ -146,15 +137,17 @@ class Training:
     def rows_among(self, corpus: Corpus, datasets: dict[str, Dataset]) -> Ints:
         """The samples whose features were trained on. The datasets have the corpus's rows."""
         if self.rows:
-            return np.flatnonzero(np.isin(_row_marks(corpus), self.rows))
+            return np.flatnonzero(np.isin(_legacy_row_digests(corpus), self.rows))
         given = {n: d for n, d in datasets.items() if n in self.fingerprints and d.present.any()}
-        if given and all(self.fingerprints[n].is_whole_of(given[n], corpus.labels) for n in given):
+        if given and all(
+            self.fingerprints[n].matches_table(given[n], corpus.labels) for n in given
+        ):
             return np.arange(len(corpus.labels))
         seen = np.zeros(len(corpus.labels), bool)
         for name, dataset in given.items():
-            seen[self.fingerprints[name].found_in(dataset)] = True
+            seen[self.fingerprints[name].matching_rows(dataset)] = True
             if self.private:
-                seen[self.private.rows[name].found_in(dataset)] = True
+                seen[self.private.rows[name].matching_rows(dataset)] = True
         return np.flatnonzero(seen)
 
 
@@ -176,7 +169,7 @@ def _clips(extractions: list[Stage], rows: Ints, corpus: Corpus) -> list[str]:
     for clips in (stage.call.unhashed["clips"] for stage in extractions):
         for row in rows:
             owners[clips[row]].add(corpus.groups and corpus.groups[row])
-    return sorted(clip for clip, own in owners.items() if clip and len(own) == 1)
+    return sorted(clip for clip, groups in owners.items() if clip and len(groups) == 1)
 
 
 def _may_be_guessed(extraction: Stage) -> bool:
@@ -188,40 +181,43 @@ def _may_be_guessed(extraction: Stage) -> bool:
 
 def _table_modality(stage: Stage, dataset: Dataset) -> Modality:
     read, name = stage.call.settings, files.file_name(stage.call.unhashed["url"])
-    return Modality(
-        {"extractor": read["extractor"], "path": name, **read["arguments"]}, dataset.names
-    )
+    settings = {"extractor": read["extractor"], "path": name, **read["arguments"]}
+    return Modality(settings, dataset.names)
 
 
 def _published(model: Model, store: Store) -> Version | None:
     """The version that has this model's files. A store that is out of reach has none."""
-    own = model.card["files"]
+    model_files = model.card["files"]
     with suppress(StorageError):
         versions = Registry(store).history(f"{model.card['name']}/model").versions.values()
-        alike = [version for version in versions if own.items() <= version.files.items()]
+        alike = [version for version in versions if model_files.items() <= version.files.items()]
         return max(alike, key=lambda v: (str(v) == model.version, v.number), default=None)
     return None
 
 
-def _read_private(version: Version) -> Private | None:
+def _read_private(version: Version) -> PrivateData | None:
     names = [name for name in version.files if name.startswith(PRIVATE_PREFIX)]
     if not names:
         return None
-    found = codec.decode({name.removeprefix(PRIVATE_PREFIX): version.read(name) for name in names})
-    rows = {name: TrainingRows(**each) for name, each in found["rows"].items()}
-    return Private(found["groups"], found["clips"], rows)
+    stored = codec.decode({name.removeprefix(PRIVATE_PREFIX): version.read(name) for name in names})
+    rows = {name: TrainingRows(**each) for name, each in stored["rows"].items()}
+    return PrivateData(stored["groups"], stored["clips"], rows)
 
 
-def _mark(name: str) -> str:
+def _legacy_digest(name: str) -> str:
     return digests.of_json(name)[:16]
 
 
-def _row_marks(corpus: Corpus) -> list[str]:
+def _legacy_row_digests(corpus: Corpus) -> list[str]:
     """Format 1 knows a sample by its id and group or, where it has no id, by its cells."""
     manifest = corpus.manifest
     if not manifest.has("id"):
         return [
-            _mark(repr(cells)) for cells in manifest.rows.sort_index(axis=1).to_numpy().tolist()
+            _legacy_digest(repr(cells))
+            for cells in manifest.rows.sort_index(axis=1).to_numpy().tolist()
         ]
     groups = corpus.groups or [""] * len(manifest.ids)
-    return [_mark(f"{name} {spelling(g)}") for name, g in zip(manifest.ids, groups, strict=True)]
+    return [
+        _legacy_digest(f"{name} {spelling(g)}")
+        for name, g in zip(manifest.ids, groups, strict=True)
+    ]

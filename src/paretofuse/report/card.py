@@ -12,15 +12,15 @@ from paretofuse.report.target_report import target_report
 from paretofuse.results.result import Result
 from paretofuse.targets.catalog import SCORE_FIELDS
 
-MOST_NAMED = 100  # of a modality's columns, in the page and the card
-MOST_RANKED = 10
+MAX_NAMED = 100  # of a modality's columns, in the page and the card
+MAX_RANKED = 10
 
 
 def column_section(result: Result) -> Section:
     """Its CSV file has a row for every column, with the influence of those that were tried."""
     used, ranked = result.columns["used"], result.columns["influential"]
     text = [
-        f"It reads {counted(len(names), 'column')} of {modality}: {format_list(names, MOST_NAMED)}."
+        f"It reads {counted(len(names), 'column')} of {modality}: {format_list(names, MAX_NAMED)}."
         if names
         else f"It reads {modality} as images, which have no columns."
         if result.plan.experiment.used[modality].kind == "images"
@@ -35,11 +35,10 @@ def column_section(result: Result) -> Section:
         "A column's influence is the share of the predicted probability that moves to other "
         "classes when that column is shuffled among training samples. It shows what the model "
         "leans on, and not what causes a class: columns that resemble each other share it."
-        + tried
-        * (len(ranked) < n_used)
+        + (tried if len(ranked) < n_used else "")
     )
-    rows = [[r["column"], r["modality"], percent(r["influence"])] for r in ranked[:MOST_RANKED]]
-    known = {(each["modality"], each["column"]) for each in ranked}
+    rows = [[r["column"], r["modality"], percent(r["influence"])] for r in ranked[:MAX_RANKED]]
+    known = {(row["modality"], row["column"]) for row in ranked}
     records = ranked + [
         {"modality": modality, "column": name, "influence": None}
         for modality, names in used.items()
@@ -49,17 +48,6 @@ def column_section(result: Result) -> Section:
     header = ["The most influential", "Modality", "Influence %"]
     table = Table(header, rows, "columns", records, left=2)
     return Section("The columns that the model reads", "methods", text, table=table)
-
-
-def column_fields(result: Result) -> dict[str, Any]:
-    """The same for model.json."""
-    used = result.columns["used"]
-    return {
-        "columns": {
-            m: {"count": len(names), "names": names[:MOST_NAMED]} for m, names in used.items()
-        },
-        "influential_columns": result.columns["influential"][:MOST_RANKED],
-    }
 
 
 FILE = "README.md"
@@ -73,9 +61,13 @@ paretofuse predict THIS_FOLDER FILE_OR_MANIFEST
 
 
 def model_card(result: Result) -> dict[str, Any]:
-    shown = {*FIELDS, *result.target.card_fields}
-    card = {field: value for field, value in result.summary.items() if field in shown}
-    return card | column_fields(result) | {"training_data": _training_data(result)}
+    shown, used = {*FIELDS, *result.target.card_fields}, result.columns["used"]
+    return {
+        **{field: value for field, value in result.summary.items() if field in shown},
+        "columns": {m: {"count": len(n), "names": n[:MAX_NAMED]} for m, n in used.items()},
+        "influential_columns": result.columns["influential"][:MAX_RANKED],
+        "training_data": _training_data(result),
+    }
 
 
 def readable_card(result: Result) -> dict[str, bytes]:

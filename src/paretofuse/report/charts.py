@@ -1,6 +1,5 @@
 """The three kinds of figure: a row for each thing, lines, and a matrix. Sizes are in pixels."""
 
-import inspect
 import json
 import re
 import time
@@ -26,12 +25,12 @@ from paretofuse.values import Ints
 INK, MUTED, GRID = "#1d2430", "#596273", "#d9dee5"
 BLUE, GREY = "#1f5fa8", "#9aa5b4"
 # matplotlib measures text in the font that it ships, which few readers have.
-OWN_FONT, FONTS = "DejaVu Sans", "Helvetica, Arial, sans-serif"
+BUNDLED_FONT, FONTS = "DejaVu Sans", "Helvetica, Arial, sans-serif"
 STYLE = {
     "svg.fonttype": "none",  # text stays text
     "svg.hashsalt": "paretofuse",  # the same ids on every run
     "text.parse_math": False,  # a label may hold dollar signs
-    "font.family": OWN_FONT,
+    "font.family": BUNDLED_FONT,
     "font.size": 12,
     "axes.facecolor": "none",
     "axes.edgecolor": GREY,
@@ -57,7 +56,7 @@ def to_svg(draw: Callable[..., list[str] | None], title: str, *data: Any) -> str
     `draw` may return a tooltip for each shape of the collection to which it gave the id "tips".
     """
     spelled = json.dumps([draw.__name__, title, data], default=lambda row: np.asarray(row).tolist())
-    key = digests.of_json([_code_digest(inspect.getfile(draw)), spelled])
+    key = digests.of_json([_code_digest(), spelled])
     path = home() / "figures" / f"{key}.json"
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
@@ -96,14 +95,14 @@ def _render(draw: Callable[..., list[str] | None], title: str, data: tuple[Any, 
         if group.hasAttribute("id"):  # a page holds many figures, and each would repeat them
             group.removeAttribute("id")
     for text in root.getElementsByTagName("text"):
-        text.setAttribute("style", text.getAttribute("style").replace(f"'{OWN_FONT}'", FONTS))
+        text.setAttribute("style", text.getAttribute("style").replace(f"'{BUNDLED_FONT}'", FONTS))
     return root.toxml()
 
 
 @cache
-def _code_digest(file: str) -> str:
-    sources = [digests.of_bytes(Path(each).read_bytes()) for each in (__file__, file)]
-    return digests.of_json([*sources, library_version("matplotlib")])
+def _code_digest() -> str:
+    source = digests.of_bytes(Path(__file__).read_bytes())
+    return digests.of_json([source, library_version("matplotlib")])
 
 
 @cache
@@ -114,12 +113,12 @@ def _forget_old_figures(folder: Path) -> None:
 
 
 WIDTH = 440  # a column of a paper, and legible on a phone
-LETTER = 6.8  # a little above the mean width of one
+LETTER_WIDTH = 6.8  # a little above the mean width of one
 COLOURS = BLUE, "#d55e00", "#009e73", "#cc79a7", "#e69f00", INK  # distinct to the colour-blind
 DASHES = (), (6, 3), (2, 2), (8, 3, 2, 3)  # and in black and white
 BAND = "#f4f6f9"
 WIDEST_LABEL = 150
-MOST_DOTS = 40
+MAX_MARKERS = 40
 
 
 class Row(NamedTuple):
@@ -181,9 +180,8 @@ def _draw_rows(
     # Upright lines are broken between the rows, where a label may lie.
     ax.grid(axis="x", linestyle=(pitch - 3, (16, pitch - 16)))
     if mark:
-        ax.axvline(
-            mark[0], color=MUTED, lw=1, ls=(pitch - 4, (4, 2, 4, 2, 3, pitch - 15)), zorder=1
-        )
+        dashes = pitch - 4, (4, 2, 4, 2, 3, pitch - 15)
+        ax.axvline(mark[0], color=MUTED, lw=1, ls=dashes, zorder=1)
         along = (mark[0] - ax.get_xlim()[0]) / np.ptp(ax.get_xlim())
         _write(ax, mark[1], left + along * width, 12, ha="center", color=MUTED)
     for place, row in enumerate(rows):
@@ -198,10 +196,9 @@ def _draw_rows(
         if not bars:
             ax.plot(row.value, y, "o", color=BLUE if row.strong else MUTED, ms=8, clip_on=False)
         y, weight = top + y - 17 * above, "bold" if row.bold else "normal"
-        label = fitted(row.label, WIDTH - captions - 16) if above else row.label
-        _write(
-            ax, label, 4 if above else left - 10, y, ha="left" if above else "right", weight=weight
-        )
+        label = shorten_to_width(row.label, WIDTH - captions - 16) if above else row.label
+        x, alignment = (4, "left") if above else (left - 10, "right")
+        _write(ax, label, x, y, ha=alignment, weight=weight)
         _write(ax, row.caption, WIDTH - 4, y, ha="right", weight=weight)
 
 
@@ -226,16 +223,21 @@ def _draw_lines(
     ax.set_ylabel(printable(axes[1]))
     if categories:
         room = (WIDTH - left - 24) / len(categories)
-        ax.set_xticks(range(len(categories)), [fitted(label, room) for label in categories])
+        ax.set_xticks(
+            range(len(categories)), [shorten_to_width(label, room) for label in categories]
+        )
         ax.set_xlim(-0.5, len(categories) - 0.5)
     ax.grid(axis="y")
-    _write(ax, fitted(title, WIDTH - 30), 1, 10, weight="bold")
+    _write(ax, shorten_to_width(title, WIDTH - 30), 1, 10, weight="bold")
     drawn, style = {}, {"ds": "steps-post" if steps else "default", "ms": 4, "clip_on": False}
     for label, x, y, faint in lines:
-        marker = "o" if len(x) <= (1 if faint else MOST_DOTS) else ""
+        marker = "o" if len(x) <= (1 if faint else MAX_MARKERS) else ""
         (drawn[label],) = ax.plot(x, y, marker=marker, **style, **looks[label])
     if legend_rows:
-        handles, names = [drawn[label] for label in looks], [fitted(each, 155) for each in looks]
+        handles, names = (
+            [drawn[label] for label in looks],
+            [shorten_to_width(each, 155) for each in looks],
+        )
         spacing = {"borderpad": 0, "labelspacing": 0.3, "columnspacing": 1, "markerscale": 0}
         ax.legend(handles, names, loc=(0, 1.04), ncols=2, frameon=False, **spacing)
 
@@ -243,21 +245,20 @@ def _draw_lines(
 def _draw_matrix(ax: Any, title: str, classes: Sequence[str], counts: Ints) -> list[str]:
     from matplotlib.collections import PolyCollection
 
-    labels = [fitted(label, WIDEST_LABEL) for label in classes]
+    labels = [shorten_to_width(label, WIDEST_LABEL) for label in classes]
     left, digits = width_of(*labels) + 30, width_of(str(counts.max())) + 6
     cell = np.clip((WIDTH - left) / len(labels), digits if len(labels) <= 30 else 16, 64)
     side, turned = cell * len(labels), width_of(*labels) > cell
     _place(ax, left, 1, (side, side), 2, "Predicted class", 42 + turned * 0.71 * width_of(*labels))
     rows, columns = np.nonzero(counts)
-    found = counts[rows, columns]
-    shares = found / counts.sum(axis=1)[rows]
+    n_cases = counts[rows, columns]
+    shares = n_cases / counts.sum(axis=1)[rows]
     squares = np.c_[columns, rows][:, None] + np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) - 0.5
     shades = [(BLUE, 0.06 + 0.94 * share) for share in shares]
     ax.add_collection(PolyCollection(squares, facecolors=shades, clip_on=False, gid="tips"))
     tips = []
-    for row, column, count, share in zip(
-        rows.tolist(), columns.tolist(), found, shares, strict=True
-    ):
+    cells = zip(rows.tolist(), columns.tolist(), n_cases, shares, strict=True)
+    for row, column, count, share in cells:
         tips.append(f"{classes[row]} as {classes[column]}: {count} ({share:.0%})")
         if width_of(str(count)) < cell:
             ink = "white" if share > 0.62 else INK
@@ -288,7 +289,7 @@ def _place(
     width, height = round(left + size[0] + right), round(top + size[1] + bottom)
     ax.figure.set_size_inches(width / 72, height / 72)
     ax.set_position((left / width, bottom / height, size[0] / width, size[1] / height))
-    _write(ax, fitted(title, width), left + size[0] / 2, height - 10, ha="center")
+    _write(ax, shorten_to_width(title, width), left + size[0] / 2, height - 10, ha="center")
     ax.yaxis.set_label_coords((15 - left) / size[0], 0.5)
 
 
@@ -318,14 +319,14 @@ def _write(ax: Any, text: str, x: float, y: float, ha: str = "left", **look: Any
 
 def width_of(*texts: str) -> float:
     """Estimate the width of the widest text. A Chinese character counts as two letters."""
-    return LETTER * max(map(cell_len, texts), default=0)
+    return LETTER_WIDTH * max(map(cell_len, texts), default=0)
 
 
-def fitted(text: str, room: float) -> str:
+def shorten_to_width(text: str, room: float) -> str:
     """Shorten a text to a width. It is cut in the middle, as names often differ only at the end."""
     text = printable(text)
     if width_of(text) <= room:
         return text
-    halves = range(min(len(text), int(room / LETTER)) // 2, 0, -1)
+    halves = range(min(len(text), int(room / LETTER_WIDTH)) // 2, 0, -1)
     cuts = (f"{text[:half]}…{text[-half:]}" for half in halves)
     return next((cut for cut in cuts if width_of(cut) <= room), "…")

@@ -69,17 +69,17 @@ def percent(share: float | None) -> str:
     return "none" if share is None else f"{100 * share:.1f}"
 
 
-def interval(bounds: list[float] | None) -> str:
-    return "none" if bounds is None else f"{percent(bounds[0])} to {percent(bounds[1])}"
+def interval(bounds: list[float] | None, write: Callable[[float], str] = percent) -> str:
+    return "none" if bounds is None else " to ".join(map(write, bounds))
 
 
-def points(difference: float) -> str:
+def signed_points(difference: float) -> str:
     return f"{100 * difference:+z.1f}".replace("-", "\N{MINUS SIGN}")
 
 
-def listed(items: Sequence[str]) -> str:
+def join_with_and(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def capital(text: str) -> str:
+def upper_first(text: str) -> str:
     return text[:1].upper() + text[1:]

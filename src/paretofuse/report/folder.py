@@ -34,25 +34,23 @@ class Folder:
 
     def __init__(self, url: str) -> None:
         self.url = url
-        self.unverified: list[
-            str
-        ] = []  # earlier results of which we cannot tell if they are edited
+        self.unverified: list[str] = []  # earlier results that the user may have edited
         if ledger := documents.read(f"{url}/{LEDGER}"):
             owner, written = ledger["owner"], ledger["written"]
         else:
             owner, written = self._without_ledger()
         paths = list({path for path, _ in written})
-        found = zip(paths, for_each(self._digest, paths, at=url), strict=True)
-        self.ours = {path: digest for path, digest in found if digest and [path, digest] in written}
+        on_disk = zip(paths, for_each(self._digest, paths, at=url), strict=True)
+        self.ours = {
+            path: digest for path, digest in on_disk if digest and [path, digest] in written
+        }
         # A ledger that lists nothing is the claim of a run that is under way.
         self.owner: str | None = owner if self.ours or not written else None
 
     def require_free(self, owner: str, paths: Iterable[str]) -> None:
         """Refuse unless this owner can write these files and lose nothing but its own results."""
         if self.owner not in (None, owner):
-            whose = (
-                "an evaluation" if self.owner == EVALUATION else f"the experiment {self.owner!r}"
-            )
+            whose = f"the experiment {self.owner!r}" if self.owner else "an evaluation"
             raise InputError(
                 f"{self.url} is taken by the results of {whose}, which would be lost. "
                 "Name another folder with --out, or remove those results."
@@ -120,8 +118,8 @@ class Folder:
         return owner, [*exhibits, *([path, self._digest(path)] for path in self.unverified)]
 
     def _existing(self, paths: Collection[str]) -> list[str]:
-        found = for_each(files.exists, [f"{self.url}/{path}" for path in paths], at=self.url)
-        return [path for path, exists in zip(paths, found, strict=True) if exists]
+        present = for_each(files.exists, [f"{self.url}/{path}" for path in paths], at=self.url)
+        return [path for path, exists in zip(paths, present, strict=True) if exists]
 
     def _digest(self, path: str) -> str | None:
         url = f"{self.url}/{path}"

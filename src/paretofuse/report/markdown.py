@@ -7,7 +7,7 @@ from typing import NamedTuple
 from paretofuse.report.content import Section, Table
 from paretofuse.report.naming import slug
 
-MOST_ROWS = 100  # the UI slows down on long tables; the files hold everything
+MAX_ROWS = 100  # the UI slows down on long tables; the files hold everything
 _MARKUP = re.compile(r"[\\`*_~\[\]<>|&#!$@]|:(?=//)|(?<=www)\.|^[-+]")
 
 
@@ -23,8 +23,8 @@ def artifacts(name: str, sections: list[Section]) -> list[Artifact]:
         if section.artifact:
             shown[f"{slug(name)}-{section.artifact}"].append(section)
     return [
-        Artifact(key, escape("; ".join(s.title for s in own)), "\n\n".join(map(_section, own)))
-        for key, own in shown.items()
+        Artifact(key, escape("; ".join(s.title for s in parts)), "\n\n".join(map(_section, parts)))
+        for key, parts in shown.items()
     ]
 
 
@@ -45,7 +45,7 @@ def _section(section: Section, heading: str = "###") -> str:
 
 
 def _table(table: Table) -> str:
-    rows = [[escape(cell) for cell in row] for row in [table.header, *table.rows[:MOST_ROWS]]]
+    rows = [[escape(cell) for cell in row] for row in [table.header, *table.rows[:MAX_ROWS]]]
     rows.insert(1, [":--" if place < table.left else "--:" for place in range(len(table.header))])
-    cut = f"\n\nThe first {MOST_ROWS} of {len(table.rows)} rows." * (len(table.rows) > MOST_ROWS)
+    cut = f"\n\nThe first {MAX_ROWS} of {len(table.rows)} rows." * (len(table.rows) > MAX_ROWS)
     return "\n".join(f"| {' | '.join(row)} |" for row in rows) + cut

@@ -9,10 +9,10 @@ from paretofuse.components import Component
 from paretofuse.errors import counted
 from paretofuse.experiment.schema import Experiment
 from paretofuse.learners.catalog import LearnerSettings
-from paretofuse.report.content import interval, listed
+from paretofuse.report.content import interval, join_with_and
 from paretofuse.report.target_report import target_report
 from paretofuse.results.result import Result
-from paretofuse.results.sweep import SweepResult, in_words
+from paretofuse.results.sweep import SweepResult, format_cell
 from paretofuse.targets.metrics import METRICS
 
 # A component that is not here, such as a user's own, goes by its registered name.
@@ -47,7 +47,7 @@ def _data(result: Result) -> Iterator[str]:
     yield target_report(result).task_sentence(whose)
     inputs = [describe_modality(result, name) for name in experiment.used]
     inputs = [f"{name} ({how})" for name, how in zip(experiment.used, inputs, strict=True)]
-    yield f"The {'modalities were' if inputs[1:] else 'only modality was'} {listed(inputs)}."
+    yield f"The {'modalities were' if inputs[1:] else 'only modality was'} {join_with_and(inputs)}."
     if experiment.corpus.normalise:
         yield f"Each {result.group_noun}'s features were standardised on their own, in testing too."
 
@@ -58,11 +58,12 @@ def describe_modality(result: Result, name: str) -> str:
     stated = {key: pinned[key] for key in sorted(ALWAYS_STATED) if pinned.get(key)}
     settings = _changed(modality) | stated
     parts = [f"{modality.extractor} extractor"]
-    parts += _spelled({key: settings[key] for key in settings if key not in modality.locations()})
+    parts += _format_settings(
+        {key: settings[key] for key in settings if key not in modality.locations()}
+    )
     if kept and kept.names:
-        parts.append(
-            counted(len(kept.names), "feature") + " a step" * (modality.kind == "sequences")
-        )
+        per_step = " a step" * (modality.kind == "sequences")
+        parts.append(counted(len(kept.names), "feature") + per_step)
     return ", ".join(parts)
 
 
@@ -70,27 +71,25 @@ def _learning(result: Result) -> Iterator[str]:
     experiment, inputs = result.plan.experiment, defaultdict(list)
     if isinstance(result, SweepResult):
         yield (
-            f"Within each outer fold, {listed(result.keys)} were chosen by inner score from "
+            f"Within each outer fold, {join_with_and(result.keys)} were chosen by inner score from "
             f"{counted(len(result.ranked), 'setting')}; the final model, described here, has "
-            f"{in_words(result.winner)}."
+            f"{format_cell(result.winner)}."
         )
     for member in experiment.ensemble.values():
         inputs[_member(member)].append(" joined with ".join(member.inputs))
     trained = [
-        f"{what} on {listed(own)}{' separately' * bool(own[1:])}{how}"
-        for (what, how), own in inputs.items()
+        f"{what} on {join_with_and(sources)}{' separately' * bool(sources[1:])}{how}"
+        for (what, how), sources in inputs.items()
     ]
     yield f"We trained {trained[0]}."
-    yield from (f"We also trained {each}." for each in trained[1:])
+    yield from (f"We also trained {phrase}." for phrase in trained[1:])
     if any(search.final.history for search in result.searches):
         search = experiment.search
         yield (
             f"Searches used {ALGORITHMS.get(search.algorithm, search.algorithm)} with a population "
             f"of {search.population} for {counted(search.generations, 'generation')}."
         )
-    if experiment.search.races and any(
-        member.select is True for member in experiment.ensemble.values()
-    ):
+    if experiment.search.races and any(m.select is True for m in experiment.ensemble.values()):
         yield "A subset that was clearly dominated on one inner fold could skip the others."
     yield from _fusion(experiment)
     yield from target_report(result).decision_sentences()
@@ -107,7 +106,7 @@ def _member(member: LearnerSettings) -> tuple[str, str]:
         by = "imitating a ridge model of all features" if member.select == "distil" else "a wrapper"
         steps.append(f"feature selection by {by}")
     name = LEARNERS.get(member.learner, f"the {member.learner} learner")
-    return name + _in_brackets(member), f", after {listed(steps)}" if steps else ""
+    return name + _in_brackets(member), f", after {join_with_and(steps)}" if steps else ""
 
 
 def _fusion(experiment: Experiment) -> Iterator[str]:
@@ -155,13 +154,13 @@ def _outcome(result: Result) -> Iterator[str]:
     within = f" (95% interval {interval(bounds)}%, by a Korn-Graubard method over {units})"
     stated = [f"{metric.full_name} was {scores[metric.name]:.1%}{within * bool(bounds)}"]
     stated += [f"{m.full_name} {scores[m.name]:.1%}" for m in result.target.metrics if m != metric]
-    yield f"Pooled over {report.pooled_over}, {listed(stated)}."
+    yield f"Pooled over {report.pooled_over}, {join_with_and(stated)}."
     yield from report.outcome_sentences()
 
 
 def _software(result: Result) -> Iterator[str]:
     ours, *others = (f"{name} {version}" for name, version in result.work.versions.items())
-    yield f"We used {ours} with {listed(others)}."
+    yield f"We used {ours} with {join_with_and(others)}."
     yield from result.work.licences
 
 
@@ -172,11 +171,11 @@ def _changed(component: Component) -> dict[str, Any]:
 
 
 def _in_brackets(component: Component) -> str:
-    changed = _spelled(_changed(component))
+    changed = _format_settings(_changed(component))
     return f" ({', '.join(changed)})" if changed else ""
 
 
-def _spelled(settings: dict[str, Any]) -> list[str]:
+def _format_settings(settings: dict[str, Any]) -> list[str]:
     return [
         f"{key} = {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for key, value in settings.items()

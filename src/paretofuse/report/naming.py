@@ -4,7 +4,7 @@ import re
 
 from paretofuse.store import digests
 
-MOST_BYTES = 200  # a file's name holds 255
+MAX_BYTES = 200  # a file's name holds 255
 
 
 def plain_words(name: str) -> str:
@@ -19,7 +19,7 @@ def slug(name: str) -> str:
 
 def folder_name(name: str) -> str:
     """A name for a folder. Different names give different ones."""
-    words = re.sub(r"[^\w-]+", "-", name).encode()[:MOST_BYTES].decode(errors="ignore")
+    words = re.sub(r"[^\w-]+", "-", name).encode()[:MAX_BYTES].decode(errors="ignore")
     return _distinct(words, name)
 
 

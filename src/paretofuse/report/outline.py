@@ -34,41 +34,43 @@ MAX_STEPS_DRAWN = 12
 def time_sections(times: Sequence[StepTime]) -> Iterator[Section]:
     if not times:
         return
-    ranked = sorted(times, key=lambda each: each.seconds, reverse=True)
+    ranked = sorted(times, key=lambda time: time.seconds, reverse=True)
     now, earlier = sum(t.seconds_now for t in times), sum(t.seconds_earlier for t in times)
-    cached = sum(each.cached for each in times)
+    cached = sum(time.cached for time in times)
     text = []
-    if computed := sum(each.stages for each in times) - cached:
-        text.append(f"This run computed {computed:,} stages in {_short(now)}.")
+    if computed := sum(time.stages for time in times) - cached:
+        text.append(f"This run computed {computed:,} stages in {_format_seconds(now)}.")
     if cached:
         which = "more" if computed else "stages"
-        text.append(f"The cache gave {cached:,} {which}, which once took {_short(earlier)}.")
+        text.append(
+            f"The cache gave {cached:,} {which}, which once took {_format_seconds(earlier)}."
+        )
     text.append(
         "Times are summed over stages that ran side by side, and a worker's first stages include "
         "loading its libraries."
     )
-    if any(each.estimated for each in times):
+    if any(time.estimated for time in times):
         text.append("≈ marks a time scaled up from some of a step's stages.")
     # A wholly cached run shows the same figure as the run before it, which is then not drawn again.
     rows = [
         Row(
             t.step + (_origin(t) if computed else ""),
             t.seconds,
-            _shown(t.seconds, t.estimated, t.stages),
+            _time_cell(t.seconds, t.estimated, t.stages),
             strong=t.cached < t.stages or not computed,
         )
         for t in ranked[:MAX_STEPS_DRAWN]
     ]
     columns = {title: as_text(title.lower()) for title in ("Step", "Stages", "Cached")}
     if computed:
-        columns["In this run"] = lambda r: _shown(
+        columns["In this run"] = lambda r: _time_cell(
             r["seconds_now"], r["estimated"], r["stages"] - r["cached"]
         )
     if cached or earlier:
-        columns["When computed"] = lambda r: _shown(
+        columns["When computed"] = lambda r: _time_cell(
             r["seconds_earlier"], r["estimated"], r["cached"]
         )
-    table = tabulate("times", [each._asdict() for each in ranked], columns)
+    table = tabulate("times", [time._asdict() for time in ranked], columns)
     figure = row_chart("times", "Seconds of the longest steps", rows, bars=True)
     yield Section("Where the time went", None, [" ".join(text)], [figure], table)
 
@@ -77,13 +79,13 @@ def _origin(time: StepTime) -> str:
     return " (cached)" if time.cached == time.stages else " (partly cached)" * bool(time.cached)
 
 
-def _shown(seconds: float, estimated: bool, n_stages: int) -> str:
+def _time_cell(seconds: float, estimated: bool, n_stages: int) -> str:
     if estimated and not seconds:
         return "unknown" if n_stages else ""
-    return "≈" * estimated + _short(seconds) if seconds or n_stages else ""
+    return "≈" * estimated + _format_seconds(seconds) if seconds or n_stages else ""
 
 
-def _short(seconds: float) -> str:
+def _format_seconds(seconds: float) -> str:
     if seconds >= 10:
         return duration(seconds)
     return f"{seconds:.2f} s" if seconds > 0.005 else "<0.01 s"

@@ -1,7 +1,7 @@
 """What `run` and `sweep` print."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import jinja2
@@ -15,14 +15,14 @@ from paretofuse.report.score_sections import (
     answer_section,
     main_systems,
     score_section,
-    scores_in_rows,
+    systems_table,
     verdicts,
 )
 from paretofuse.report.spreadsheet import to_csv
 from paretofuse.report.sweep_sections import hindsight_note, leaderboard
 from paretofuse.report.target_report import target_report
 from paretofuse.results.result import Result
-from paretofuse.results.sweep import SweepResult, in_words
+from paretofuse.results.sweep import SweepResult, format_cell
 
 CELLS = "sweep.csv"
 SWEEP_FILES = (*RUN_FILES, CELLS)
@@ -35,23 +35,24 @@ def write_results(
 
     Return the files that had to go beside a user's own, and notices about the folder.
     """
-    shown = dict(exhibits(sections))
+    exhibits = dict(figure_and_table_files(sections))
     contents = {f"model/{name}": data for name, data in model.items()}
     if isinstance(result, SweepResult):
         contents[CELLS] = to_csv(result.cells).encode()
     contents[PREDICTIONS] = to_csv(result.predictions).encode()
     contents[SUMMARY] = json.dumps(result.summary, indent=2, ensure_ascii=False).encode()
     with for_writing(result.out) as folder:
-        places = folder.places_for(shown)
-        contents |= {places[path]: data for path, data in shown.items()}
-        contents["report.html"] = page(result.name, sections, places).encode()
+        places = folder.places_for(exhibits)
+        contents |= {places[path]: data for path, data in exhibits.items()}
+        page = _render("page", name=result.name, sections=sections, paths=places)
+        contents["report.html"] = page.encode()
         folder.replace(result.name, contents)
     kept = f"The earlier results are kept in {result.out}/{BACKUP}, in case you had edited them."
     diverted = [place for path, place in places.items() if place != path]
     return diverted, [kept] if folder.unverified else []
 
 
-def exhibits(sections: list[Section]) -> Iterator[tuple[str, bytes]]:
+def figure_and_table_files(sections: list[Section]) -> Iterator[tuple[str, bytes]]:
     """The path and content of each figure and table."""
     for section in sections:
         for figure in section.figures:
@@ -60,21 +61,15 @@ def exhibits(sections: list[Section]) -> Iterator[tuple[str, bytes]]:
             yield table.path, to_csv(pd.DataFrame(table.records)).encode()
 
 
-MOST_ROWS, MOST_COLUMNS = 100, 50  # of a table; its file holds everything
-
-
-def page(name: str, sections: list[Section], paths: Mapping[str, str]) -> str:
-    """`paths` gives the place of each figure's and table's file, by the one that it asked for."""
-    return _render("page", name=name, sections=sections, paths=paths)
+MAX_ROWS, MAX_COLUMNS = 100, 50  # of a table; its file holds everything
 
 
 def notebook(result: Result) -> str:
-    scores = score_section(result)
-    board = leaderboard(result, most=5) if isinstance(result, SweepResult) else None
-    more = [*target_report(result).lead_sections(), *filter(None, [board])]
-    return _render(
-        "notebook", result=result, answer=answer_section(result), scores=scores, more=more
-    )
+    more = target_report(result).lead_sections()
+    if isinstance(result, SweepResult):
+        more.append(leaderboard(result, most=5))
+    opening, scores = answer_section(result), score_section(result)
+    return _render("notebook", result=result, answer=opening, scores=scores, more=more)
 
 
 def _render(template: str, **content: Any) -> str:
@@ -85,19 +80,19 @@ def _render(template: str, **content: Any) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.globals |= {"most_rows": MOST_ROWS, "most_columns": MOST_COLUMNS}
+    templates.globals |= {"most_rows": MAX_ROWS, "most_columns": MAX_COLUMNS}
     return templates.get_template(f"{template}.html.jinja").render(content)
 
 
 def print_result(result: Result) -> None:
     console, work = plain_console(), result.work
     console.print(f"\n{result.name}: {result.protocol}")
-    print_table(scores_in_rows("System", main_systems(result)), bold_first=True)
+    print_table(systems_table("System", main_systems(result)), bold_first=True)
     for table in target_report(result).terminal_tables():
         print_table(table, bold_first=True)
     if isinstance(result, SweepResult):
         console.print(
-            f"Of {len(result.cells)} cells, the final model is {in_words(result.winner)}."
+            f"Of {len(result.cells)} cells, the final model is {format_cell(result.winner)}."
         )
         if result.hindsight:
             console.print(hindsight_note(result))

@@ -11,16 +11,20 @@ from paretofuse.report.content import (
     Table,
     as_percent,
     as_text,
-    capital,
     interval,
     percent,
-    points,
+    signed_points,
     tabulate,
+    upper_first,
 )
 from paretofuse.report.target_report import target_report
 from paretofuse.results.result import Comparison, Result, best_of_each_modality
 from paretofuse.targets.catalog import SCORE_FIELDS
 from paretofuse.targets.metrics import METRICS, UAR
+
+MAX_GROUPS_NAMED = 30  # in a figure
+
+LabelledScores = Iterable[tuple[str, dict[str, Any]]]
 
 
 def answer(result: Result) -> str:
@@ -40,23 +44,21 @@ def fusion_verdict(result: Result) -> str | None:
         return None
     best = comparisons[0]
     gap = f"against the best single modality, {best.modality}, {_gap(result, best)}"
-    if all(_side(comparison) > 0 for comparison in result.comparisons if comparison.modality):
+    if all(_sign(c) > 0 for c in result.comparisons if c.modality):
         if result.has_like_for_like:
             return f"Fusion helped: {gap}."
         return f"Fusion, or else the choice of learners, helped: {gap}."
-    if _side(best) < 0:
+    if _sign(best) < 0:
         return f"Fusion did not help: {gap}."
-    doubt = " Its lead over another single-modality system is in doubt." * (_side(best) > 0)
+    doubt = " Its lead over another single-modality system is in doubt." * (_sign(best) > 0)
     return f"These data cannot tell whether fusion helped: {gap}.{doubt}"
 
 
 def baseline_verdict(result: Result) -> str | None:
-    if not (comparison := result.baseline):
+    if not (baseline := result.baseline):
         return None
     verdict = {1: "it is better", 0: "these data cannot tell which is better", -1: "it is worse"}
-    return (
-        f"Against the baseline recipe, {_gap(result, comparison)}, so {verdict[_side(comparison)]}."
-    )
+    return f"Against the baseline recipe, {_gap(result, baseline)}, so {verdict[_sign(baseline)]}."
 
 
 def chance_verdict(result: Result) -> str | None:
@@ -67,37 +69,25 @@ def chance_verdict(result: Result) -> str | None:
 
 
 def verdicts(result: Result) -> list[str]:
-    found = chance_verdict(result), fusion_verdict(result), baseline_verdict(result)
-    return list(filter(None, found))
+    sentences = chance_verdict(result), fusion_verdict(result), baseline_verdict(result)
+    return list(filter(None, sentences))
 
 
-def signed_interval(bounds: list[float] | None) -> str:
-    return "none" if bounds is None else " to ".join(map(points, bounds))
-
-
-def _side(comparison: Comparison) -> int:
+def _sign(comparison: Comparison) -> int:
     """1 or -1 if the whole interval lies on that side of zero."""
     low, high = comparison.bounds or (0, 0)
     return int(low > 0) - int(high < 0)
 
 
-def _gap(result: Result, comparison: Comparison) -> str:
+def _gap(result: Result, other: Comparison) -> str:
     within = (
-        f"95% interval {signed_interval(comparison.bounds)}"
-        if comparison.bounds
+        f"95% interval {interval(other.bounds, signed_points)}"
+        if other.bounds
         else f"one {result.group_noun} gives no interval"
     )
     name = target_report(result).metric_prefix + result.metric_label
-    size, verb = (
-        percent(abs(comparison.difference)),
-        "loses" if comparison.difference < 0 else "gains",
-    )
+    size, verb = (percent(abs(other.difference)), "loses" if other.difference < 0 else "gains")
     return f"the model {verb} {size} points of {name} ({within})"
-
-
-MOST_GROUPS_NAMED = 30  # in a figure
-
-Scored = Iterable[tuple[str, dict[str, Any]]]
 
 
 def answer_section(result: Result) -> Section:
@@ -108,7 +98,7 @@ def answer_section(result: Result) -> Section:
 def score_section(result: Result) -> Section:
     text = [
         f"Scored on {result.protocol}. UAR is the mean of the classes' recalls, so a rare class "
-        "counts as much as a common one.",
+        "counts as much as a common one."
     ]
     if result.baseline:
         text.append(
@@ -122,19 +112,17 @@ def score_section(result: Result) -> Section:
 
 def score_table(result: Result) -> Table:
     systems = [(name, system.scores) for name, system in result.systems.items()]
-    return scores_in_rows("System", systems, "scores")
+    return systems_table("System", systems, "scores")
 
 
-def main_systems(result: Result) -> Scored:
+def main_systems(result: Result) -> LabelledScores:
     """Where several modalities are compared, each only by its best system."""
-    best = {comparison.name for comparison in best_of_each_modality(result.comparisons)}
-    lesser = {
-        comparison.name for comparison in result.comparisons if best and comparison.modality
-    } - best
+    best = {c.name for c in best_of_each_modality(result.comparisons)}
+    lesser = {c.name for c in result.comparisons if best and c.modality} - best
     return [(name, each.scores) for name, each in result.systems.items() if name not in lesser]
 
 
-def scores_in_rows(title: str, systems: Scored, name: str = "") -> Table:
+def systems_table(title: str, systems: LabelledScores, name: str = "") -> Table:
     """Return a table with a row for each labelled system's scores."""
     systems = list(systems)
     rows = [[label, *score_cells(scores).values()] for label, scores in systems]
@@ -146,9 +134,9 @@ def score_cells(scores: dict[str, Any]) -> dict[str, str]:
     """Return, by heading, each metric that the scores have, and the first one's interval."""
     first, *others = (metric for metric in METRICS.values() if metric.name in scores)
     return {
-        f"{capital(first.label)} %": percent(scores[first.name]),
+        f"{upper_first(first.label)} %": percent(scores[first.name]),
         "95% interval": interval(scores[f"{first.name}_interval"]),
-        **{f"{capital(metric.label)} %": percent(scores[metric.name]) for metric in others},
+        **{f"{upper_first(metric.label)} %": percent(scores[metric.name]) for metric in others},
     }
 
 
@@ -164,7 +152,9 @@ def flat_fields(scores: dict[str, Any]) -> dict[str, float | None]:
     return flat
 
 
-def score_chart(result: Result, name: str, systems: Scored, first_is_ours: bool = False) -> Figure:
+def score_chart(
+    result: Result, name: str, systems: LabelledScores, first_is_ours: bool = False
+) -> Figure:
     rows = []
     for place, (label, scores) in enumerate(systems):
         score, bounds = scores[result.metric], scores[f"{result.metric}_interval"]
@@ -189,7 +179,7 @@ def fusion_sections(result: Result) -> Iterator[Section]:
     if best and result.absent:
         how += " Alone, a modality gets every sample wrong that lacks it."
     rows = [
-        Row(r.name, 100 * r.difference, points(r.difference), _in_percent(r.bounds), True)
+        Row(r.name, 100 * r.difference, signed_points(r.difference), _in_percent(r.bounds), True)
         for r in comparisons
     ]
     axis = f"The model's lead in points of {name}, with its 95% interval"
@@ -203,12 +193,11 @@ def fusion_sections(result: Result) -> Iterator[Section]:
 
 
 def _difference_table(result: Result) -> Table:
-    records = [
-        {"against": comparison.name, "metric": result.metric, "difference": comparison.difference}
-        | dict(zip(("low", "high"), comparison.bounds or (None, None), strict=True))
-        for comparison in result.comparisons
-    ]
-    rows = [[r.name, points(r.difference), signed_interval(r.bounds)] for r in result.comparisons]
+    rows, records = [], []
+    for name, _, _, difference, bounds in result.comparisons:
+        rows.append([name, signed_points(difference), interval(bounds, signed_points)])
+        record = {"against": name, "metric": result.metric, "difference": difference}
+        records.append(record | dict(zip(("low", "high"), bounds or (None, None), strict=True)))
     return Table(["Against", "Lead in points", "95% interval"], rows, "differences", records)
 
 
@@ -220,23 +209,23 @@ def group_sections(result: Result) -> Iterator[Section]:
     ranked = result.by_group.sort_values(metric, kind="stable")
     records, scores = ranked.to_dict("records"), ranked[metric]
     text = (
-        f"{capital(name)} runs from {scores.min():.1%} ({records[0]['group']}) to "
+        f"{upper_first(name)} runs from {scores.min():.1%} ({records[0]['group']}) to "
         f"{scores.max():.1%} ({records[-1]['group']}), and the median is {scores.median():.1%}."
     )
     if metric == UAR.name:
         text += f" Each {noun}'s UAR is over the classes that occur there."
-    if len(records) <= MOST_GROUPS_NAMED:
+    if len(records) <= MAX_GROUPS_NAMED:
         rows = [Row(r["group"], 100 * r[metric], percent(r[metric]), strong=True) for r in records]
         pooled = 100 * result.headline.scores[metric], "all together"
         figure = row_chart("scores-by-group", f"Held-out {name} %", rows, pooled)
     else:
         line = Line(name, range(1, len(records) + 1), (100 * scores).tolist())
-        axes = f"{capital(noun)}s, from worst to best", f"Held-out {name} %"
-        figure = line_chart("scores-by-group", f"{capital(name)} of each {noun}", axes, [line])
+        axes = f"{upper_first(noun)}s, from worst to best", f"Held-out {name} %"
+        figure = line_chart("scores-by-group", f"{upper_first(name)} of each {noun}", axes, [line])
     columns = {
-        capital(noun): as_text("group"),
-        f"{capital(result.target.sample_noun)}s": as_text("samples"),
-        **{f"{capital(each.label)} %": as_percent(each.name) for each in result.target.metrics},
+        upper_first(noun): as_text("group"),
+        f"{upper_first(result.target.sample_noun)}s": as_text("samples"),
+        **{f"{upper_first(m.label)} %": as_percent(m.name) for m in result.target.metrics},
     }
     table = tabulate("scores-by-group", records, columns)
     yield Section(f"Scores by {noun}", None, [text], [figure], table)

@@ -7,18 +7,20 @@ import pandas as pd
 
 from paretofuse.report.charts import Line, Row, line_chart, row_chart
 from paretofuse.report.content import Figure, Section, Table, as_percent, as_text, percent, tabulate
-from paretofuse.report.score_sections import Scored, score_chart, scores_in_rows
+from paretofuse.report.score_sections import LabelledScores, score_chart, systems_table
 from paretofuse.results.result import Result, Search
 from paretofuse.values import Bools, Floats, Front
 
+MAX_BARS = 15
+SCALE = "1 is full agreement and 0 is chance"
 FINAL, OUTER = "Final model", "Outer folds"
-NEARLY = 0.99  # of what a search gained in all
+CONVERGED_SHARE = 0.99  # of what a search gained in all
 
 
 def missing_modality_sections(result: Result) -> Iterator[Section]:
-    if rows := [(each["modality"], each) for each in result.alternatives["without"]]:
+    if rows := [(scores["modality"], scores) for scores in result.alternatives["without"]]:
         text = "The same trained models, if no held-out sample had this modality."
-        table = scores_in_rows("Absent", rows, "modality-missing")
+        table = systems_table("Absent", rows, "modality-missing")
         yield Section("With a modality missing", "scores", [text], table=table, role="minor")
 
 
@@ -26,33 +28,36 @@ def front_sections(result: Result) -> Iterator[Section]:
     if not result.searches:
         return
     text = (
-        "A front holds the best that a search found at each cost. Its height is the measure that "
-        f"steered the search, which is not the score that new {result.group_noun}s will give."
+        "A front holds the best that a search found at each cost. The vertical axis is the "
+        "cross-validated score that the search optimised, which is not the score that new "
+        f"{result.group_noun}s will give."
     )
     yield Section("Pareto fronts", "pareto-front", [text])
     for search in result.searches:
         yield _front(search)
-    found = result.alternatives
-    if rows := [(f"{each['max_share']:g}", each) for each in found["shares"]]:
+    alternatives = result.alternatives
+    if rows := [(f"{scores['max_share']:g}", scores) for scores in alternatives["shares"]]:
         text = (
             "Held-out scores with a smaller share of features. To deploy one, set search.max_share."
         )
-        yield _instead(result, "Along the front", text, "Share", rows)
-    if rows := [(f"{e['budget']}: {', '.join(e['members'])}", e) for e in found["budgets"]]:
+        yield _alternatives_section(result, "Along the front", text, "Share", rows)
+    if rows := [(f"{e['budget']}: {', '.join(e['members'])}", e) for e in alternatives["budgets"]]:
         text = (
             "Held-out scores of choosing the members within each budget, and those that the final "
             "model would have. To deploy one, set fusion.budget."
         )
         (members,) = (search for search in result.searches if search.kind == "members")
-        yield _instead(result, "At each budget", text, members.final.cost_name, rows)
+        yield _alternatives_section(result, "At each budget", text, members.final.cost_name, rows)
     if evolved := [search for search in result.searches if search.final.history]:
         yield _convergence(evolved)
 
 
-def _instead(result: Result, title: str, text: str, cost: str, rows: Scored) -> Section:
+def _alternatives_section(
+    result: Result, title: str, text: str, cost: str, rows: LabelledScores
+) -> Section:
     name = title.lower().replace(" ", "-")
     figure = score_chart(result, name, [(f"{cost} {label}", scores) for label, scores in rows])
-    table = scores_in_rows(cost, rows, name)
+    table = systems_table(cost, rows, name)
     return Section(title, "pareto-front", [text], [figure], table, role="minor")
 
 
@@ -83,24 +88,27 @@ def _convergence(searches: list[Search]) -> Section:
         {"search": search.title, "fold": fold, "generation": number, "hypervolume": volume}
         for search in searches
         for fold, front in search.fronts.items()
-        for number, volume in enumerate(_volumes(front), start=1)
+        for number, volume in enumerate(_hypervolumes(front), start=1)
     ]
-    rows = [[s.title, str(len(s.final.history)), str(settled(_volumes(s.final)))] for s in searches]
-    header = ["The final model's search", "Generations", f"{NEARLY:.0%} of its gain by"]
+    rows = [
+        [s.title, str(len(s.final.history)), str(convergence_generation(_hypervolumes(s.final)))]
+        for s in searches
+    ]
+    header = ["The final model's search", "Generations", f"{CONVERGED_SHARE:.0%} of its gain by"]
     figures = [figure for search in searches for figure in _histories(search)]
     table = Table(header, rows, "convergence", records)
     return Section("Search convergence", "convergence", [text], figures, table)
 
 
-def settled(volumes: list[float]) -> int:
+def convergence_generation(volumes: list[float]) -> int:
     """The first generation, counted from 1, with nearly all that the search was to gain."""
     gains = np.array(volumes) - volumes[0]
-    return int(np.argmax(gains >= NEARLY * gains.max())) + 1
+    return int(np.argmax(gains >= CONVERGED_SHARE * gains.max())) + 1
 
 
 def _histories(search: Search) -> Iterator[Figure]:
     lines = [
-        Line(label, range(1, len(front.history) + 1), _volumes(front), label == OUTER)
+        Line(label, range(1, len(front.history) + 1), _hypervolumes(front), label == OUTER)
         for label, front in _labelled(search)
         if front.history
     ]
@@ -118,12 +126,8 @@ def _labelled(search: Search) -> list[tuple[str, Front]]:
     return [*((OUTER, front) for front in search.others), (FINAL, search.final)]
 
 
-def _volumes(front: Front) -> list[float]:
+def _hypervolumes(front: Front) -> list[float]:
     return [entry["hypervolume"] for entry in front.history]
-
-
-MOST_DRAWN = 15
-SCALE = "1 is full agreement and 0 is chance"
 
 
 def choice_sections(result: Result) -> list[Section]:
@@ -132,16 +136,16 @@ def choice_sections(result: Result) -> list[Section]:
         for search in result.searches
         if (names := _candidates(result, search))
     ]
-    if not (found := [*_weights(result), *subsets]):
+    if not (sections := [*_weights(result), *subsets]):
         return []
     if len(result.comparable_folds) < 2:
         text = "With under two outer folds that have these settings, their stability is unknown."
-        return [Section("What was chosen", "choices", [text]), *found]
+        return [Section("What was chosen", "choices", [text]), *sections]
     text = (
         "Each outer fold makes these choices anew. The folds share most of their training data, "
         "so a new corpus would agree with them less than they agree with each other."
     )
-    return [Section("What was chosen, and how stably", "choices", [text]), *found]
+    return [Section("What was chosen, and how stably", "choices", [text]), *sections]
 
 
 def _weights(result: Result) -> Iterator[Section]:
@@ -154,7 +158,7 @@ def _weights(result: Result) -> Iterator[Section]:
     ranked = sorted(final, key=final.__getitem__, reverse=True)
     records = [{"member": n, "final": final[n], **by_fold.loc[n]} for n in ranked]
     text = [
-        "Each member's share of the weight in the fusion. Members that know the same things share "
+        "Each member's share of the weight in the fusion. Members with the same information share "
         "their weight, so a small one need not mean a weak member."
     ]
     columns = {"Member": as_text("member"), "Final model %": as_percent("final")}
@@ -166,7 +170,8 @@ def _weights(result: Result) -> Iterator[Section]:
         if (agreement := rank_agreement(by_fold.to_numpy().T)) is not None:
             text.append(
                 f"The {len(folds)} outer folds' agreement on the members' order is "
-                f"{in_a_word(agreement)}: {agreement:z.2f} by mean rank correlation, where {SCALE}."
+                f"{stability_level(agreement)}: {agreement:z.2f} by mean rank correlation, where "
+                f"{SCALE}."
             )
     spans = 100 * by_fold.agg(["min", "max"], axis=1) if folds else None
     rows = [
@@ -197,14 +202,16 @@ def _subset(result: Result, search: Search, names: list[str]) -> Section:
     if (stability := subset_stability(masks)) is not None:
         text[0] += (
             f" Over {len(masks)} outer folds the stability of this choice is "
-            f"{in_a_word(stability)}: {stability:z.2f} by Nogueira's index, where {SCALE}."
+            f"{stability_level(stability)}: {stability:z.2f} by Nogueira's index, where {SCALE}."
         )
         if stability < 0.4:
-            text.append(f"So the list is one of many, and no finding about which {what}s matter.")
+            text.append(
+                f"The folds chose different {what}s, so do not read this list as a ranking."
+            )
         columns["Folds"] = as_text("folds")
         rows = [
             Row(r[what], r["folds"], f"{r['folds']} of {len(masks)}", None, r["in_final_model"])
-            for r in records[:MOST_DRAWN]
+            for r in records[:MAX_BARS]
         ]
         axis = "Outer folds that chose it (blue: the final model keeps it)"
         figures.append(row_chart(name, axis, rows, bars=True))
@@ -224,10 +231,10 @@ def _candidates(result: Result, search: Search) -> list[str]:
         return []
     inputs, names = bundle.inputs[search.member], []
     for modality, reducer in zip(inputs, bundle.members[search.member].reducers, strict=True):
-        own = [] if reducer.reduces else bundle.modalities[modality].names
+        features = [] if reducer.reduces else bundle.modalities[modality].names
         unnamed = "component" if reducer.reduces else "pixel"
-        own = own or [f"{unnamed} {number + 1}" for number in range(reducer.width)]
-        names += [f"{modality}: {name}" for name in own] if len(inputs) > 1 else own
+        features = features or [f"{unnamed} {number + 1}" for number in range(reducer.width)]
+        names += [f"{modality}: {name}" for name in features] if len(inputs) > 1 else features
     return names
 
 
@@ -248,5 +255,5 @@ def rank_agreement(weights: Floats) -> float | None:
     return None if np.isnan(pairs).all() else float(np.nanmean(pairs))
 
 
-def in_a_word(stability: float) -> str:
+def stability_level(stability: float) -> str:
     return "high" if stability > 0.75 else "moderate" if stability >= 0.4 else "low"

@@ -8,17 +8,17 @@ from paretofuse.experiment.space import describe
 from paretofuse.report.charts import Line, Row, line_chart, row_chart
 from paretofuse.report.content import Section, Table, percent
 from paretofuse.report.score_sections import flat_fields, score_cells
-from paretofuse.results.sweep import SweepResult, in_words, shorten
+from paretofuse.results.sweep import SweepResult, format_cell, format_value
 
 LEADERS = 20
-MOST_LEVELS, BINS = 20, 6  # a numeric key with more values than that is shown in bins
+MAX_LEVELS, BINS = 20, 6  # a numeric key with more values than that is shown in bins
 PAPER_KEYS = ["use", "fusion.rule", "search.algorithm"]
 
 
 def sweep_sections(result: SweepResult) -> Iterator[Section]:
     yield leaderboard(result)
     yield _choices(result)
-    if len(result.standings) > 1:
+    if len(result.by_problem) > 1:
         yield _problems(result)
     scored = result.cells.dropna(subset=[result.metric])
     if varied := [key for key in result.keys if scored[key].nunique() > 1]:
@@ -34,7 +34,10 @@ def leaderboard(result: SweepResult, most: int = LEADERS) -> Section:
     if result.hindsight:
         columns[f"Outer {name} %"] = result.metric
     rows = [
-        [*(shorten(row[key]) for key in result.keys), *(percent(row[c]) for c in columns.values())]
+        [
+            *(format_value(row[key]) for key in result.keys),
+            *(percent(row[c]) for c in columns.values()),
+        ]
         for row in leaders.to_dict("records")
     ]
     text = [
@@ -43,15 +46,14 @@ def leaderboard(result: SweepResult, most: int = LEADERS) -> Section:
     ]
     notes = [hindsight_note(result)] if result.hindsight else []
     records = result.ranked[[*result.keys, *columns.values()]].to_dict("records")
-    table = Table(
-        [*_headings(result.keys), *columns], rows, "leaderboard", records, len(result.keys)
-    )
+    header = [*_headings(result.keys), *columns]
+    table = Table(header, rows, "leaderboard", records, len(result.keys))
     return Section("Leaderboard", "leaderboard", text, table=table, notes=notes)
 
 
 def hindsight_note(result: SweepResult) -> str:
     assert result.hindsight
-    cell, score = in_words(result.hindsight["cell"]), result.hindsight[result.metric]
+    cell, score = format_cell(result.hindsight["cell"]), result.hindsight[result.metric]
     return (
         f"Chosen with hindsight, on the test speakers themselves: {cell} reaches {score:.1%} "
         f"{result.metric_label}. That is not a score to report."
@@ -72,10 +74,10 @@ def _choices(result: SweepResult) -> Section:
 
 def _problems(result: SweepResult) -> Section:
     rows = [
-        [*_cells(s.winner), *score_cells(s.evaluation.scores).values()] for s in result.standings
+        [*_cells(s.winner), *score_cells(s.evaluation.scores).values()] for s in result.by_problem
     ]
     text = ["Each problem's winner, and the held-out score of choosing among that problem's cells."]
-    records = [_described(s.winner) | flat_fields(s.evaluation.scores) for s in result.standings]
+    records = [_described(s.winner) | flat_fields(s.evaluation.scores) for s in result.by_problem]
     header = [*_headings(result.keys), *score_cells(result.headline.scores)]
     table = Table(header, rows, "problems", records, len(result.keys))
     return Section("Scores by problem", "leaderboard", text, table=table, role="minor")
@@ -96,9 +98,8 @@ def _effects(result: SweepResult, scored: pd.DataFrame, keys: list[str]) -> Sect
         span = [100 * r["worst"], 100 * r["best"]]
         dots.append(Row(label, 100 * r["mean"], percent(r["mean"]), span, strong=True))
     text = [f"The mean outer {name} of the cells with each value, from their worst to their best."]
-    table = Table(
-        ["Value", "Cells", f"Inner {name} %", f"Outer {name} %"], rows, "effects", records
-    )
+    header = ["Value", "Cells", f"Inner {name} %", f"Outer {name} %"]
+    table = Table(header, rows, "effects", records)
     figure = row_chart("effects", f"Outer {name} %", dots)
     return Section("Each key's effect", "effects", text, [figure], table)
 
@@ -115,12 +116,14 @@ def _effect(scored: pd.DataFrame, key: str, metric: str) -> pd.DataFrame:
 
 
 def _value_labels(values: pd.Series) -> pd.Series:
-    if values.nunique() <= MOST_LEVELS:
-        return values.map(shorten)
+    if values.nunique() <= MAX_LEVELS:
+        return values.map(format_value)
     if values.dtype.kind not in "if":
-        return values.where(values.isin(values.unique()[:MOST_LEVELS]), "others").map(shorten)
+        return values.where(values.isin(values.unique()[:MAX_LEVELS]), "others").map(format_value)
     bins = values.groupby(pd.qcut(values, BINS, duplicates="drop"), observed=True)
-    return bins.transform("min").map(shorten) + " to " + bins.transform("max").map(shorten)
+    return (
+        bins.transform("min").map(format_value) + " to " + bins.transform("max").map(format_value)
+    )
 
 
 def _paper_figures(result: SweepResult, scored: pd.DataFrame, across: str) -> Iterator[Section]:
@@ -135,10 +138,10 @@ def _paper_figures(result: SweepResult, scored: pd.DataFrame, across: str) -> It
                 f"{value}, {rule} rule",
                 (across, f"Outer {name} %"),
                 [
-                    Line(str(label), own["x"].tolist(), own["y"].tolist())
-                    for label, own in panel.sort_values("x").groupby(lines)
+                    Line(str(label), series["x"].tolist(), series["y"].tolist())
+                    for label, series in panel.sort_values("x").groupby(lines)
                 ],
-                categories=[shorten(place) for place in places],
+                categories=[format_value(place) for place in places],
                 covers=[scored["y"].min(), scored["y"].max()],
             )
             for rule, panel in cells.groupby(panels, sort=False)
@@ -157,4 +160,4 @@ def _described(values: dict[str, object]) -> dict[str, object]:
 
 
 def _cells(values: dict[str, object]) -> list[str]:
-    return [shorten(value) for value in _described(values).values()]
+    return [format_value(value) for value in _described(values).values()]

@@ -40,11 +40,11 @@ def comparisons_of(plan: Plan, value: Loader) -> list[Comparison]:
         *((ref, f"Member {n} alone", lone.get(n)) for n, ref in compared.members.items()),
         (compared.trivial, plan.layout.target.trivial_system, None),
     ]
-    leads, found = value(plan.outputs.differences), dict[Key, Comparison]()
+    leads, unique = value(plan.outputs.differences), dict[Key, Comparison]()
     for ref, name, modality in listed:
         if ref != plan.outputs.headline and (evaluation := value(ref)):
-            found.setdefault(ref, Comparison(name, evaluation, modality, *leads[ref]))
-    return list(found.values())
+            unique.setdefault(ref, Comparison(name, evaluation, modality, *leads[ref]))
+    return list(unique.values())
 
 
 def best_of_each_modality(comparisons: list[Comparison]) -> list[Comparison]:
@@ -83,14 +83,18 @@ class Search(NamedTuple):
 def searches_of(plan: Plan, value: Loader) -> list[Search]:
     """Return each search of the final model, with the same search's fronts in the outer folds."""
     planned = {
-        fold: {(kind, member): ref for member, own in members.items() for kind, ref in own.items()}
+        fold: {
+            (kind, member): ref for member, refs in members.items() for kind, ref in refs.items()
+        }
         for fold, members in plan.outputs.searches.items()
     }
     for fold, ref in plan.outputs.selections.items():
         planned[fold]["members", ""] = ref
     final = planned.pop(plan.layout.final.name)
     return [
-        Search(*key, value(ref), {f: value(own[key]) for f, own in planned.items() if key in own})
+        Search(
+            *key, value(ref), {f: value(refs[key]) for f, refs in planned.items() if key in refs}
+        )
         for key, ref in final.items()
     ]
 
@@ -218,9 +222,9 @@ class Result:
     @property
     def method(self) -> str:
         experiment = self.plan.experiment
-        ensemble = "own members" if experiment.members else f"{experiment.recipe} recipe"
+        members = "own members" if experiment.members else f"{experiment.recipe} recipe"
         fusion = experiment.fusion
-        how = [ensemble, f"{fusion.rule} rule"]
+        how = [members, f"{fusion.rule} rule"]
         how += [f"normalised by {experiment.corpus.group}"] * experiment.corpus.normalise
         how += [f"{fusion.level} level"] * (fusion.level != "late")
         how += [fusion.architecture.upper()] * any(m.window for m in experiment.ensemble.values())
@@ -250,17 +254,13 @@ class Result:
     def baseline(self) -> Comparison | None:
         """None if the model is the baseline."""
         scored = self.value(self.plan.outputs.comparisons.baseline)
-        return next(
-            (comparison for comparison in self.comparisons if comparison.evaluation is scored), None
-        )
+        return next((c for c in self.comparisons if c.evaluation is scored), None)
 
     @property
     def has_like_for_like(self) -> bool:
         """Whether each modality was also scored alone with the model's own learners."""
-        ensemble = self.plan.experiment.ensemble.values()
-        return bool(self.plan.outputs.comparisons.members) and all(
-            len(member.inputs) == 1 for member in ensemble
-        )
+        is_late = all(len(m.inputs) == 1 for m in self.plan.experiment.ensemble.values())
+        return is_late and bool(self.plan.outputs.comparisons.members)
 
     @property
     def comparable_folds(self) -> list[str]:
@@ -270,15 +270,13 @@ class Result:
     @cached_property
     def systems(self) -> dict[str, Evaluation]:
         """The headline first, then all that it is compared with."""
-        comparisons = {comparison.name: comparison.evaluation for comparison in self.comparisons}
+        comparisons = {c.name: c.evaluation for c in self.comparisons}
         return {f"This model ({self.method})": self.headline} | comparisons
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row for each system."""
-        rows = [
-            {"system": name, **self.target.fields(s.scores)} for name, s in self.systems.items()
-        ]
+        rows = [{"system": n, **self.target.fields(s.scores)} for n, s in self.systems.items()]
         return pd.DataFrame(rows, dtype=object).infer_objects()
 
     @cached_property
@@ -318,20 +316,14 @@ class Result:
     @cached_property
     def too_short(self) -> dict[str, list[str]]:
         """For each member, the samples with a sequence that is shorter than its model."""
-        return self._ids(
-            {name: self.value(ref) for name, ref in self.plan.outputs.too_short.items()}
-        )
+        refs = self.plan.outputs.too_short
+        return self._ids({name: self.value(ref) for name, ref in refs.items()})
 
     @cached_property
     def members_kept(self) -> list[list[str]]:
         """The members at each point of the final model's front, if they were selected."""
-        front = self.plan.outputs.selections.get(self.plan.layout.final.name)
-        ensemble = self.plan.experiment.ensemble
-        return (
-            [list(compress(ensemble, mask)) for mask in self.value(front).solutions]
-            if front
-            else []
-        )
+        masks = self._member_front.solutions if self._member_front else ()
+        return [list(compress(self.plan.experiment.ensemble, mask)) for mask in masks]
 
     @property
     def alternatives(self) -> dict[str, list[dict[str, Any]]]:
@@ -340,26 +332,21 @@ class Result:
         smaller = {share: self.value(each).scores for share, each in outputs.smaller.items()}
         own_share = f"{self.plan.experiment.search.max_share:g}"
         smaller = smaller and {own_share: self.headline.scores} | smaller
-        front = outputs.selections.get(self.plan.layout.final.name)
-        costs = self.value(front).costs.tolist() if front else ()
-        ensembles = zip(costs, self.members_kept, self._optional(outputs.front) or (), strict=False)
+        costs = self._member_front.costs.tolist() if self._member_front else ()
+        budgets = zip(costs, self.members_kept, self._optional(outputs.front) or (), strict=False)
         without = self._optional(outputs.without) or {}
         return {
             "without": [{"modality": n} | fields(s) for n, s in without.items()],
             "shares": [{"max_share": float(share)} | fields(s) for share, s in smaller.items()],
-            "budgets": [
-                {"budget": cost, "members": ensemble} | fields(s) for cost, ensemble, s in ensembles
-            ],
+            "budgets": [{"budget": cost, "members": kept} | fields(s) for cost, kept, s in budgets],
         }
 
     @cached_property
     def overlap(self) -> float | None:
         """The overlap that whole groups allowed, as a mean over the outer folds."""
-        found = [
-            achieved_overlap(fold.outer, fold.groups)
-            for fold in map(self.value, self.plan.outputs.overlaps)
-        ]
-        return float(np.mean(found)) if found else None
+        folds = map(self.value, self.plan.outputs.overlaps)
+        overlaps = [achieved_overlap(fold.outer, fold.groups) for fold in folds]
+        return float(np.mean(overlaps)) if overlaps else None
 
     @property
     def notices(self) -> list[str]:
@@ -410,11 +397,8 @@ class Result:
         return [*corpus.score_notices(), *self._findings(), *self.plan.notices, *corpus.notices()]
 
     def _findings(self) -> Iterator[str]:
-        scores, ensemble, metric = (
-            self.headline.scores,
-            self.plan.experiment.ensemble,
-            self.target.metrics[0],
-        )
+        scores, metric = self.headline.scores, self.target.metrics[0]
+        ensemble = self.plan.experiment.ensemble
         if len(each := [repeat[metric.name] for repeat in scores["repeats"]]) > 1:
             yield (
                 f"The {metric.label}s of the {len(each)} repeats run from {min(each):.1%} to "
@@ -445,6 +429,10 @@ class Result:
             )
         if self.overlap is not None:
             yield f"The members' and the fuser's training sets overlap by {self.overlap:.2f}."
+
+    @property
+    def _member_front(self) -> Front | None:
+        return self._optional(self.plan.outputs.selections.get(self.plan.layout.final.name))
 
     @property
     def _gaps(self) -> dict[str, float]:

@@ -12,7 +12,7 @@ from paretofuse.results.result import Result
 from paretofuse.values import Evaluation
 
 
-class Standing(NamedTuple):
+class ProblemResult(NamedTuple):
     """The outcome among cells that can be compared."""
 
     cells: list[Cell]
@@ -29,7 +29,7 @@ class SweepResult(Result):
     """What `sweep` returns. `uar` is the held-out score of choosing a cell on inner folds."""
 
     keys: list[str]  # those that were swept
-    standings: list[Standing]  # the first gives the headline and the model
+    by_problem: list[ProblemResult]  # the first gives the headline and the model
     winner: Values
     _sweep: Sweep
     _cells: list[Cell]
@@ -40,11 +40,13 @@ class SweepResult(Result):
         result: Result,
         sweep: Sweep,
         cells: list[Cell],
-        standings: list[Standing],
+        by_problem: list[ProblemResult],
         failures: dict[Key, str],
     ) -> None:
         super().__init__(result.plan, result._values, result.work, result.out, result._to_html)
-        vars(self).update(keys=[*sweep.space.axes], standings=standings, winner=standings[0].winner)
+        vars(self).update(
+            keys=[*sweep.space.axes], by_problem=by_problem, winner=by_problem[0].winner
+        )
         vars(self).update(_sweep=sweep, _cells=cells, _failures=failures)
 
     @property
@@ -53,7 +55,7 @@ class SweepResult(Result):
 
     @property
     def choice_keys(self) -> list[Key]:
-        return [standing.key for standing in self.standings]
+        return [problem.key for problem in self.by_problem]
 
     @property
     def method(self) -> str:
@@ -64,37 +66,35 @@ class SweepResult(Result):
         """A row a cell, as in sweep.csv. An adaptive sweep's cells each belong to one `fold`."""
         first, *others = names = [metric.name for metric in self.target.metrics]
         score_columns = [f"inner_{first}", *names, *(f"inner_{name}" for name in others)]
-        found = {}
-        for standing in self.standings:
-            for place, cell in enumerate(standing.cells):
-                scores = {name: standing.choice["scores"][name][place] for name in score_columns}
-                chosen = standing.choice["chosen"].count(place)
-                found[id(cell)] = scores | {"folds_chosen": chosen, "error": ""}
+        scored = {}
+        for problem in self.by_problem:
+            for place, cell in enumerate(problem.cells):
+                scores = {name: problem.choice["scores"][name][place] for name in score_columns}
+                chosen = problem.choice["chosen"].count(place)
+                scored[id(cell)] = scores | {"folds_chosen": chosen, "error": ""}
         rows = [
             {key: describe(value) for key, value in cell.values.items()}
-            | (found.get(id(cell)) or {"folds_chosen": 0, "error": self._failures[cell.key]})
+            | (scored.get(id(cell)) or {"folds_chosen": 0, "error": self._failures[cell.key]})
             for cell in self._cells
         ]
         table = pd.DataFrame(rows, columns=[*self.keys, *score_columns, "folds_chosen", "error"])
         if self._sweep.is_adaptive:
-            folds = self.plan.layout.folds
-            table["fold"] = [
-                folds[cell.study or 0].name.removeprefix("fold ") for cell in self._cells
-            ]
+            folds = [fold.name.removeprefix("fold ") for fold in self.plan.layout.folds]
+            table["fold"] = [folds[cell.study or 0] for cell in self._cells]
         return table
 
     @cached_property
     def ranked(self) -> pd.DataFrame:
         """The cells that the final model was chosen from, best inner score first."""
         last_fold = len(self.plan.layout.folds) - 1
-        others = {id(cell) for cell in self.standings[0].cells if cell.study in (None, last_fold)}
+        others = {id(cell) for cell in self.by_problem[0].cells if cell.study in (None, last_fold)}
         table = self.cells[[id(cell) in others for cell in self._cells]]
         return table.sort_values(f"inner_{self.metric}", ascending=False, kind="stable")
 
     @cached_property
     def choices(self) -> dict[str, Values]:
         """The cell that each outer fold chose."""
-        cells, choice, *_ = self.standings[0]
+        cells, choice, *_ = self.by_problem[0]
         pairs = zip(self.plan.layout.outer, choice["chosen"], strict=False)
         return {fold.name: cells[place].values for fold, place in pairs}
 
@@ -107,7 +107,7 @@ class SweepResult(Result):
         """The cell with the best outer score. No cell of an adaptive sweep has one on all folds."""
         if self._sweep.is_adaptive:
             return None
-        cells, choice, *_ = self.standings[0]
+        cells, choice, *_ = self.by_problem[0]
         best = choice["scores"][self.metric].argmax()
         scores = {m.name: float(choice["scores"][m.name][best]) for m in self.target.metrics}
         return {"cell": cells[best].values, **scores}
@@ -120,10 +120,10 @@ class SweepResult(Result):
                 f"{len(failed)} of {len(self.cells)} cells failed; sweep.csv says why. "
                 f"The first: {failed[0]}"
             )
-        if len(self.standings) > 1:
+        if len(self.by_problem) > 1:
             notices.append(
-                f"The cells pose {len(self.standings)} problems, with different samples, labels or "
-                "folds. The headline and the model are the first one's; the report scores each."
+                f"The cells pose {len(self.by_problem)} problems, with different samples, labels "
+                "or folds. The headline and the model are the first one's; the report scores each."
             )
         return notices + super().notices
 
@@ -137,14 +137,14 @@ class SweepResult(Result):
             "hindsight": self.hindsight,
             "problems": [
                 {"winner": s.winner, **self.target.fields(s.evaluation.scores)}
-                for s in self.standings
+                for s in self.by_problem
             ],
         }
 
 
-def in_words(values: Values) -> str:
-    return ", ".join(f"{key} = {shorten(describe(value))}" for key, value in values.items())
+def format_cell(values: Values) -> str:
+    return ", ".join(f"{key} = {format_value(describe(value))}" for key, value in values.items())
 
 
-def shorten(value: Any) -> str:
+def format_value(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)

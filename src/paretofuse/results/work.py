@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from paretofuse.engine.graph import Key, Stage
 from paretofuse.store.artifacts import Record, Store
 
-MOST_RECORDS_READ = 100  # of one step, for a sweep may have a million
+MAX_RECORDS_READ = 100  # of one step, for a sweep may have a million
 
 
 @dataclass(frozen=True)
@@ -67,15 +67,17 @@ def step_times(
     datasets = store.records(stage.key for stage in stages if stage.extractor)
     parts = {step: _with_shards(keys, datasets) for step, keys in steps.items()}
     records = store.records(key for keys in parts.values() for key in _sample(keys))
-    found = []
+    times = []
     for step, keys in parts.items():
         timed = [records[key] for key in _sample(keys) if "seconds" in records.get(key, ())]
         scale = len(keys) / max(len(timed), 1)
-        now = scale * sum(each["seconds"] for each in timed if each["flow_run"] == flow_run)
-        earlier = scale * sum(each["seconds"] for each in timed if each["flow_run"] != flow_run)
+        now = scale * sum(record["seconds"] for record in timed if record["flow_run"] == flow_run)
+        earlier = scale * sum(
+            record["seconds"] for record in timed if record["flow_run"] != flow_run
+        )
         cached = sum(key not in computed for key in steps[step])
-        found.append(StepTime(step, len(steps[step]), cached, now, earlier, len(timed) < len(keys)))
-    return found
+        times.append(StepTime(step, len(steps[step]), cached, now, earlier, len(timed) < len(keys)))
+    return times
 
 
 def _with_shards(keys: list[Key], datasets: dict[Key, Record]) -> list[Key]:
@@ -84,4 +86,4 @@ def _with_shards(keys: list[Key], datasets: dict[Key, Record]) -> list[Key]:
 
 
 def _sample(keys: list[Key]) -> list[Key]:
-    return keys[:: 1 + (len(keys) - 1) // MOST_RECORDS_READ]
+    return keys[:: 1 + (len(keys) - 1) // MAX_RECORDS_READ]

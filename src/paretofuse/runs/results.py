@@ -9,7 +9,7 @@ from paretofuse.errors import CannotPublishError, InputError, format_list
 from paretofuse.pipeline.plan import DatasetPlan, Plan
 from paretofuse.registry import publishing
 from paretofuse.registry.frozen_set import promote_if_no_worse
-from paretofuse.registry.publishing import Item, model_folder
+from paretofuse.registry.publishing import Publishable, model_folder
 from paretofuse.registry.training import Training
 from paretofuse.report.content import Section
 from paretofuse.report.outline import outline
@@ -80,7 +80,7 @@ def write_report(run: Run[TrainRequest, Any], result: AnyResult) -> tuple[AnyRes
     return result.updated(diverted=diverted, folder_notices=notices), sections
 
 
-def _publish(run: Run[Any, Any], items: Iterable[Item]) -> Publication:
+def _publish(run: Run[Any, Any], items: Iterable[Publishable]) -> Publication:
     listed, graph, registry = list(items), run.plan.graph, Registry(run.store)
     keys, run_id = [item.key for item in listed], run.executor.monitor.run_id
     try:

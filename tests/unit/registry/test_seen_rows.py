@@ -14,7 +14,7 @@ def dataset(values):
 def seen(training, new, groups=None):
     rows = np.arange(len(training))
     known = TrainingRows.of(dataset(training), rows, rows if groups is None else groups)
-    return known.found_in(dataset(new)).tolist()
+    return known.matching_rows(dataset(new)).tolist()
 
 
 def fingerprints(training, labels=None):
@@ -93,7 +93,7 @@ def test_a_shared_model_knows_its_measured_rows_and_no_column_that_could_be_trie
     training = np.hstack([likert(rng, 120), rng.normal(size=(120, 8))])
     known = fingerprints(training)
     assert known.columns == list(range(4, 12))
-    assert known.found_in(dataset([rng.normal(size=12), training[7]])).tolist() == [1]
+    assert known.matching_rows(dataset([rng.normal(size=12), training[7]])).tolist() == [1]
 
 
 @pytest.mark.parametrize("draw", [likert, symptoms, lambda rng, n: rng.normal(size=(n, 2))])
@@ -101,5 +101,5 @@ def test_a_shared_model_has_no_fingerprint_of_a_row_that_could_be_guessed(rng, d
     training, labels = draw(rng, 120), [*"ab" * 60]
     known = fingerprints(training, labels)
     assert known.rows == []
-    assert known.is_whole_of(dataset(training[::-1]), labels[::-1])
-    assert not known.is_whole_of(dataset(draw(rng, 120)), labels)
+    assert known.matches_table(dataset(training[::-1]), labels[::-1])
+    assert not known.matches_table(dataset(draw(rng, 120)), labels)

@@ -11,10 +11,10 @@ from paretofuse.report import charts
 from paretofuse.report.charts import (
     Line,
     Row,
-    fitted,
     line_chart,
     matrix_chart,
     row_chart,
+    shorten_to_width,
     width_of,
 )
 
@@ -102,6 +102,6 @@ def test_any_label_stays_text_in_a_well_formed_file(label):
 
 def test_long_names_are_cut_to_fit_and_keep_their_ends():
     for stem in "spectral_roll_off" * 5, "怒" * 40:
-        first, second = (fitted(f"{stem}_{number}", 150) for number in (1, 2))
+        first, second = (shorten_to_width(f"{stem}_{number}", 150) for number in (1, 2))
         assert first != second
         assert 100 < width_of(first) <= 150

@@ -12,7 +12,11 @@ from paretofuse.pipeline.folds import computed_fold
 from paretofuse.pipeline.scores import differences, evaluate
 from paretofuse.pipeline.sweep import choose_cell
 from paretofuse.report.score_sections import fusion_verdict
-from paretofuse.report.search_sections import rank_agreement, settled, subset_stability
+from paretofuse.report.search_sections import (
+    convergence_generation,
+    rank_agreement,
+    subset_stability,
+)
 from paretofuse.results import work
 from paretofuse.results.result import Comparison
 from paretofuse.store.artifacts import Store
@@ -41,8 +45,8 @@ def test_agreement_is_the_mean_rank_correlation(rng):
 
 
 def test_a_search_settles_when_it_has_nearly_all_its_gain():
-    assert settled([0.5, 0.6, 0.6995, 0.7]) == 3
-    assert settled([0.5, 0.5]) == 1
+    assert convergence_generation([0.5, 0.6, 0.6995, 0.7]) == 3
+    assert convergence_generation([0.5, 0.5]) == 1
 
 
 @pytest.mark.parametrize("unit", ["sample", "group"])
@@ -104,7 +108,7 @@ def test_an_extractions_time_is_that_of_its_shards_old_and_new(tmp_path):
 
 
 def test_the_time_of_very_many_stages_is_marked_as_an_estimate(tmp_path):
-    store, n_stages = Store(str(tmp_path)), 2 * work.MOST_RECORDS_READ + 1
+    store, n_stages = Store(str(tmp_path)), 2 * work.MAX_RECORDS_READ + 1
     calls = [delayed(choose_cell)(n_folds=n) for n in range(n_stages)]
     for each in calls:
         store.save(each.key, 0, {"seconds": 2, "flow_run": "earlier"})

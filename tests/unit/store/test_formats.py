@@ -44,7 +44,7 @@ def test_a_released_model_predicts_what_it_predicted_then(folder, monkeypatch):
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     model = load_model(folder)
     assert_predicts_as_then(model, saved, folder.name, folder.name)
-    assert Training.behind(model).corpus["group"] == "speaker"
+    assert Training.of_model(model).corpus["group"] == "speaker"
 
 
 def test_a_released_store_keeps_its_versions_aliases_and_history(saved):
@@ -78,4 +78,4 @@ def test_its_versions_lineage_and_cache_entries_are_whole(saved):
     dataset = registry.resolve("kept/left")
     assert store.read(dataset.about["key"])[codec.ARRAYS] == dataset.read(codec.ARRAYS)
     model = load_model(registry.resolve("kept").folder)
-    assert (model.classes, len(Training.behind(model).rows)) == ([*"abcd"], 36)
+    assert (model.classes, len(Training.of_model(model).rows)) == ([*"abcd"], 36)

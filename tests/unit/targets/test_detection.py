@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, sparse
 
 from paretofuse.fusion.fixed import Average
-from paretofuse.targets.events.detection import Frames, detect, tidied, tune
+from paretofuse.targets.events.detection import Frames, detect, postprocess, tune
 from paretofuse.targets.events.target import event_scores
 from paretofuse.values import Profiles
 from paretofuse.values.frames import Detector
@@ -41,7 +41,7 @@ def detector(threshold, **keys):
     ],
 )
 def test_short_gaps_close_and_then_short_events_go(before, after):
-    assert tidied(*frames(before), 3, 3).tolist() == frames(after)[0].tolist()
+    assert postprocess(*frames(before), 3, 3).tolist() == frames(after)[0].tolist()
 
 
 @given(st.text("01", min_size=1), st.integers(1, 5), st.integers(1, 5))
@@ -49,7 +49,8 @@ def test_tidying_is_a_closing_and_then_an_opening(text, gap, event):
     labels, broken = frames(text)
     closed = ndimage.binary_closing(np.pad(labels, 10), np.ones(gap))
     assert (
-        tidied(labels, broken, gap, event) == ndimage.binary_opening(closed, np.ones(event))[10:-10]
+        postprocess(labels, broken, gap, event)
+        == ndimage.binary_opening(closed, np.ones(event))[10:-10]
     ).all()
 
 

@@ -11,10 +11,10 @@ from paretofuse.report.content import (
     Table,
     as_percent,
     as_text,
-    capital,
     interval,
     percent,
     tabulate,
+    upper_first,
 )
 from paretofuse.report.target_report import TargetReport
 from paretofuse.results.result import Result, best_of_each_modality
@@ -22,7 +22,7 @@ from paretofuse.targets.classes.target import by_class
 from paretofuse.targets.metrics import HIT_RATES
 from paretofuse.values import NO_LABEL, Ints
 
-WORST = 15
+MAX_ERRORS = 15
 
 
 class ClassReport(TargetReport):
@@ -78,15 +78,15 @@ class ClassReport(TargetReport):
         if by_group:
             wrong = wrong[~result.predictions["group"].iloc[wrong].duplicated()]
         called, true = (tested.proba[wrong, each[wrong]] for each in (tested.predicted, truth))
-        order = np.argsort(true - called, kind="stable")[:WORST]
+        order = np.argsort(true - called, kind="stable")[:MAX_ERRORS]
         has_groups = result.plan.layout.corpus.groups is not None
         names = ["group"] if by_group else ["id", "group"] if has_groups else ["id"]
         worst = result.predictions.iloc[wrong[order]][[*names, "truth", "predicted"]]
-        titles = {"id": "Sample", "group": capital(result.group_noun)}
+        titles = {"id": "Sample", "group": upper_first(result.group_noun)}
         titles |= {"truth": "True class", "predicted": "Taken for"}
         columns = {titles[key]: as_text(key) for key in worst}
         text = (
-            f"{some_of(len(worst), len(wrong), 'error')}, the most confident first. "
+            f"{count_shown(len(worst), len(wrong), 'error')}, the most confident first. "
             "A wrong label or a bad file often shows up here."
         )
         if best_of_each_modality(result.comparisons):
@@ -118,18 +118,14 @@ def class_section(classes: list[str], scores: dict[str, Any]) -> Section:
 
 
 def _right_alone(result: Result, places: Ints) -> list[str]:
-    comparisons, truth = (
-        best_of_each_modality(result.comparisons),
-        result.samples.labels[result.headline.rows],
-    )
+    best = best_of_each_modality(result.comparisons)
+    truth = result.samples.labels[result.headline.rows]
     return [
-        ", ".join(
-            str(r.modality) for r in comparisons if r.evaluation.predicted[place] == truth[place]
-        )
+        ", ".join(str(r.modality) for r in best if r.evaluation.predicted[place] == truth[place])
         for place in places
     ]
 
 
-def some_of(shown: int, total: int, noun: str) -> str:
+def count_shown(shown: int, total: int, noun: str) -> str:
     """Say how many of the model's errors a table shows."""
     return f"{shown} of the model's " * (shown < total) + counted(total, noun)

@@ -13,16 +13,7 @@ from paretofuse.evaluation.scores import (
 )
 from paretofuse.targets.base import Difference, HeldOut, OutputRows, Target, evenly_spaced
 from paretofuse.targets.metrics import HIT_RATES
-from paretofuse.values import (
-    Bundle,
-    Dataset,
-    Evaluation,
-    Floats,
-    Fold,
-    Ints,
-    Profiles,
-    Samples,
-)
+from paretofuse.values import Bundle, Dataset, Evaluation, Floats, Fold, Ints, Profiles, Samples
 
 
 class Classification(Target):

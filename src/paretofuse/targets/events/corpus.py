@@ -23,16 +23,13 @@ from paretofuse.features.datasets import durations, on_clock
 from paretofuse.features.tables.settings import SequenceTableSettings
 from paretofuse.inputs.corpus import Corpus, PlannedSamples
 from paretofuse.targets.events.settings import EventSettings
-from paretofuse.values import (
-    Dataset,
-    Samples,
-)
+from paretofuse.values import Dataset, Samples
 from paretofuse.values.frames import BACKGROUND, BACKGROUND_NAME, frame_times, recording_of
 
 Span = tuple[float, float, int]  # its start, its end and its class
 
 LEEWAY = 1.0  # seconds by which an event may start after its recording's end
-FEWEST_GROUPS_WITH_EVENTS = 3  # one to test on, one to tune on and one to train on
+MIN_GROUPS_WITH_EVENTS = 3  # one to test on, one to tune on and one to train on
 NO_TEXTS = 'None has a text: name its column in events.column, or use "*".'
 
 
@@ -102,19 +99,19 @@ class Recordings(Corpus):
     def spans(self) -> list[list[Span]]:
         """Each recording's events."""
         return [
-            [(a.start, a.end, label) for a in own if (label := self.events.class_of(a))]
-            for own in self.annotations
+            [(a.start, a.end, label) for a in marked if (label := self.events.class_of(a))]
+            for marked in self.annotations
         ]
 
     @property
     def class_counts(self) -> dict[str, int]:
-        counts = Counter(label for own in self.spans for *_, label in own)
+        counts = Counter(label for spans in self.spans for *_, label in spans)
         return {name: counts[label] for label, name in enumerate(self.events.classes, start=1)}
 
     @property
     def n_rows(self) -> int:
         """The frames up to the last annotations. The true number is known after extraction."""
-        seconds = sum(max((each.end for each in own), default=0) for own in self.annotations)
+        seconds = sum(max((a.end for a in marked), default=0) for marked in self.annotations)
         return max(1, round(seconds * self.events.rate))
 
     def notices(self) -> list[str]:
@@ -130,19 +127,21 @@ class Recordings(Corpus):
         return []
 
     def _class_problems(self) -> Iterator[str]:
-        texts = sorted({each.label for own in self.annotations for each in own})
-        tiers = sorted({each.tier for own in self.annotations for each in own} - {""})
+        texts = sorted({a.label for marked in self.annotations for a in marked})
+        tiers = sorted({a.tier for marked in self.annotations for a in marked} - {""})
         groups = list(zip(self.groups or self.manifest.ids, self.spans, strict=True))
         for label, (name, patterns) in enumerate(self.events.classes.items(), start=1):
-            having = {g for g, own in groups for start, end, c in own if c == label and end > start}
+            having = {
+                g for g, marked in groups for start, end, c in marked if c == label and end > start
+            }
             if not having:
                 within = f" Tiers: {format_list(tiers)}." if self.events.tiers != ["*"] else ""
                 advice = suggest(patterns[0], texts) if any(texts) else NO_TEXTS
                 yield f"no annotation marks a stretch of {name} (events.classes). {advice}{within}"
-            elif len(having) < FEWEST_GROUPS_WITH_EVENTS and not self.settings.split:
+            elif len(having) < MIN_GROUPS_WITH_EVENTS and not self.settings.split:
                 yield (
                     f"only {format_list(sorted(having))} has {name}. Testing, tuning and training "
-                    f"need it in {FEWEST_GROUPS_WITH_EVENTS} groups. Add recordings, or split long "
+                    f"need it in {MIN_GROUPS_WITH_EVENTS} groups. Add recordings, or split long "
                     "ones."
                 )
 
@@ -162,18 +161,18 @@ def label_frames(
     """
     seconds = durations(lengths)
     Problems(
-        f"{name} lasts {length:.1f} s, but has an event that starts at {max(own)[0]:.1f} s. "
+        f"{name} lasts {length:.1f} s, but has an event that starts at {max(events)[0]:.1f} s. "
         "Check that its annotations are its own, and that their times are in seconds."
-        for name, length, own in zip(ids, seconds, spans, strict=True)
-        if own and max(own)[0] > length + LEEWAY
+        for name, length, events in zip(ids, seconds, spans, strict=True)
+        if events and max(events)[0] > length + LEEWAY
     ).raise_any()
     times = frame_times(seconds, rate)
     owners, labels = recording_of(times), np.full(len(times), BACKGROUND)
     bounds = np.searchsorted(owners, range(1, len(ids)))
-    for own, ticks, marks in zip(
+    for events, ticks, marks in zip(
         spans, np.split(times, bounds), np.split(labels, bounds), strict=True
     ):
-        for start, end, label in sorted(own, key=lambda span: -span[2]):
+        for start, end, label in sorted(events, key=lambda span: -span[2]):
             first, last = np.searchsorted(ticks, [start, end])
             if first == last and end > max(start, 0) and start < len(ticks) / rate:
                 first = np.abs(ticks - (start + end) / 2).argmin()
@@ -212,14 +211,14 @@ def _annotations(corpus: Corpus, events: EventSettings) -> dict[str, list[Annota
     readers = defaultdict(set)
     for row, url in enumerate(manifest.urls(corpus.settings.label)):
         readers[url].add(row)
-    own: dict[str, set[Annotation]] = {name: set() for name in manifest.ids}
+    by_id: dict[str, set[Annotation]] = {name: set() for name in manifest.ids}
     strays, problems = [], Problems()
     for url, rows in readers.items():
         if url and any(manifest.ids[row] in kept for row in rows):
             with problems.gathered():
                 for line, row, annotation in _read(url, events, names, rows):
                     if row in rows:
-                        own[manifest.ids[row]].add(annotation)  # Raven repeats it for each view
+                        by_id[manifest.ids[row]].add(annotation)  # Raven repeats it for each view
                     elif manifest.ids[row] in kept and events.class_of(annotation):
                         strays.append((url, line, manifest.ids[row], annotation))
     problems.raise_any()
@@ -227,9 +226,9 @@ def _annotations(corpus: Corpus, events: EventSettings) -> dict[str, list[Annota
         f"{url}: line {line} is an event of {name}, for which {manifest.url} names another "
         "annotation file that lacks it. Move the row there, or name this file for both."
         for url, line, name, annotation in strays
-        if annotation not in own[name]
+        if annotation not in by_id[name]
     ).raise_any()
-    return {name: sorted(annotations) for name, annotations in own.items()}
+    return {name: sorted(annotations) for name, annotations in by_id.items()}
 
 
 def _read(
@@ -241,17 +240,17 @@ def _read(
     except ContentError as error:
         raise InputError(f"{url}: {error}") from None
     owners = _owners(url, file, names, rows)
-    found, problems = [], Problems()
-    for line, each in zip(file.lines, file.annotations, strict=True):
-        found.append((line, owners[each.recording], each._replace(recording="")))
-        is_labelled = each.label.lower() not in UNKNOWN_NUMBER
-        if each.start == each.end and is_labelled and events.class_of(each):
+    entries, problems = [], Problems()
+    for line, event in zip(file.lines, file.annotations, strict=True):
+        entries.append((line, owners[event.recording], event._replace(recording="")))
+        is_labelled = event.label.lower() not in UNKNOWN_NUMBER
+        if event.start == event.end and is_labelled and events.class_of(event):
             problems.append(
-                f"{url}: {each.label!r} at {each.start:g} s has no length, so its frames would "
+                f"{url}: {event.label!r} at {event.start:g} s has no length, so its frames would "
                 "count as no event. Give it an end, or remove it."
             )
     problems.raise_any()
-    return found
+    return entries
 
 
 def _owners(

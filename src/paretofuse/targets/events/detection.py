@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # planning loads this module, and must not load scikit-learn
 
 SHARES = np.linspace(0, 1, 11)  # of the vote, tried for each classifier
 QUANTILES = np.linspace(0, 1, 21)  # of the scores within events and outside, tried as thresholds
-LEAST_WEIGHT = 1e-6  # a classifier with no weight still answers where the others are silent
+MIN_WEIGHT = 1e-6  # a classifier with no weight still answers where the others are silent
 
 
 class Frames(NamedTuple):
@@ -50,10 +50,10 @@ def tune(
     if not weigh or n_classifiers == 1:
         return tried(None)[1]
     best = tried(np.full(n_classifiers, 1 / n_classifiers))
-    for own in np.eye(n_classifiers)[: None if n_classifiers > 2 else 1]:
+    for one_hot in np.eye(n_classifiers)[: None if n_classifiers > 2 else 1]:
         assert best[1].weights is not None
-        others = (best[1].weights + LEAST_WEIGHT) * (1 - own)
-        shared_out = (share * own + (1 - share) * others / others.sum() for share in SHARES)
+        others = (best[1].weights + MIN_WEIGHT) * (1 - one_hot)
+        shared_out = (share * one_hot + (1 - share) * others / others.sum() for share in SHARES)
         best = max([best, *map(tried, shared_out)], key=lambda each: each[0])
     return best[1]
 
@@ -73,9 +73,9 @@ def _tune_thresholds(
 
     best = tried(np.nan_to_num(detector.thresholds, nan=1))
     for place in np.flatnonzero(np.isnan(detector.thresholds) & (totals[1:] > 0)):
-        own, inside = scores[:, place + 1], truth == place + 1
+        column, inside = scores[:, place + 1], truth == place + 1
         levels = np.unique(
-            [np.quantile(own[side], QUANTILES) for side in (inside, ~inside) if side.any()]
+            [np.quantile(column[side], QUANTILES) for side in (inside, ~inside) if side.any()]
         )
         # Halfway between two levels, so that cleanly parted scores leave a margin on both sides.
         options = np.tile(best[1].thresholds, (len(levels) - 1, 1))
@@ -93,9 +93,9 @@ def _smoothed(detector: Detector, frames: Frames) -> Floats:
     if detector.weights is None:
         fused = rule.fuse(members).proba[0]
     else:
-        weights = (detector.weights[:, None] + LEAST_WEIGHT) * members.present
+        weights = (detector.weights[:, None] + MIN_WEIGHT) * members.present
         weighed = np.einsum("mf,mfc->fc", weights, np.nan_to_num(members.proba))
-        fused = weighed / weights.sum(axis=0).clip(min=LEAST_WEIGHT)[:, None]
+        fused = weighed / weights.sum(axis=0).clip(min=MIN_WEIGHT)[:, None]
     fused[~members.answered] = np.eye(members.n_classes)[BACKGROUND]
     recordings = np.split(fused, np.flatnonzero(broken)[1:])
     smooth = [uniform_filter1d(each, detector.smoothing, 0, mode="nearest") for each in recordings]
@@ -105,17 +105,17 @@ def _smoothed(detector: Detector, frames: Frames) -> Floats:
 def _decide(detector: Detector, scores: Floats, broken: Bools) -> Ints:
     margins = scores[:, 1:] - detector.thresholds
     labels = np.where(margins.max(axis=1) > 0, margins.argmax(axis=1) + 1, BACKGROUND)
-    return tidied(labels, broken, detector.shortest_gap, detector.shortest_event)
+    return postprocess(labels, broken, detector.shortest_gap, detector.shortest_event)
 
 
-def tidied(labels: Ints, broken: Bools, shortest_gap: int, shortest_event: int) -> Ints:
+def postprocess(labels: Ints, broken: Bools, shortest_gap: int, shortest_event: int) -> Ints:
     """Close the short gaps within an event, then drop the short events."""
     starts, ends = stretches(labels, broken)
-    own = labels[starts]
-    before, after = np.roll(own, 1), np.roll(own, -1)
+    classes = labels[starts]
+    before, after = np.roll(classes, 1), np.roll(classes, -1)
     enclosed = (before == after) & ~broken[starts] & ~np.roll(broken[starts], -1)
-    closing = (own == BACKGROUND) & enclosed & (ends - starts < shortest_gap)
-    labels = np.repeat(np.where(closing, before, own), ends - starts)
+    closing = (classes == BACKGROUND) & enclosed & (ends - starts < shortest_gap)
+    labels = np.repeat(np.where(closing, before, classes), ends - starts)
     starts, ends = stretches(labels, broken)
     kept = np.where(ends - starts < shortest_event, BACKGROUND, labels[starts])
     return np.repeat(kept, ends - starts)

@@ -4,9 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from paretofuse.errors import counted
-from paretofuse.report.content import Section, Table, as_percent, as_text, listed, percent, tabulate
+from paretofuse.report.content import (
+    Section,
+    Table,
+    as_percent,
+    as_text,
+    join_with_and,
+    percent,
+    tabulate,
+)
 from paretofuse.results.result import Result
-from paretofuse.targets.classes.report import WORST, ClassReport, some_of
+from paretofuse.targets.classes.report import MAX_ERRORS, ClassReport, count_shown
 from paretofuse.targets.events.target import thresholds_of
 
 RATES = ("precision", "recall", "f1")
@@ -18,10 +26,8 @@ class EventReport(ClassReport):
     def __init__(self, result: Result) -> None:
         super().__init__(result)
         assert result.plan.experiment.events
-        self._settings, self._scores = (
-            result.plan.experiment.events,
-            result.headline.scores["events"],
-        )
+        self._settings = result.plan.experiment.events
+        self._scores = result.headline.scores["events"]
 
     def claim(self) -> str:
         precision, recall, f1 = (self._scores[rate] for rate in RATES)
@@ -46,7 +52,7 @@ class EventReport(ClassReport):
     def worst_errors(self) -> tuple[str, Table]:
         wrong = self.result.predictions.query("truth != predicted")
         seconds = (wrong["end"] - wrong["start"]).round(6)
-        worst = wrong.assign(seconds=seconds).nlargest(WORST, "seconds")
+        worst = wrong.assign(seconds=seconds).nlargest(MAX_ERRORS, "seconds")
         columns = {
             "Recording": as_text("id"),
             "True class": as_text("truth"),
@@ -54,14 +60,14 @@ class EventReport(ClassReport):
             "From second": lambda record: f"{record['start']:.2f}",
             "Seconds": lambda record: f"{record['seconds']:.2f}",
         }
-        text = f"{some_of(len(worst), len(wrong), 'wrong interval')}, the longest first."
+        text = f"{count_shown(len(worst), len(wrong), 'wrong interval')}, the longest first."
         return text, tabulate("worst-errors", worst.to_dict("records"), columns, left=3)
 
     def task_sentence(self, whose: str) -> str:
         events, n_recordings = self._settings, len(self.result.plan.layout.corpus.labels)
         return (
-            f"At {events.rate:g} frames a second, we detected {listed(list(events.classes))} in "
-            f"{counted(n_recordings, 'recording')}{whose}."
+            f"At {events.rate:g} frames a second, we detected "
+            f"{join_with_and(list(events.classes))} in {counted(n_recordings, 'recording')}{whose}."
         )
 
     def decision_sentences(self) -> Iterator[str]:

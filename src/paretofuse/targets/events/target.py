@@ -157,18 +157,18 @@ def event_scores(truth: Ints, predicted: Ints, broken: Bools, n_classes: int) ->
     """
     counts = []
     for label in range(1, n_classes):
-        true, found = (_spans(each, broken, label) for each in (truth, predicted))
-        counts.append((len(true), len(found), matches(true, found)))
+        true, detected = (_spans(each, broken, label) for each in (truth, predicted))
+        counts.append((len(true), len(detected), matches(true, detected)))
     return _rates(*np.sum(counts, axis=0).tolist()) | {"by_class": [_rates(*c) for c in counts]}
 
 
-def matches(true: Ints, found: Ints) -> int:
+def matches(true: Ints, detected: Ints) -> int:
     """The most pairs that overlap, one to one, among two sorted lists of (start, end)."""
     matched = left = right = 0
-    while left < len(true) and right < len(found):
-        if true[left, 1] <= found[right, 0]:
+    while left < len(true) and right < len(detected):
+        if true[left, 1] <= detected[right, 0]:
             left += 1
-        elif found[right, 1] <= true[left, 0]:
+        elif detected[right, 1] <= true[left, 0]:
             right += 1
         else:
             matched, left, right = matched + 1, left + 1, right + 1
