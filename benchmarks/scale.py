@@ -15,7 +15,7 @@ from benchmarks.bench import CORES, seven_classes, timed
 from paretofuse import run, sweep
 from paretofuse.engine.services.child import child
 from paretofuse.engine.services.cluster import local_cluster
-from paretofuse.engine.services.threads import ONE_THREAD
+from paretofuse.numerics import ONE_THREAD
 from tests.support import free_port
 
 SIZES, FOLDS = (8, 64, 256), 4

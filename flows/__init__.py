@@ -1,1 +1,1 @@
-"""Prefect flows. They only compose tasks."""
+"""The Prefect flows. Each reads as its pipeline, and leaves the work to the tasks."""

@@ -11,7 +11,16 @@ from paretofuse.tasks.start import start_run
 
 @flow(name="extract", persist_result=False)
 def extract(request: ExtractRequest) -> Publication:
-    """Extract the clips that are new, and publish each modality's dataset."""
+    """Extract features from the clips that are new, and publish each modality's dataset.
+
+    Parameters
+    ----------
+    request : the experiment file, and where to compute and store.
+
+    Returns
+    -------
+    Publication : the version of each dataset.
+    """
     with start_run(request, plan_extraction) as (run, _):
         run.extract()
         return publish_datasets(run)

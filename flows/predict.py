@@ -12,7 +12,16 @@ from paretofuse.tasks.start import start_run
 
 @flow(name="predict", persist_result=False)
 def predict(request: PredictRequest) -> pd.DataFrame:
-    """Extract the clips that the store has not seen, and label them all."""
+    """Label samples with a trained model, extracting only the clips that the store has not seen.
+
+    Parameters
+    ----------
+    request : the model, its inputs, and the CSV file to write.
+
+    Returns
+    -------
+    DataFrame : a row for each sample, with its predicted class and each class's probability.
+    """
     with start_run(request, plan_prediction) as (run, out):
         run.extract()
         table = label_samples(run)

@@ -1,4 +1,4 @@
-"""The sweep flow: many variants of an experiment, called cells, and an honest choice among them."""
+"""The sweep flow: score many variants of an experiment, called cells, and train the best."""
 
 from prefect import flow
 
@@ -12,7 +12,16 @@ from paretofuse.tasks.start import start_run
 
 @flow(name="sweep", persist_result=False)
 def sweep(request: TrainRequest) -> SweepResult:
-    """Score every cell, choose one within each outer fold, and train the winner on everything."""
+    """Score every cell, choose one within each outer fold, and train the winner on all samples.
+
+    Parameters
+    ----------
+    request : an experiment file with a [sweep] table, and where to compute, store and write.
+
+    Returns
+    -------
+    SweepResult : the winner's result, with each cell's score and each fold's choice.
+    """
     with start_run(request, plan_sweep) as (run, out):
         stages = run.extract("All cells", keep_going=True)  # a failure costs only its own cells
         cells = score_cells(run, stages)

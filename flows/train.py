@@ -13,13 +13,22 @@ from paretofuse.tasks.start import start_run
 
 @flow(name="train", persist_result=False)
 def train(request: TrainRequest) -> Result:
-    """Extract, search, fit, fuse, score and publish, computing only what the store lacks."""
+    """Extract, search, fit, fuse, score and publish, computing only what the store lacks.
+
+    Parameters
+    ----------
+    request : the experiment file, and where to compute, store and write.
+
+    Returns
+    -------
+    Result : the held-out scores and predictions, and the versions that were published.
+    """
     with start_run(request, plan_training) as (run, out):
         stages = run.extract()  # each modality's features, from the clips that are new
         stages.finish(Phase.PREPARE)  # folds that keep speakers apart, and scaling within each
         stages.finish(Phase.SEARCH)  # Pareto searches for features and networks
-        stages.finish(Phase.FIT)  # every member, in every fold
-        stages.finish(Phase.FUSE)  # the fusion rule, on what members say about held-out groups
+        stages.finish(Phase.FIT)  # every classifier of the ensemble, in every fold
+        stages.finish(Phase.FUSE)  # the fusion rule, on their out-of-fold probabilities
         stages.finish(Phase.SCORE)  # the model and its baselines, on the outer folds
 
         result = load_result(run, out)

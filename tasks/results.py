@@ -37,7 +37,10 @@ def publish(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
 
 
 def promote(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
-    """Move @production to the new model, if the request asks for that and the model deserves it."""
+    """Move the alias @production to the new model, if it does no worse on the request's frozen set.
+
+    This is a plain function, since the set's clips are extracted by tasks of their own.
+    """
     result = results.promote(run, result)
     if run.request.promote_on and result.publication.versions:
         get_run_logger().info(result.publication.text[-1])
@@ -60,5 +63,6 @@ def write_predictions(run: predictions.PredictionRun, table: pd.DataFrame, out: 
 
 
 def _show(name: str, sections: list[Section]) -> None:
+    """Show a report's sections as Markdown artifacts in the Prefect UI."""
     for key, description, markdown in artifacts(name, sections):
         create_markdown_artifact(markdown, key=key, description=description)

@@ -1,4 +1,4 @@
-"""How a flow turns its request into a run."""
+"""The start of every flow: turning its request into a planned run."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -36,7 +36,18 @@ def already_prepared(run: Run[Any, Any], out: str) -> Iterator[None]:
 def start_run(
     request: R, planner: Callable[[R, Resolver, Auditor], P]
 ) -> Iterator[tuple[Run[R, P], str]]:
-    """Resolve, audit and plan a request. Yield its run, and the place claimed for its results."""
+    """Read a request's files, audit them and plan the work. Bad input is refused here.
+
+    Parameters
+    ----------
+    request : the flow's parameter.
+    planner : turns the request into a graph of stages, such as `plan_training`.
+
+    Yields
+    ------
+    run : the plan and its executor, whose steps become tasks of the current flow run.
+    out : the folder or file for the results, which is reserved until the block ends.
+    """
     with ExitStack() as stack:
         run, out = _prepared.get() or (None, "")
         if run is None or (run.request, run.planner) != (request, planner):

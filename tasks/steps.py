@@ -1,4 +1,8 @@
-"""The tasks that compute stages. The scheduler submits one for each step that people see."""
+"""The tasks that compute stages.
+
+A step is a group of stages with one name, such as a member's fit in every fold. The executor
+submits a task for each step once its inputs are ready, and the task hands its work to Dask.
+"""
 
 from collections.abc import Callable
 from functools import partial, wraps
@@ -42,12 +46,16 @@ class PrefectMonitor(Monitor):
     """Runs each step as a task of the current flow run."""
 
     def submit(self, step: Step, upstream: list[StepFuture]) -> StepFuture:
+        """Submit a step as the task for its kind, and return the task's future."""
         # The upstream steps are done already. Naming them draws the arrows in the Prefect UI.
         return TASKS[step.kind].submit(step, wait_for=upstream)
 
 
 def counted_task(title: str) -> Callable[[F], F]:
-    """Make a task of a function whose first argument is the run, and count it as a step."""
+    """Return a decorator that makes a task of a function whose first argument is the run.
+
+    The run counts its tasks, so that a command can wait until Prefect has recorded them all.
+    """
 
     def decorate(function: F) -> F:
         @wraps(function)

@@ -17,9 +17,9 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from paretofuse.api.serving import _ending_with
+from paretofuse.engine.services.cluster import create_security
 from paretofuse.engine.services.local_server import LocalServer, prefect_folder, running_ui
 from paretofuse.engine.services.server import server_for_run
-from paretofuse.engine.services.tls import create_security
 from paretofuse.errors import ServiceError
 from paretofuse.home import default_store
 from tests.support import say, wait_for, write

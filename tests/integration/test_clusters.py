@@ -91,7 +91,8 @@ def other_library(site):
 
 
 def older_release(site):
-    for module in "__init__", "services/__init__", "services/child":
+    packages = "__init__", "engine/__init__", "engine/services/__init__"
+    for module in *packages, "engine/services/child":
         source = Path(paretofuse.__file__).parent / f"{module}.py"
         write(site / f"paretofuse/{module}.py", source.read_text())
 

@@ -34,7 +34,19 @@ def serve(
     port: int,
     say: Callable[[str], None],
 ) -> None:
-    """Serve until interrupted. Bad input is refused now, and not at three in the morning."""
+    """Offer an experiment's flows as Prefect deployments, until the process is interrupted.
+
+    The experiment is planned first, so that bad input is refused now and not during the night.
+
+    Parameters
+    ----------
+    request : the default parameters of each deployment.
+    scheduled : the flow that `cron` starts: "train", "sweep" or "extract".
+    cron : the schedule, or None to run only when somebody asks in the UI.
+    timezone : the schedule's time zone, or None for this machine's.
+    port : where to start the Prefect UI, if no server is running.
+    say : shows a line to the user.
+    """
     if scheduled not in PLANNERS:
         raise InputError(
             f"No flow called {scheduled!r} can be scheduled. {suggest(scheduled, PLANNERS)}"
@@ -71,7 +83,7 @@ def serve(
 
 
 def deployment_identity(run: Run[Any, Any]) -> tuple[str, str]:
-    """The name and the tag for a run's deployments, on the Prefect server that is connected.
+    """Return the name and the tag for a run's deployments on the connected Prefect server.
 
     If another project's deployments have the experiment's name, ours get a suffix.
     """

@@ -38,6 +38,8 @@ _IGNORED_FIELDS = ("ctx", "kind", "type_comment")
 
 
 class Definition(NamedTuple):
+    """One top-level function, class or constant, reduced to what it computes."""
+
     digest: str
     uses: frozenset[str]  # the dotted names that it mentions, such as "numpy.linalg.solve"
 
@@ -119,7 +121,7 @@ class Module:
         self.names = frozenset({*self._statements, *self._imports})
 
     def definition(self, name: str, attributes: Sequence[str] = ()) -> Definition:
-        """If the name is an imported module, `attributes` says which part of it is used."""
+        """Return a name's definition. For an imported module, `attributes` is the part in use."""
         if name not in self._definitions:
             reader = _Reader(self)
             form = [self._imports.get(name), reader.form(self._statements.get(name, []))]
@@ -157,7 +159,7 @@ class Module:
 
 @cache
 def find_module(name: str) -> Module | None:
-    """Return None for a name that is no Python source file, such as a function in one."""
+    """Parse the module of this name. Return None if no Python source file has that name."""
     package, *inner = name.split(".")
     if (spec := find_spec(package)) is None:
         return None
@@ -181,6 +183,7 @@ class _Reader:
         self._skips_sentences = module.name.partition(".")[0] == "paretofuse"
 
     def form(self, node: Any) -> Any:
+        """Return a node's nested lists, and add the names that it mentions to `uses`."""
         match node:
             case list():
                 return [self.form(item) for item in node if not _is_docstring(item)]
@@ -207,7 +210,7 @@ class _Reader:
                 yield field, self.form(value)
 
     def _note_types(self, annotation: ast.expr | None) -> None:
-        """A function can call any method of the classes that it is given, so they count as used."""
+        """Count an annotation's classes as used, since a function can call any of their methods."""
         for word in re.findall(r"[^\W\d][\w.]*", ast.unparse(annotation)) if annotation else ():
             self._note(word)
 

@@ -36,6 +36,8 @@ MOST_REPAIRS = 2  # of one artifact
 
 
 class StepFuture(Protocol):
+    """The part of a future that the scheduler uses. Python's and Prefect's both have it."""
+
     def result(self) -> Any: ...
     def add_done_callback(self, callback: Callable[[Any], None], /) -> None: ...
 
@@ -107,6 +109,7 @@ class Executor:
         return retry_on_corruption(reader, repair=lambda: self.start(graph, keys).finish())
 
     def close(self) -> None:
+        """End the workers that were started, and release the cached stages that were held."""
         self.pool.close()
         self.progress.close()
         with suppress(StorageError):  # the lease runs out by itself
@@ -121,23 +124,19 @@ class InlineExecutor(Executor):
 
 
 class Execution:
-    """The computing of some targets, which goes on while `finish` is waiting."""
+    """One graph's computation. It hands out steps only while a call of `finish` is waiting."""
 
     def __init__(
         self, executor: Executor, graph: Graph, targets: list[Key], title: str, keep_going: bool
     ) -> None:
-        self._graph, self._targets, self._title, self._keep_going = (
-            graph,
-            targets,
-            title,
-            keep_going,
-        )
+        self._graph, self._targets = graph, targets
+        self._title, self._keep_going = title, keep_going
         self._lease, self._monitor, self._log = executor.lease, executor.monitor, executor.log
         run_id = executor.monitor.run_id
         self._resources = Resources(executor.store, executor.pool, executor.progress, run_id)
         self._running: dict[StepFuture, Step] = {}
         self._finished: SimpleQueue[StepFuture] = SimpleQueue()
-        self._makers: dict[Key, StepFuture] = {}
+        self._producers: dict[Key, StepFuture] = {}
         self._find_pending()
 
     def finish(self, phase: Phase = Phase.SCORE) -> None:
@@ -172,7 +171,10 @@ class Execution:
         self._lease.hold(cached | {stage.extractor.key for stage in pending if stage.extractor})
 
     def _run_until(self, phase: Phase) -> None:
-        """After a fault the running steps still finish, so that their work is kept."""
+        """Submit steps until a phase is done.
+
+        After a fault the running steps still finish, so that their work is kept.
+        """
         faults: list[ParetofuseError] = []
         while self._running if faults else self._is_unfinished(phase):
             if self._finished.empty() and not faults:
@@ -217,7 +219,7 @@ class Execution:
 
     def _submit(self, step: Step) -> None:
         needs = (key for stage in step.stages for key in stage.needs)
-        upstream = dict.fromkeys(self._makers[key] for key in needs if key in self._makers)
+        upstream = dict.fromkeys(self._producers[key] for key in needs if key in self._producers)
         self._monitor.n_steps += 1
         future = self._monitor.submit(step, list(upstream))
         self._running[future] = step
@@ -229,7 +231,7 @@ class Execution:
         self._log.extracted_ids |= step.extracted_ids
         try:
             future.result()
-            self._makers |= {stage.key: future for stage in step.stages}
+            self._producers |= {stage.key: future for stage in step.stages}
         except DamagedArtifactError as error:
             return [error]
         except StageError as error:
@@ -261,7 +263,7 @@ def retry_on_corruption(work: Callable[[], T], repair: Callable[[], None]) -> T:
 
 
 def _stages_in_one_step(waiting: list[Stage], limit: int) -> int:
-    """Short stages share a step. Long ones get their own, unless that would flood the UI."""
+    """Return how many stages share the next step: all short ones, and few long ones."""
     first = waiting[0]
     if first.seconds < BATCH_SECONDS and not (first.fitness or first.extraction):
         return MOST_STAGES_IN_A_STEP

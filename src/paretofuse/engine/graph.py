@@ -67,6 +67,7 @@ class Call(Generic[T_co]):
         return resolve_name(self.function)(**inputs, **self.settings, **self.unhashed, **supplied)
 
     def lineage(self) -> Record:
+        """Return what the store records about how this call's value was made."""
         return {
             "function": self.function,
             "settings": self.settings,
@@ -178,14 +179,16 @@ class Stage:
 
     @property
     def extractor(self) -> Call[Any] | None:
+        """The call that extracts the stage's clips, if it is a dataset of clips."""
         return self.extraction.extractor if self.extraction else None
 
     @property
     def uses_torch(self) -> bool:
-        """Whether the part that runs on the workers does."""
+        """Whether the part that runs on the workers uses torch, and so could use a GPU."""
         return "torch" in (self.fitness or self.extractor or self.call).code.versions
 
     def lineage(self) -> Record:
+        """Return what the store records about how this stage's value was made."""
         parts = {"fitness": self.fitness, "extractor": self.extractor}
         return {
             "step": self.step,
@@ -216,7 +219,19 @@ class Graph:
         fitness: Call[Any] | None = None,
         extraction: Extraction | None = None,
     ) -> Ref[T]:
-        """Add a stage, and return the reference by which other stages can use its value."""
+        """Add a stage, and return the reference by which other stages can use its value.
+
+        Parameters
+        ----------
+        call : what to compute, from `delayed`.
+        step : the name in the progress bars and the Prefect UI.
+        phase : the part of the pipeline that the stage belongs to.
+        fold : the name of its outer fold, if it has one.
+        seconds : a rough estimate for one core, by which stages are batched.
+        licence : a restriction on its value, which passes to every stage that uses it.
+        fitness : for a search, the call that builds its fitness function on each worker.
+        extraction : for a dataset, the clips to extract first.
+        """
         if call.key not in self.stages:
             needs = tuple(dict.fromkeys(keys_in([call.inputs, fitness and fitness.inputs])))
             notes = {note for key in needs for note in self.stages[key].licences}

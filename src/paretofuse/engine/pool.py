@@ -75,7 +75,7 @@ class Pool(ABC):
 
     @cached_property
     def computes_on_gpu(self) -> bool:
-        """Only a worker can tell, since the driver neither loads torch nor needs the device."""
+        """Whether the workers use a GPU. One is asked, since the driver never loads torch."""
         ask = [worker.computes_on_gpu]
         return self.map("Find the device", ask, priority=FIRST, uses_torch=True)[0]
 

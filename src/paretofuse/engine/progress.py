@@ -22,7 +22,7 @@ SECONDS_BETWEEN_LINES = 15
 
 
 class _TimeLeft(progress.TimeRemainingColumn):
-    """Steps take turns on the workers, so only the whole has a pace to go by."""
+    """Shows the time left for the whole run only, since the steps take turns on the workers."""
 
     def render(self, task: progress.Task) -> Text:
         if task.finished:
@@ -51,7 +51,7 @@ def _can_redraw(console: Console) -> bool:
 
 
 def track(items: Sequence[T], description: str) -> Iterator[T]:
-    """One bar, over a plain loop."""
+    """Yield a loop's items while a bar shows how many are done."""
     bars = _bars(Console(stderr=True))
     with nullcontext() if bars.disable else bars:
         task = bars.add_task(description, total=len(items), is_whole=True)
@@ -67,12 +67,15 @@ class Progress:
         self._last_line, self._lock = time.monotonic(), Lock()
 
     def say(self, text: str) -> None:
+        """Print a line above the bars."""
         self._console.print(text, style="dim", soft_wrap=True)
 
     def track(self, items: Sequence[T], description: str) -> Iterable[T]:
+        """Return a loop's items, with a bar of their own if progress is visible."""
         return items if self._console.quiet else track(items, description)
 
     def expect(self, stages: Iterable[Stage], title: str) -> None:
+        """Set up the bars for these stages, with `title` on the bar for the whole."""
         totals: Counter[str] = Counter()
         for stage in stages:
             totals[stage.step] += stage.seconds  # type: ignore[assignment]
@@ -88,6 +91,7 @@ class Progress:
         self._bars.start()
 
     def advance(self, step: str, seconds: float) -> None:
+        """Count some of a step's estimated seconds as done."""
         with self._lock:
             *steps, whole = self._bars.tasks
             for task in (*(each for each in steps if each.description == step), whole):
@@ -98,11 +102,13 @@ class Progress:
                 self.say(f"{whole.description}: {whole.percentage:.0f}%{estimate}. {step}")
 
     def close(self) -> None:
+        """Remove the bars."""
         if self._bars.live.is_started:
             self._bars.stop()
 
 
 def duration(seconds: float) -> str:
+    """Format seconds for a person, as in "40 s", "12 min" or "2.5 h"."""
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

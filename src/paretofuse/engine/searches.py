@@ -100,7 +100,10 @@ class SearchRunner:
         return state
 
     def _runs_on_a_worker(self, stage: Stage) -> bool:
-        """True if each worker can have a search, the driver could not keep up, or a GPU is used."""
+        """Return whether a search's whole loop should move from the driver to a worker.
+
+        It should if each worker can have a search, if the driver cannot keep up, or on a GPU.
+        """
         enough = min(self._pool.size(), _generation_seconds(stage) / DRIVER_SECONDS)
         return len(self._under_way) >= enough or (stage.uses_torch and self._pool.computes_on_gpu)
 

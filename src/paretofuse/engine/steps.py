@@ -34,7 +34,10 @@ class Resources:
 
 
 class Step:
-    """Its own thread fills `failures` and `extracted_ids`, which the scheduler reads afterwards."""
+    """Stages that run together, with what came of them.
+
+    The step's own thread fills `failures` and `extracted_ids`. The scheduler reads them afterwards.
+    """
 
     def __init__(self, resources: Resources, stages: list[Stage]) -> None:
         self.stages, self.name = stages, stages[0].step
@@ -47,6 +50,7 @@ class Step:
 
     @property
     def title(self) -> str:
+        """The name of the task run, such as "Fit audio: 5 folds"."""
         folds, title = {stage.fold for stage in self.stages if stage.fold}, self.name
         if folds:
             title += f": {min(folds)}" if len(folds) == 1 else f": {len(folds)} folds"
@@ -142,6 +146,7 @@ class Step:
 
 
 def _batches(stages: list[Stage]) -> Iterator[list[Stage]]:
+    """Group short stages into batches of about a second, each of which is one Dask task."""
     batch, seconds = [], 0.0
     for stage in stages:
         batch.append(stage)

@@ -37,6 +37,7 @@ class Context:
     flow_run: str
 
     def lineage(self, stage: Stage) -> Record:
+        """Return a stage's lineage, with the run that computed it."""
         return stage.lineage() | {"flow_run": self.flow_run}
 
 
@@ -76,6 +77,7 @@ class Timed(NamedTuple):
 
     @classmethod
     def of(cls, function: Callable[..., Any], *arguments: Any) -> "Timed":
+        """Call a function, and time it."""
         start = time.perf_counter()
         return cls(function(*arguments), time.perf_counter() - start)
 
@@ -92,6 +94,7 @@ def evaluate(store: Store, call: Call[Any], /, **supplied: Any) -> Any:
 
 
 def save(context: Context, stage: Stage, result: Timed) -> None:
+    """Store a stage's value, with its lineage and the time that it took."""
     lineage = context.lineage(stage) | {"seconds": round(result.seconds, 3)}
     context.store.save(stage.key, result.value, lineage)
 
@@ -123,6 +126,7 @@ def require_same_code(call: Call[Any]) -> None:
 
 
 def mismatch_error(what: str) -> ServiceError:
+    """Return the error for a worker whose software differs from the driver's in `what`."""
     return ServiceError(
         f"A Dask worker on {socket.gethostname()} has another {what}, so it would compute other "
         "results. Install the same on every machine, and restart the workers."
@@ -130,6 +134,7 @@ def mismatch_error(what: str) -> ServiceError:
 
 
 def computes_on_gpu() -> bool:
+    """Return whether this worker computes on a GPU."""
     from paretofuse.device import on_gpu
 
     return on_gpu()

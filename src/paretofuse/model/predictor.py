@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from paretofuse.allocator import keep_freed_memory
 from paretofuse.corpus.manifest import read_manifest
 from paretofuse.corpus.paths import as_id
 from paretofuse.corpus.spelling import spelling
@@ -32,6 +31,7 @@ from paretofuse.model.bundle import CARD, folder_reader, read_bundle
 from paretofuse.model.groups import group_codes, standardise_by_group
 from paretofuse.model.inference import decide, mask_short_sequences
 from paretofuse.model.inputs import Inputs, InputSorter, TableInput, TrainingFiles
+from paretofuse.numerics import keep_freed_memory
 from paretofuse.store import files
 from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import Registry, Version

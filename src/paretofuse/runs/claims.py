@@ -21,7 +21,7 @@ def name_claim(run: Run[Any, Any]) -> NameClaim:
 
 @contextmanager
 def claimed(run: Run[Any, Any], unattended_id: str | None = None) -> Iterator[str]:
-    """Claim the run's name for good, and its output folder for as long as it runs.
+    """Claim the experiment's name in the store, and its output folder until the block ends.
 
     It yields where the run's results go, or "" if it writes none. A run that Prefect started has
     an `unattended_id`. Its results go to the store by default, since nobody knows its working

@@ -30,6 +30,8 @@ def plan_extraction(request: ExtractRequest, resolver: Resolver, auditor: Audito
 
 
 def plan_training(request: TrainRequest, resolver: Resolver, auditor: Auditor) -> Plan:
+    """Plan one experiment, from extraction to its scores and its final model, and audit it."""
+
     def compile_() -> tuple[Plan, list[PlannedData]]:
         plan = Planner().plan(resolver.resolve(request.read_experiment()))
         return plan, [PlannedData(plan.experiment, plan.layout, [plan.targets])]
@@ -38,6 +40,8 @@ def plan_training(request: TrainRequest, resolver: Resolver, auditor: Auditor) -
 
 
 def plan_sweep(request: TrainRequest, resolver: Resolver, auditor: Auditor) -> Sweep:
+    """Plan the cells of a sweep in one graph, and audit each distinct set of data once."""
+
     def compile_() -> tuple[Sweep, list[PlannedData]]:
         sweep = Sweep(request.document(), request.base_url, resolver.resolve)
         by_data = defaultdict(list)
@@ -107,6 +111,7 @@ class PredictionPlan(NamedTuple):
 def plan_prediction(
     request: PredictRequest, resolver: Resolver, auditor: Auditor
 ) -> PredictionPlan:
+    """Load a model and plan the extraction of its inputs. Nothing is trained, or audited."""
     if request.out:
         check_replaceable(files.locate(request.out))
     model = load_model(request.model, store=resolver.store.url)
@@ -118,6 +123,7 @@ def plan_prediction(
 
 
 def plan_clips(model: Model, inputs: Inputs, listed_in: str, resolver: Resolver) -> PredictionPlan:
+    """Plan the datasets that a model needs for some inputs, which `listed_in` names."""
     graph, resolved = Graph(), resolver.for_prediction(model.bundle, inputs, listed_in)
     datasets = {name: plan_dataset(graph, name, clips) for name, clips in resolved.items()}
     return PredictionPlan(model, inputs, graph, datasets, {})

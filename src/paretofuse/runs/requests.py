@@ -15,6 +15,7 @@ NO_CREDENTIALS = r"^(?![\s\S]*[sS]3:/+(?!arn:)[^/\s]*[:@])"
 
 
 def _prepare_form(schema: dict[str, Any]) -> None:
+    """Add to a request's JSON schema the order of its form, and a check for credentials."""
     for position, field in enumerate(schema["properties"].values()):
         # The form follows these numbers, for PostgreSQL does not keep the order of keys.
         field["position"] = position
@@ -25,7 +26,7 @@ def _prepare_form(schema: dict[str, Any]) -> None:
 
 
 class Request(BaseModel):
-    """Where and how any flow works."""
+    """The parameters that all flows share: where to store, and where to compute."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, json_schema_extra=_prepare_form)
 
@@ -75,9 +76,11 @@ class ExtractRequest(Request, _Experiment):
         return files.locate(self.experiment)
 
     def document(self) -> Document:
+        """Read the experiment file, with the overrides applied."""
         return read_document(self.base_url, self.overrides)
 
     def read_experiment(self) -> Experiment:
+        """Read the experiment file, and validate it."""
         return validate(self.document(), self.base_url)
 
 

@@ -43,6 +43,7 @@ def result_of(
 
 
 def publish_datasets(run: Run[ExtractRequest, DatasetPlan]) -> Publication:
+    """Publish each modality's dataset as a version."""
     return _publish(run, publishing.datasets(run.plan.name, run.plan.layout))
 
 

@@ -22,6 +22,8 @@ CLIPS_WORTH_A_CLUSTER = 500
 
 
 class AnyPlan(Protocol):
+    """What a run needs of a plan: a name, a graph, and the keys of the stages to compute."""
+
     @property
     def name(self) -> str: ...
     @property
@@ -42,11 +44,13 @@ def dask_executor(request: Request, show_progress: bool = False) -> DaskExecutor
 
 
 class Run(Generic[R, P]):
-    """Use it in a `with` block, which closes the executor.
+    """A request together with its plan and its executor. Use it in a `with` block.
 
     Parameters
     ----------
+    request : what to do, and where.
     planner : makes the plan, such as `plan_training`. It is called again if clips turn out bad.
+    executor : computes the plan's stages. The default is Dask, on the request's cluster.
     only_check : read every file on this machine, so that `check` starts no cluster.
     """
 
@@ -101,6 +105,7 @@ class Run(Generic[R, P]):
                 self._start_over()
 
     def _start_over(self) -> None:
+        """Forget the plan, so that the next one leaves out the bad clips found so far."""
         track = self.executor.progress.track
         self.resolver = Resolver(
             self.store, self.request.base_url, track, self._bad_clips, self._hash, self._only_check
@@ -115,7 +120,7 @@ class Run(Generic[R, P]):
         return self._plan
 
     def _hash(self, batches: list[Batch]) -> Iterable[dict[str, str]]:
-        """The workers hash many remote files, and this machine all others."""
+        """Fingerprint files: on the workers if they are many and remote, else on this machine."""
         remote = is_remote(self.store.url) or is_remote(self.request.base_url)
         if self._only_check or len(batches) < BATCHES_WORTH_A_CLUSTER or not remote:
             return hash_locally(self.executor.progress.track(batches, "Fingerprint files"))
@@ -123,7 +128,7 @@ class Run(Generic[R, P]):
         return self.executor.pool.map("Fingerprint files", batches)
 
     def _reader_for(self, clips: list[str], seconds_per_clip: float) -> EachBatch:
-        """The workers audit remote files, and a large corpus if they are more than this machine."""
+        """Choose where to audit: on the workers for remote files, or a large corpus and cluster."""
         has_cluster = bool(self.request.scheduler or self.request.cluster)
         is_large = has_cluster and len(clips) >= CLIPS_WORTH_A_CLUSTER
         if self._only_check or not (is_large or any(map(is_remote, clips))):

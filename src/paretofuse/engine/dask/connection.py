@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 CONNECT_LIMIT = 10  # seconds, as are the next
 SILENCE_LIMIT = 15
 NO_WORKER_LIMIT = 900
-BETWEEN_LOOKS = 2
+BETWEEN_LISTINGS = 2
 MOST_RECONNECTIONS = 10
 GPU = "GPU"
 
 
 class SchedulerLostError(Exception):
-    """This client is of no more use."""
+    """The scheduler has stopped answering, so its client must be replaced."""
 
 
 class ClusterChoice(NamedTuple):
@@ -48,7 +48,7 @@ class ClusterChoice(NamedTuple):
 
 
 class Connection:
-    """To a given cluster or one of our own, reached on first use: a cached run needs neither."""
+    """A connection to the user's cluster or our own. It is made on first use, if at all."""
 
     def __init__(self, choice: ClusterChoice, say: Callable[[str], None]) -> None:
         self._n_workers, self._address, cluster = choice.or_default()
@@ -60,11 +60,12 @@ class Connection:
         self._connections, self._is_given = 0, bool(self._address)
         self._check_workers: Callable[[], None] = lambda: None
         self._workers: list[dict[str, Any]] = []
-        self._last_look = self._last_worker = 0.0
-        self._has_said = False
+        self._last_listing = self._last_worker = 0.0
+        self._has_warned = False
         self.has_gpu = False  # it stays so: a CPU in a lost GPU's place would round differently
 
     def client(self) -> "Client":
+        """Return the client, after starting the cluster and connecting if that is still to do."""
         with self._lock:
             if self._failure:
                 raise self._failure
@@ -77,7 +78,7 @@ class Connection:
             return self._client
 
     def size(self) -> int:
-        """Worker threads, counting those that our own cluster has yet to start."""
+        """Return the number of worker threads, with those that our own cluster has yet to start."""
         from dask.system import CPU_COUNT
 
         if self._is_given:
@@ -86,17 +87,17 @@ class Connection:
         return self._file.maximum if self._file else self._n_workers or CPU_COUNT
 
     def check(self, client: "Client") -> None:
-        """Raises if what was sent through this client will never come back."""
+        """Raise an error if the tasks sent through this client will never come back."""
         with self._lock:
             if client is not self._client or client.status != "running":
                 raise SchedulerLostError
             self._check_workers()
-            if time.monotonic() > self._last_look + BETWEEN_LOOKS:
-                self._look(client)
-                self._mind_the_wait()
+            if time.monotonic() > self._last_listing + BETWEEN_LISTINGS:
+                self._list_workers(client)
+                self._check_wait_for_workers()
 
     def drop(self, client: "Client") -> None:
-        """The next use connects again, for a supervised scheduler is soon back."""
+        """Close a client. The next use connects again, since a supervised scheduler restarts."""
         with self._lock:
             if client is self._client:
                 self._client = None
@@ -104,32 +105,33 @@ class Connection:
                     client.close(timeout=1)
 
     def close(self) -> None:
+        """Close the client, and end the cluster if it is our own."""
         with self._lock, self._resources:
             self._failure = ServiceError("The run was stopped.")
             if self._client:
                 self.drop(self._client)
 
-    def _look(self, client: "Client") -> None:
+    def _list_workers(self, client: "Client") -> None:
         try:
             ask = client.scheduler.identity  # type: ignore[union-attr]
             answer = client.sync(ask, n_workers=-1, callback_timeout=SILENCE_LIMIT)
         except (OSError, AttributeError, RuntimeError):
             raise SchedulerLostError from None
-        self._workers, self._last_look = list(answer["workers"].values()), time.monotonic()
+        self._workers, self._last_listing = list(answer["workers"].values()), time.monotonic()
         on_gpu = [GPU in worker["resources"] for worker in self._workers]
         self.has_gpu |= any(on_gpu)
         if self.has_gpu in on_gpu:
-            self._last_worker = self._last_look
+            self._last_worker = self._last_listing
 
-    def _mind_the_wait(self) -> None:
+    def _check_wait_for_workers(self) -> None:
         waited = time.monotonic() - self._last_worker
         if self._is_given and waited > NO_WORKER_LIMIT:
             raise ServiceError(
                 f"The Dask scheduler at {self._address} has had no {'GPU ' * self.has_gpu}worker "
                 f"for {NO_WORKER_LIMIT // 60} minutes. Start one, and run again."
             )
-        if waited > CONNECT_LIMIT and not self._has_said:
-            self._has_said = True
+        if waited > CONNECT_LIMIT and not self._has_warned:
+            self._has_warned = True
             self._say(f"Waiting for workers to join {self._address}")
 
     def _connect(self) -> "Client":
@@ -145,7 +147,7 @@ class Connection:
         try:
             options = {"set_as_default": False, "timeout": CONNECT_LIMIT}
             client = Client(self._address, security=self._security, **options)
-            self._look(client)
+            self._list_workers(client)
         except (OSError, ValueError, TypeError, RuntimeError, SchedulerLostError) as error:
             raise ServiceError(self._explain(error)) from None
         self._last_worker = time.monotonic()

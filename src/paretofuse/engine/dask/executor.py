@@ -95,7 +95,7 @@ class DaskPool(Pool):
         priority: int,
         uses_torch: bool,
     ) -> None:
-        """What a lost scheduler has not answered goes to the next one."""
+        """Make the calls. If the scheduler is lost, send the unanswered ones again."""
         waiting = dict(enumerate(calls))
         while waiting:
             client = self._connection.client()
@@ -113,7 +113,7 @@ class DaskPool(Pool):
         self, client: "Client", calls: dict[int, Any], options: dict[str, Any]
     ) -> Generator[tuple[int, Any], None, None]:
         with self._arrivals() as arrivals:
-            enter = _entrance(package_digest(), self._lease.hold(()), self.time_limit)
+            enter = _task_function(package_digest(), self._lease.hold(()), self.time_limit)
             try:
                 futures = client.map(
                     enter, [*map(pickle.dumps, calls.values())], pure=False, **options
@@ -181,8 +181,11 @@ class DaskPool(Pool):
                 self._state.notify_all()
 
 
-def _entrance(package: str, lease: str, time_limit: float) -> Callable[[bytes], Any]:
-    """A closure travels as code, so even a worker without our package can say what is wrong."""
+def _task_function(package: str, lease: str, time_limit: float) -> Callable[[bytes], Any]:
+    """Return the function that each Dask task runs.
+
+    A closure is sent as code, so even a worker without our package can say what is wrong.
+    """
 
     def enter(pickled_call: bytes) -> Any:
         from paretofuse.engine.dask.guard import run
@@ -193,7 +196,15 @@ def _entrance(package: str, lease: str, time_limit: float) -> Callable[[bytes], 
 
 
 class DaskExecutor(Executor):
-    """It reaches or starts the cluster on first use, so a cached run needs none."""
+    """Computes stages on Dask workers. It connects on first use, so a cached run starts none.
+
+    Parameters
+    ----------
+    store : where the workers read and write. They must all see it.
+    cluster : where the workers come from.
+    time_limit : the seconds after which one task counts as hung.
+    show_progress : whether to draw progress bars.
+    """
 
     def __init__(
         self, store: Store, cluster: ClusterChoice, time_limit: float, show_progress: bool = False

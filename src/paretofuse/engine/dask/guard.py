@@ -11,28 +11,27 @@ from functools import cache, lru_cache
 from threading import Event, Thread
 from typing import Any
 
-from paretofuse.allocator import keep_freed_memory
 from paretofuse.engine.code import package_digest
-from paretofuse.engine.services.threads import use_one_thread
 from paretofuse.engine.worker import mismatch_error
 from paretofuse.errors import ServiceError
+from paretofuse.numerics import keep_freed_memory, use_one_thread
 from paretofuse.store import files
 
 GRACE = 3  # seconds that a cancelled task gets to finish by itself
 
 
 def run(package: str, lease: str, time_limit: float, pickled_call: bytes) -> Any:
-    """The call is unpickled only once it is known to mean here what it meant to the driver."""
+    """Check that this worker has the driver's code and store, then unpickle and make the call."""
     if package != package_digest():
         raise mismatch_error("version of paretofuse than this command")
-    _require_sight_of(lease)
+    _require_store(lease)
     _prepare_process()
     with _watched(time_limit):
         return pickle.loads(pickled_call)()
 
 
 @lru_cache(64)
-def _require_sight_of(lease: str) -> None:
+def _require_store(lease: str) -> None:
     if files.entry(lease) is None:
         raise ServiceError(
             f"A Dask worker on {socket.gethostname()} does not see the store "
@@ -48,7 +47,7 @@ def _prepare_process() -> None:
 
 @contextmanager
 def _watched(time_limit: float) -> Iterator[None]:
-    """A thread cannot be stopped, so a task that hangs or is unwanted costs its whole process."""
+    """End this process if its task hangs or is cancelled, since a thread cannot be killed."""
     from distributed import get_worker
 
     worker, done = get_worker(), Event()

@@ -39,6 +39,7 @@ def child(
 
 
 def last_lines(log: Path) -> str:
+    """Return the end of a helper's log, for an error message."""
     return "\n".join(log.read_text(errors="replace").splitlines()[-15:])
 
 

@@ -1,23 +1,62 @@
-"""A Dask cluster on this machine, which listens on loopback and admits only its own certificate."""
+"""A Dask cluster on this machine, and the certificate that guards each cluster that we start.
+
+Whoever can connect to a scheduler can run code, so ours admit only their own certificate.
+"""
 
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import dask.config
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 from distributed import LocalCluster, Security
 
 from paretofuse.engine.services.child import child, last_lines
-from paretofuse.engine.services.threads import ONE_THREAD
-from paretofuse.engine.services.tls import NO_SCHEDULER_PAGES, NO_WORKER_PAGES, create_security
 from paretofuse.errors import ServiceError
+from paretofuse.home import write_private
+from paretofuse.numerics import ONE_THREAD
+
+# Dask always opens HTTP ports, which TLS does not cover. With no routes they serve nothing.
+NO_SCHEDULER_PAGES: dict[str, list[str]] = {"distributed.scheduler.http.routes": []}
+NO_WORKER_PAGES = {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
+
+
+def create_security(folder: Path) -> Security:
+    """Make a key and a certificate for one cluster, as private files that its workers can read.
+
+    Every side of a connection must show this certificate. `Security.temporary` would make an RSA
+    key, which takes up to a second, and a certificate that a node with a slow clock refuses.
+    """
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "paretofuse")])
+    certificate = x509.CertificateBuilder(
+        issuer_name=name,
+        subject_name=name,
+        public_key=key.public_key(),
+        serial_number=x509.random_serial_number(),
+        not_valid_before=now - timedelta(days=1),
+        not_valid_after=now + timedelta(days=365),
+    ).sign(key, hashes.SHA256())
+    pem, pkcs8 = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    certificate_file, key_file = folder / "certificate.pem", folder / "key.pem"
+    write_private(certificate_file, certificate.public_bytes(pem).decode())
+    write_private(key_file, key.private_bytes(pem, pkcs8, serialization.NoEncryption()).decode())
+    paths = {"tls_ca_file": str(certificate_file)}
+    for role in "scheduler", "worker", "client":
+        paths |= {f"tls_{role}_cert": str(certificate_file), f"tls_{role}_key": str(key_file)}
+    return Security(require_encryption=True, **paths)
 
 
 class Cluster(NamedTuple):
+    """How to reach a local cluster."""
+
     address: str
     security: Security  # a client needs it to connect
     check: Callable[[], None]  # raises if no worker is left to wait for
@@ -25,9 +64,9 @@ class Cluster(NamedTuple):
 
 @contextmanager
 def local_cluster(n_workers: int) -> Iterator[Cluster]:
-    """Yields at once; the workers join while other things start.
+    """Start a cluster on loopback, and yield at once, so that other work overlaps the start.
 
-    They are programs of their own, because LocalCluster's would run the user's script again
+    The workers are programs of their own, because LocalCluster's would run the user's script again
     unless it had a `__main__` guard.
     """
     with ExitStack() as stack:

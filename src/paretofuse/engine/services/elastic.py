@@ -26,6 +26,8 @@ SLURM_ADAPTIVITY = {"target_duration": "1s", "interval": "1s", "wait_count": 60}
 
 
 class ClusterFile(Settings):
+    """The settings in a cluster file."""
+
     kind: Literal["slurm", "kubernetes"] = Field(description='Write "slurm" or "kubernetes".')
     minimum: int = Field(0, ge=0)
     maximum: int = Field(ge=1, description="It is the most workers to ask for.")
@@ -44,6 +46,7 @@ class ClusterFile(Settings):
 
 
 def read_cluster_file(url: str) -> ClusterFile:
+    """Read and validate a cluster file."""
     cluster = parse(ClusterFile, read_toml(url, "cluster file"), url)
     if isinstance(spec := cluster.options.get("custom_cluster_spec"), str):
         cluster.options["custom_cluster_spec"] = files.locate(spec, url)
@@ -52,6 +55,7 @@ def read_cluster_file(url: str) -> ClusterFile:
 
 @contextmanager
 def elastic_cluster(file: ClusterFile) -> Iterator[Any]:
+    """Start the cluster that a file describes, and let it scale with the work."""
     try:
         kind = resolve_name(CLASSES[file.kind])
     except ImportError:
@@ -70,17 +74,21 @@ def elastic_cluster(file: ClusterFile) -> Iterator[Any]:
             ) from None
         with cluster:
             if file.kind == "slurm":
-                _try_out(cluster.job_script())
+                _test_submission(cluster.job_script())
             adaptivity = SLURM_ADAPTIVITY if file.kind == "slurm" else {}
             cluster.adapt(minimum=file.minimum, maximum=file.maximum, **adaptivity)
             yield cluster
 
 
 def _slurm_options(options: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
-    """Whoever reaches a scheduler can run code, so it has TLS, with certificates for this run."""
+    """Add TLS to the user's options, with a certificate for this run, and close Dask's pages."""
     import dask.config
 
-    from paretofuse.engine.services.tls import NO_SCHEDULER_PAGES, NO_WORKER_PAGES, create_security
+    from paretofuse.engine.services.cluster import (
+        NO_SCHEDULER_PAGES,
+        NO_WORKER_PAGES,
+        create_security,
+    )
 
     home().mkdir(mode=0o700, parents=True, exist_ok=True)  # the workers read the key from here
     shared = stack.enter_context(TemporaryDirectory(prefix="cluster-", dir=home()))
@@ -105,8 +113,8 @@ def _slurm_options(options: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
     return defaults | options | ours
 
 
-def _try_out(script: str) -> None:
-    """Adaptive scaling would only log that SLURM refuses the job, and try again for ever."""
+def _test_submission(script: str) -> None:
+    """Raise an error if SLURM would refuse the job. Adaptive scaling would retry it for ever."""
     try:
         options: dict[str, Any] = {"input": script, "text": True, "capture_output": True}
         subprocess.run(["sbatch", "--test-only"], check=True, **options)

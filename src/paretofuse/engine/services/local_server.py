@@ -33,6 +33,8 @@ PROFILE_FILE, SIGN_IN_FILE = "ui.toml", "sign-in.html"
 
 @dataclass(frozen=True)
 class LocalServer:
+    """A Prefect server on this machine, and how to sign in to it."""
+
     pid: int
     port: int
     password: str = field(repr=False)  # "user:secret", which Prefect calls an auth string
@@ -51,7 +53,7 @@ class LocalServer:
         return f"{self.origin}/sign-in#{self.password}"
 
     def is_listening(self) -> bool:
-        """Whether our own process holds the port. Any user's could answer a request to it."""
+        """Return whether our own process holds the port, and not another user's."""
         with suppress(psutil.Error):
             process = psutil.Process(self.pid)
             return process.username() == psutil.Process().username() and any(
@@ -69,6 +71,7 @@ class LocalServer:
 
 
 def prefect_folder() -> Path:
+    """Return the private folder of the local server's database and password."""
     folder = local_home() / "prefect"
     try:
         return private_folder(folder)
@@ -110,7 +113,7 @@ def user_interface(port: int) -> Iterator[LocalServer]:
 
 @contextmanager
 def local_server(port: int, with_ui: bool) -> Iterator[LocalServer]:
-    """Yield at once, so that other work overlaps the start. Port 0 takes any free one."""
+    """Start a server, and yield at once so that other work overlaps. Port 0 takes a free one."""
     folder, port = prefect_folder(), _free_port(port)
     origin, password = f"http://127.0.0.1:{port}", f"paretofuse:{secrets.token_hex(24)}"
     log, built = folder / f"server-{port}.log", folder / "database-built"
@@ -151,7 +154,7 @@ def local_server(port: int, with_ui: bool) -> Iterator[LocalServer]:
 
 
 def _free_port(port: int) -> int:
-    """This port, or any free one for 0."""
+    """Return this port if it is free, or any free one for 0."""
     try:
         with socket.create_server(("127.0.0.1", port)) as probe:
             return probe.getsockname()[1]

@@ -27,13 +27,15 @@ RECORDING_PATIENCE = 8  # seconds without one more task run on record
 
 @dataclass(frozen=True)
 class Server:
+    """The Prefect server that records a run."""
+
     api: str = field(repr=False)
     local: LocalServer | None = None  # None for the user's own, which has its own credentials
     is_ours: bool = False  # started for this command, and ended with it
 
     @property
     def address(self) -> str:
-        """Fit to be shown: without any password."""
+        """The API's address without any password, for showing to the user."""
         return str(httpx.URL(self.api).copy_with(username=None, password=None, query=None))
 
     @contextmanager
@@ -69,13 +71,13 @@ class Server:
                 ) from None
 
     def _has_gone(self, error: BaseException | None) -> bool:
-        """A local server that is started again on its port has another password."""
+        """Return whether an error means that the server has ended or has a new password."""
         if self.local and isinstance(error, httpx.HTTPStatusError):
             return error.response.status_code == httpx.codes.UNAUTHORIZED
         return isinstance(error, httpx.TransportError)
 
     def wait_for_record(self, flow_run: str | None, n_tasks: int) -> None:
-        """Task runs reach the database a little later, and are lost if the server ends first."""
+        """Wait until the server has recorded a run's tasks, which are lost if it ends first."""
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 
@@ -105,7 +107,7 @@ class Server:
 
 @contextmanager
 def server_for_run(ui_port: int | None = None) -> Iterator[Server]:
-    """The server in PREFECT_API_URL, or that of `paretofuse ui`, or else one of our own."""
+    """Yield the server in PREFECT_API_URL, or that of `paretofuse ui`, or else a new one."""
     # Prefect reads these when it is imported. Its log goes to the server, not over our bars.
     client = {
         "PREFECT_HOME": str(prefect_folder()),
@@ -156,7 +158,7 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
 
 
 def _bypassing_proxies() -> dict[str, str]:
-    """A web proxy would be sent the local server's password, and could not reach the server."""
+    """Return the variable that keeps a web proxy from being sent the local server's password."""
     proxies = getproxies_environment()
     exempt = proxies.pop("no", "localhost")
     return {"no_proxy": f"{exempt},127.0.0.1"} if proxies and exempt != "*" else {}
