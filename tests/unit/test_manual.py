@@ -11,7 +11,7 @@ from docs.reference import current_page
 from paretofuse.cli.commands import app
 from paretofuse.experiment.loading import read_document, validate
 from paretofuse.experiment.space import read_space
-from tests.manual import PAGES, ROOT, blocks, commands
+from tests.manual import PAGES, PATHS, ROOT, blocks, commands
 from tests.support import CLIP_EXPERIMENT
 
 EXAMPLES = {
@@ -54,7 +54,7 @@ def test_a_command_has_the_options_and_examples_that_the_manual_gives_it(words, 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_every_link_leads_to_a_file_and_a_heading(page):
-    folder, broken = ROOT if page == "README.md" else ROOT / "docs", []
+    folder, broken = PATHS[page].parent, []
     for target, heading in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", PAGES[page]):
         path = folder / (target or page)
         if not path.exists() or (heading and heading not in anchors(PAGES[path.name])):
@@ -65,3 +65,13 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 def anchors(text):
     titles = re.findall(r"^#+ (.*)", text, re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+def test_the_architecture_names_only_files_and_classes_that_exist():
+    page = "architecture.md"
+    package = ROOT / "src" / "paretofuse"
+    source = "".join(path.read_text(encoding="utf-8") for path in package.rglob("*.py"))
+    paths = re.findall(r"`((?:[a-z]+/)+(?:\w+\.py)?)`", PAGES[page])
+    classes = re.findall(r"`([A-Z][a-z]\w+)[`.\[]", PAGES[page])
+    assert [path for path in paths if not (package / path).exists()] == []
+    assert [name for name in classes if not re.search(rf"^class {name}\b", source, re.M)] == []
