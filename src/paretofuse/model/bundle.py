@@ -16,7 +16,7 @@ CARD, TRAINING = "model.json", "training.json"
 
 
 def bundle_files(bundle: Bundle, card: dict[str, Any]) -> dict[str, bytes]:
-    """In the order in which to write them."""
+    """Return the files of a model's folder by name, in the order in which to write them."""
     contents = codec.encode(bundle)
     sums = {name: digests.of_bytes(data) for name, data in contents.items()}
     text = json.dumps({"format": FORMAT, **card, "files": sums}, indent=2, ensure_ascii=False)
@@ -24,7 +24,7 @@ def bundle_files(bundle: Bundle, card: dict[str, Any]) -> dict[str, bytes]:
 
 
 def folder_reader(folder: str) -> Callable[[str], bytes]:
-    """A file that is not there reads as empty."""
+    """Return a function that reads a model folder's files. A missing file reads as empty."""
     names = files.names_in(folder)
     if CARD not in names:
         raise InputError(
@@ -35,7 +35,7 @@ def folder_reader(folder: str) -> Callable[[str], bytes]:
 
 
 def read_bundle(where: str, read: Callable[[str], bytes]) -> tuple[Bundle, dict[str, Any]]:
-    """The model and its card. Every file is checked against its digest before it is decoded."""
+    """Return a model and its card, after checking each file against its digest."""
     damaged = "is missing or damaged. Copy the model again, or rerun its experiment."
     try:
         card = json.loads(read(CARD))
@@ -55,7 +55,7 @@ def read_bundle(where: str, read: Callable[[str], bytes]) -> tuple[Bundle, dict[
 
 
 def feature_counts(bundle: Bundle) -> tuple[int, int]:
-    """The columns that the learners read, and those on offer to them after any reducer.
+    """Count the columns that the learners read, and those available after any reducer.
 
     A network on whole images has no columns to choose from, and counts toward neither.
     """

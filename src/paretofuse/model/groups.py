@@ -14,7 +14,7 @@ MIN_GROUP_SIZE = 5  # of a group; with fewer, its mean says more about the label
 
 
 def group_codes(ids: list[str], named: dict[str, str], grouping: Grouping) -> Ints:
-    """Each new sample's group, given the names that a manifest has for some of them."""
+    """Number the groups of new samples. `named` has the group of each id that has one."""
     column = grouping.column
     Problems(spelling_problems(column, list(named.values()), name_parts)).raise_any()
     unnamed = [sample for sample in ids if sample not in named]
@@ -41,12 +41,13 @@ def group_codes(ids: list[str], named: dict[str, str], grouping: Grouping) -> In
 
 
 def normalise(samples: Samples, dataset: Dataset) -> Dataset:
+    """Standardise a training corpus's features within each of its groups."""
     assert samples.groups is not None
     return standardise_by_group(dataset, samples.groups)
 
 
 def standardise_by_group(dataset: Dataset, groups: Ints) -> Dataset:
-    """Each feature gets a mean of 0 and a deviation of 1 in each group. Images stay as they are."""
+    """Give each feature a mean of 0 and a deviation of 1 in each group. Images are unchanged."""
     if dataset.values.ndim != 2:
         return dataset
     owners = np.where(dataset.present, groups, -1)

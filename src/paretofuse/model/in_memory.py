@@ -28,6 +28,7 @@ MEDIA_SUFFIXES = {*AUDIO_SUFFIXES, *VIDEO_SUFFIXES}
 
 
 def is_signal(given: Any) -> bool:
+    """Tell whether an input is a pair of an array and its rate."""
     if not (isinstance(given, tuple) and len(given) == 2):
         return False
     values, rate = given
@@ -36,7 +37,7 @@ def is_signal(given: Any) -> bool:
 
 
 def from_rows(sorter: InputSorter, rows: pd.DataFrame) -> Inputs:
-    """Features for the model's table modalities. The ids are in `id`, or else the index."""
+    """Gather a DataFrame of features, whose ids are in `id` or else in the index."""
     title, tables = "the DataFrame", sorter.tables
     columns = set(_with_plain_columns(title, rows))
     names = tables.match(title, columns)
@@ -58,7 +59,7 @@ def from_rows(sorter: InputSorter, rows: pd.DataFrame) -> Inputs:
 
 
 def holds_tables(sorter: InputSorter, given: Mapping[Any, Any]) -> bool:
-    """Whether a dict holds whole tables by modality, as opposed to one sample."""
+    """Tell whether a dict holds whole tables by modality, as opposed to one sample."""
 
     def is_whole(name: str, table: Any) -> bool:
         if not isinstance(table, pd.DataFrame):
@@ -74,7 +75,7 @@ def holds_tables(sorter: InputSorter, given: Mapping[Any, Any]) -> bool:
 
 
 def from_tables(sorter: InputSorter, tables: Mapping[str, Any]) -> Inputs:
-    """A DataFrame or a path for each table modality. Their rows are joined by id."""
+    """Gather a DataFrame or a path for each table modality, joining their rows by id."""
     inputs = Inputs()
     for name, table in tables.items():
         if isinstance(table, str | os.PathLike):
@@ -92,7 +93,7 @@ def from_tables(sorter: InputSorter, tables: Mapping[str, Any]) -> Inputs:
 
 
 def from_samples(sorter: InputSorter, samples: list[Any]) -> Inputs:
-    """Each is one recording, or a dict by modality. Their ids count from 1."""
+    """Gather samples that are each one recording or a dict by modality. Ids count from 1."""
     inputs = Inputs()
     for number, sample in enumerate(samples, start=1):
         sources, title = {}, f"sample {number}"
@@ -229,7 +230,7 @@ def _source(title: str, given: Any) -> Source:
 
 
 def _wav(sound: NDArray[Any], rate: float) -> bytes:
-    """Of two axes, the shorter is the channels."""
+    """Encode sound as a WAV file. Of two axes, the shorter is the channels."""
     is_float = sound.dtype.kind == "f"
     if not (np.abs(sound).max(initial=0) < 8 if is_float else sound.dtype in (np.int16, np.int32)):
         raise ValueError("give sound as floats from -1 to 1, or as int16 or int32.")

@@ -1,4 +1,7 @@
-"""Asking a member, or a whole model, about samples. Training and prediction share this path."""
+"""From features to decisions: each learner's input, each member's output, and their fusion.
+
+Training and prediction share this code, so a saved model does exactly what was scored.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,25 +37,26 @@ N_IMPUTATIONS = 32
 
 
 def usable(datasets: Sequence[Dataset]) -> Bools:
-    """The samples that have all these modalities. A member trains on no others."""
+    """Mark the samples that have all these modalities. A member trains on no others."""
     return np.logical_and.reduce([dataset.present for dataset in datasets])
 
 
 def long_enough(dataset: Dataset, shortest: int) -> Dataset:
-    """A sequence that is shorter than the model counts as absent."""
+    """Return the dataset with sequences of fewer than `shortest` steps marked as absent."""
     if dataset.offsets is None:
         return dataset
     return replace(dataset, present=dataset.present & (dataset.lengths >= shortest))
 
 
 def as_framed(datasets: Sequence[Dataset], framing: Framing | None) -> list[Dataset]:
+    """Return the datasets with sequences too short for this framing marked as absent."""
     return [long_enough(dataset, framing.shortest if framing else 1) for dataset in datasets]
 
 
 def learner_input(
     datasets: Sequence[Dataset], reducers: Sequence[Reducer], columns: Ints | None, rows: Ints
 ) -> NDArray[Any]:
-    """Data-level fusion: each modality reduced, then joined. An absent one is NaN."""
+    """Reduce each modality and join their columns. An absent modality's columns are NaN."""
     if not reducers:
         return datasets[0].values[rows]
     blocks = [np.full((len(rows), reducer.width), np.nan, np.float32) for reducer in reducers]
@@ -69,7 +73,7 @@ def examples(
     framing: Framing | None,
     rows: Ints,
 ) -> tuple[Any, Ints]:
-    """The learner's X, and how many of its items each sample gave."""
+    """Return the learner's X (vectors, images, windows or sequences), and its items per sample."""
     one_each = np.ones(len(rows), int)
     if framing is None:
         return learner_input(datasets, reducers, columns, rows), one_each
@@ -86,14 +90,14 @@ def examples(
 def block_widths(
     reducers: Sequence[Reducer], columns: Ints | None, framing: Framing | None
 ) -> list[int]:
-    """How many of X's columns come from each modality."""
+    """Count the columns of X that come from each modality."""
     owners = np.repeat(np.arange(len(reducers)), [reducer.width for reducer in reducers])
     widths = np.bincount(owners if columns is None else owners[columns], minlength=len(reducers))
     return (widths * (framing.values_per_feature if framing else 1)).tolist()
 
 
 def windows(steps: Floats, framing: Framing) -> Floats:
-    """(windows, features). Steps at the end that fill no window are left out."""
+    """Cut a sequence into (windows, features), dropping final steps that fill no window."""
     assert framing.window
     cut = sliding_window_view(steps, framing.window, axis=0)[:: framing.hop]
     if framing.summary == "moments":
@@ -127,8 +131,11 @@ def _streams(datasets: Sequence[Dataset], reducers: Sequence[Reducer], row: int)
 def member_profiles(
     member: Member, datasets: Sequence[Dataset], rows: Ints, n_classes: int
 ) -> Profiles:
-    """The member answers for each sample that has any of its modalities, or all of them if it
-    reads whole sequences. A class that it never saw keeps its column, with a score of 0."""
+    """Return a member's class scores for these rows.
+
+    It answers for each sample that has any of its modalities, or all of them if it reads whole
+    sequences. A class that it never saw keeps its column, with a score of 0.
+    """
     fitted, framing = member.learner, member.framing
     learner = fitted.restore(LEARNERS.build(fitted.name, fitted.settings))
     datasets = as_framed(datasets, framing)
@@ -150,7 +157,7 @@ def member_profiles(
 
 
 def _expand_classes(answers: Profiles, classes: Ints, n_classes: int) -> Profiles:
-    """From the classes that a learner has seen to those of the corpus."""
+    """Widen a learner's output from the classes that it has seen to those of the corpus."""
     if np.isnan(answers.proba).any():
         raise InputError("the learner's output is not a number. Try a lower `rate`.")
     logs = None
@@ -165,15 +172,17 @@ def _expand_classes(answers: Profiles, classes: Ints, n_classes: int) -> Profile
 
 
 def _average_over_imputations(learner: Any, x: Floats) -> Profiles:
-    """The mean answer over what the absent columns might have been, given that they are
-    standardised. Zeros in their place would claim to know, and make the member overconfident."""
+    """Average the learner's output over random values for the absent, standardised columns.
+
+    Imputing zeros would hide the uncertainty, and make the member overconfident.
+    """
     draws = np.random.default_rng(0).standard_normal((N_IMPUTATIONS // 2, x.shape[1]), np.float32)
     answers = [learner.profiles(np.where(np.isnan(x), guess, x)) for guess in (*draws, *-draws)]
     return Profiles.of(np.mean([answer.proba for answer in answers], axis=0))
 
 
 def decide(bundle: Bundle, datasets: dict[str, Dataset], rows: Ints) -> Profiles:
-    """What a whole model says about these rows."""
+    """Return a whole model's fused scores and decisions for these rows."""
     n_classes = len(bundle.classes)
     answers = [
         member_profiles(member, [datasets[m] for m in bundle.inputs[name]], rows, n_classes)
@@ -187,7 +196,7 @@ def decide(bundle: Bundle, datasets: dict[str, Dataset], rows: Ints) -> Profiles
 
 
 def mask_short_sequences(bundle: Bundle, datasets: dict[str, Dataset]) -> dict[str, Dataset]:
-    """The datasets, with a sequence that is too short for all its members marked as absent."""
+    """Mark as absent each sequence that is too short for all the members that read it."""
 
     def shortest(modality: str) -> int:
         readers = [m for name, m in bundle.members.items() if modality in bundle.inputs[name]]

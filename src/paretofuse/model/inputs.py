@@ -1,4 +1,4 @@
-"""Sorting the paths that were handed to `predict` into samples: clips, manifests and tables."""
+"""Sorting the paths that were handed to `predict` into samples, manifests and feature tables."""
 
 import json
 from collections import defaultdict
@@ -30,7 +30,10 @@ MIN_MEASUREMENTS = 3
 
 @dataclass(frozen=True)
 class TrainingFiles:
-    """What the training's files were called. A model of format 1 knows the first two alone."""
+    """The names of the files and columns used in training, by which new inputs are recognised.
+
+    A model of format 1 knows only the label and the group.
+    """
 
     label: str = ""
     group: str = ""
@@ -43,7 +46,7 @@ class TrainingFiles:
     def of(
         cls, manifest: Manifest, label: str, group: str, tables: Mapping[str, str], duplicates: bool
     ) -> Self:
-        """`tables` holds the URL of each table modality."""
+        """Describe a training corpus. `tables` holds the URL of each table modality."""
         is_table = manifest.url in tables.values()
         n_numbers = 0 if is_table else len(_numbers(manifest, [label, group]))
         ends = {name: _shortest_end(url, tables.values()) for name, url in tables.items()}
@@ -51,7 +54,7 @@ class TrainingFiles:
 
     @classmethod
     def read(cls, read: Callable[[str], bytes]) -> Self:
-        """From a model's folder. Without this file a model still predicts, but finds less."""
+        """Read them from a model's folder. Without them, fewer inputs are recognised."""
         with suppress(ValueError, KeyError, TypeError):
             training = json.loads(read(TRAINING))
             if "names" in training:
@@ -61,7 +64,7 @@ class TrainingFiles:
 
 
 class TableMatcher:
-    """Tells tables apart by their columns and their training names, and refuses any doubt."""
+    """Decides which modality a table holds, by its columns and its name, and refuses if unsure."""
 
     def __init__(self, modalities: Mapping[str, Modality], training: TrainingFiles) -> None:
         parsed = {name: EXTRACTORS.parse(each.settings) for name, each in modalities.items()}
@@ -73,7 +76,7 @@ class TableMatcher:
         self._training = training
 
     def columns(self, url: str) -> set[str]:
-        """The header of a manifest or a table."""
+        """Read the column names of a manifest or a table."""
         known = {"id", *self.file_columns}.union(*self.features.values())
 
         def fits(names: list[str]) -> bool:
@@ -87,9 +90,9 @@ class TableMatcher:
             raise InputError(f"{url}: {error}") from None
 
     def match(self, title: str, columns: set[str], taken: Collection[str] = ()) -> list[str]:
-        """The modalities that a table with these columns holds, apart from those `taken`.
+        """Return the modalities that a table with these columns holds, apart from those `taken`.
 
-        `title` is its URL. If that ends as a training table's did, the table is that one.
+        `title` is the table's URL. If it ends as a training table's did, it is that modality's.
         """
         features = {name: needed for name, needed in self.features.items() if name not in taken}
         named = [n for n in features if as_id(title).endswith(f"/{self._path(n)}")]
@@ -108,16 +111,17 @@ class TableMatcher:
         return fitting
 
     def missing(self, title: str, columns: Collection[str], name: str) -> str:
+        """Say which columns of the modality `name` a table lacks."""
         absent = sorted(self.features[name].difference(columns))
         return f"{title}: it has no column {format_list(absent, most=8)}, which {name} needs."
 
     def partly_in(self, columns: set[str], names: Iterable[str]) -> list[str]:
-        """Those of these modalities of which a table has some columns, but not all."""
+        """Return those of these modalities of which a table has some columns, but not all."""
         others = columns.difference(*(f for f in self.features.values() if f <= columns))
         return [name for name in names if self.features[name] & others]
 
     def table_next_to(self, manifest: Manifest, name: str) -> str | None:
-        """The table with the training table's name in a manifest's folder, if there is one.
+        """Find a table in the manifest's folder that has the name of the training table.
 
         It is refused if it could hold other samples than the ones that the user has in mind.
         """
@@ -199,6 +203,8 @@ def _shortest_end(url: str, among: Collection[str]) -> str:
 
 
 class TableInput(NamedTuple):
+    """A table of features that was handed to `predict`, or found next to a manifest."""
+
     source: Source
     only: Collection[str] | None = None  # for a table found beside a manifest, that manifest's ids
     ids: Collection[str] | None = None  # its own, if it is no file
@@ -206,22 +212,28 @@ class TableInput(NamedTuple):
 
 @dataclass
 class Inputs:
+    """The samples to label, before their features are extracted."""
+
     clips: dict[str, dict[str, Source]] = field(default_factory=dict)  # by id, each modality's file
     tables: dict[str, list[TableInput]] = field(default_factory=dict)  # by modality
     listings: dict[str, list[str]] = field(default_factory=dict)  # the ids in each file that lists
     groups: dict[str, str] = field(default_factory=dict)  # by id, if the model has a use for them
 
     def add(self, sample: str, sources: Mapping[str, Source]) -> None:
+        """Add a sample with its file for each modality, and refuse an id that is taken."""
         if sample in self.clips:
             raise InputError(f"Two samples have the id {sample!r}. Predict them separately.")
         self.clips[sample] = dict(sources)
 
     def add_table(self, name: str, url: str, only: Collection[str] | None = None) -> None:
+        """Add a table for the modality `name`. With `only`, it serves just those ids."""
         if TableInput(url, only) not in self.tables.setdefault(name, []):
             self.tables[name].append(TableInput(url, only))
 
 
 class InputSorter:
+    """Works out which of one model's modalities each input belongs to."""
+
     def __init__(
         self,
         modalities: Mapping[str, Modality],
@@ -239,7 +251,7 @@ class InputSorter:
         self._allows_repeats = bool(self.tables.settings) or training.allow_duplicates
 
     def sort(self, paths: Iterable[str], listed: Manifest | None = None) -> Inputs:
-        """Each path is a file, or MODALITY=FILE. `listed` is a manifest that is read already."""
+        """Sort paths, each FILE or MODALITY=FILE. `listed` is a manifest that is already read."""
         inputs, problems, manifest = Inputs(), Problems(), listed and listed.url
         loose: list[tuple[str | None, str]] = []
         given = [self._split(path) for path in dict.fromkeys(paths)]
@@ -284,7 +296,7 @@ class InputSorter:
         return inputs
 
     def add_table_rows(self, inputs: Inputs) -> None:
-        """With no manifest and no clips, the samples are the rows of all the tables' files."""
+        """Make the tables' rows the samples, for when there is no manifest and no clip."""
         readers = {
             table.source: self.tables.settings[name]
             for name, tables in inputs.tables.items()

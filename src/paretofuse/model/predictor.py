@@ -1,4 +1,4 @@
-"""Labelling new samples with a saved model. It needs no server or cluster."""
+"""Loading a saved model and labelling new samples with it, with no server or cluster."""
 
 import os
 import warnings
@@ -44,6 +44,61 @@ from paretofuse.values import Bundle, Dataset, Modality
 SECONDS_WORTH_PROCESSES, SECONDS_IN_A_BATCH = 20, 2
 
 Outcome = Features | InputError | None
+PathLike = str | os.PathLike[str]
+Extract = Callable[[str, ExtractorSettings, list[Source | None]], Dataset]
+# In standard deviations. The learners square their inputs, and float32 ends at 3e38.
+MAX_Z_SCORE = 1e15
+
+
+class MissingModalityWarning(UserWarning):
+    """Some samples were labelled without one of the model's modalities."""
+
+
+class LibraryVersionWarning(UserWarning):
+    """The model was trained with other versions, whose features may differ from these."""
+
+
+def load_model(model: PathLike, store: PathLike | None = None) -> "Model":
+    """Load a trained model from a folder or from a store.
+
+    Parameters
+    ----------
+    model : str or path
+        The folder `model` of a run's output, or a published version, such as "NAME@latest",
+        "NAME@production" or "NAME@3".
+    store : str or path, optional
+        The store in which to find a published version. It defaults to that of `paretofuse.run`.
+
+    Returns
+    -------
+    Model
+        The model, ready to predict.
+
+    Raises
+    ------
+    ParetofuseError
+        If there is no such model, or its files are damaged.
+
+    Warns
+    -----
+    LibraryVersionWarning
+        If the model was trained with other versions of the libraries that decide its output.
+
+    Examples
+    --------
+    >>> from paretofuse.testing.inline import run_inline
+    >>> from paretofuse.testing.synthetic import write_tables
+    >>> result = run_inline(write_tables("corpus"), out="out", store="store")
+    >>> load_model("out/model").classes
+    ['angry', 'calm', 'happy', 'sad']
+    >>> load_model("tables@latest", store="store").card["uar"] == result.uar
+    True
+    """
+    text = os.fspath(model)
+    if "@" in files.file_name(text) and not files.names_in(files.locate(text)):
+        return Model.published(Registry(Store.at(store)).resolve(text))
+    folder = files.locate(text).rstrip("/")
+    return Model(folder, folder_reader(folder))
 
 
 def extract_clips(
@@ -53,7 +108,10 @@ def extract_clips(
     track: Tracker = untracked,
     n_jobs: int = 1,
 ) -> Dataset:
-    """One error names all the files that cannot be used."""
+    """Extract one modality's features from clips, in several processes if that pays off.
+
+    A sample whose source is None lacks the modality. One error names all the unusable files.
+    """
     is_long = settings.seconds_per_clip * sum(map(bool, sources)) >= SECONDS_WORTH_PROCESSES
     spread = is_long and n_jobs != 1
     clips, problems = [], Problems()
@@ -73,7 +131,7 @@ def extract_clips(
 
 
 def read_tables(inputs: Inputs, name: str, modality: Modality) -> Dataset:
-    """A modality's features from one table or several, each of which may hold some samples."""
+    """Read a modality's features from its tables, each of which may hold some of the samples."""
     settings, ids, parts = EXTRACTORS.parse(modality.settings), list(inputs.clips), []
     arguments = settings.arguments() | {"columns": modality.names, "exclude": []}
     for source, only, _ in inputs.tables[name]:
@@ -103,7 +161,10 @@ def read_tables(inputs: Inputs, name: str, modality: Modality) -> Dataset:
 def _require_same_ids(
     tables: list[TableInput], column: str, ids: list[str], lacking: list[str]
 ) -> None:
-    """A sample whose row is there as 7 for 007 would otherwise go without this modality."""
+    """Refuse ids that are spelled differently in a table, such as 7 for 007.
+
+    Such a sample would otherwise be labelled without this modality.
+    """
     listed = {as_id(sample): table.source for table in tables for sample in _ids_in(table, column)}
     by_spelling = {spelling(sample): sample for sample in listed}
     for sample in map(as_id, lacking):
@@ -157,32 +218,41 @@ def _batch(settings: ExtractorSettings, sources: list[Source | None]) -> list[Ou
     return list(_extract_serially(settings, sources))
 
 
-PathLike = str | os.PathLike[str]
-Extract = Callable[[str, ExtractorSettings, list[Source | None]], Dataset]
-
-# In standard deviations. The learners square their inputs, and float32 ends at 3e38.
-MAX_Z_SCORE = 1e15
-
-
-class MissingModalityWarning(UserWarning):
-    """Some samples were labelled without one of the model's modalities."""
-
-
-class LibraryVersionWarning(UserWarning):
-    """The model was trained with other versions, whose features may differ from these."""
-
-
-def load_model(model: PathLike, store: PathLike | None = None) -> "Model":
-    """Load the `model` folder of a run, or a version in a store, such as NAME@production."""
-    text = os.fspath(model)
-    if "@" in files.file_name(text) and not files.names_in(files.locate(text)):
-        return Model.published(Registry(Store.at(store)).resolve(text))
-    folder = files.locate(text).rstrip("/")
-    return Model(folder, folder_reader(folder))
-
-
 class Model:
-    """A fused classifier. `card` holds its held-out scores, library versions and licences."""
+    """A trained multimodal classifier or event detector, as `load_model` returns it.
+
+    Parameters
+    ----------
+    where : str
+        The folder or version that the model comes from, for messages.
+    read : callable
+        Returns the content of one of the model's files, given its name.
+    version : str, optional
+        The name of the published version.
+
+    Attributes
+    ----------
+    classes : list of str
+        The classes, in the order of the probability columns.
+    card : dict
+        The content of model.json: held-out scores, library versions and licences.
+    version : str or None
+        The name of the published version, or None for a model from a folder.
+    bundle : Bundle
+        The fitted members and fusion rule, and the settings of the feature extractors.
+
+    Examples
+    --------
+    >>> from paretofuse.testing.inline import run_inline
+    >>> from paretofuse.testing.synthetic import write_tables
+    >>> _ = run_inline(write_tables("corpus"), out="out", store="store")
+    >>> model = load_model("out/model")
+    >>> rows = pd.DataFrame({"arousal": [1, -1], "valence": [1, -1]}, index=["first", "second"])
+    >>> model.predict(rows)[["id", "predicted", "modalities_used"]]
+           id predicted modalities_used
+    0   first     happy      face+voice
+    1  second       sad      face+voice
+    """
 
     def __init__(
         self, where: str, read: Callable[[str], bytes], version: str | None = None
@@ -199,16 +269,28 @@ class Model:
             )
 
     def __getstate__(self) -> dict[str, Any]:
-        """A loaded model can be sent to another process; its files stay behind."""
+        """Leave out the reader of files, so that a model can be sent to another process."""
         return {name: value for name, value in vars(self).items() if name != "read"}
 
     @property
     def target(self) -> Target:
-        """What it predicts."""
+        """What the model predicts: classes or events."""
         return TARGETS[self.bundle.target]
 
     @classmethod
     def published(cls, version: Version) -> "Model":
+        """Load a model from a version in the registry.
+
+        Parameters
+        ----------
+        version : Version
+            A published version of a model, as `Registry.resolve` returns it.
+
+        Returns
+        -------
+        Model
+            The model, with its `version` set.
+        """
         if CARD not in version.files:
             raise InputError(f"{version} is not a model. `paretofuse models list` shows those.")
         return cls(str(version), version.read, str(version))
@@ -223,16 +305,54 @@ class Model:
     ) -> pd.DataFrame:
         """Label media files, the rows of a manifest, or bytes, arrays and tables in memory.
 
-        The columns are `id`, `predicted`, `p_CLASS` for each class, and `modalities_used`.
-        A detector gives a row an event, with `start`, `end` and `score` in place of `p_CLASS`.
-        A manifest's paths start in `folder`, or else in its own.
-        A long list of clips is extracted in `n_jobs` processes, or one a core for -1.
+        Parameters
+        ----------
+        inputs : path, bytes, tuple, DataFrame, dict or list
+            Paths of clips, manifests or feature tables, each of which may be "MODALITY=PATH"; the
+            content of a media file; `(sound, rate)` or `(frames, rate)`; a DataFrame of features;
+            a dict of those by modality; or a list of samples.
+        folder : str or path, optional
+            Where a manifest's relative paths start, if not in its own folder.
+        n_jobs : int, default 1
+            How many processes extract a long list of clips. With -1 there is one for each core.
+        track : callable, optional
+            Called as `track(clips, description)` to wrap the clips in a progress display.
+
+        Returns
+        -------
+        DataFrame
+            A row for each sample, with `id`, `predicted`, `p_CLASS` for each class, and
+            `modalities_used`. A detector gives a row for each event, with `start`, `end` and
+            `score` in place of the probabilities.
+
+        Raises
+        ------
+        ParetofuseError
+            If an input cannot be read, or could belong to more than one modality.
+
+        Warns
+        -----
+        MissingModalityWarning
+            If some samples were labelled without one of the model's modalities.
         """
         extract = partial(extract_clips, track=track, n_jobs=n_jobs)
         return self.label(self.gather(inputs, folder), {}, extract)
 
     def gather(self, given: Any, folder: PathLike | None = None) -> Inputs:
-        """Sort what `predict` was given into samples, and extract nothing yet."""
+        """Sort inputs into samples without extracting anything: the first half of `predict`.
+
+        Parameters
+        ----------
+        given : object
+            Anything that `predict` takes.
+        folder : str or path, optional
+            Where a manifest's relative paths start, if not in its own folder.
+
+        Returns
+        -------
+        Inputs
+            Each sample's files, and each modality's tables.
+        """
         located = None if folder is None else files.locate(folder)
         sorter = InputSorter(
             self.bundle.modalities, self.bundle.grouping, self._training_files, located
@@ -260,14 +380,40 @@ class Model:
     def label(
         self, inputs: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
     ) -> pd.DataFrame:
-        """`ready` holds the modalities that have been extracted elsewhere."""
+        """Extract the features of gathered inputs and label them: the second half of `predict`.
+
+        Parameters
+        ----------
+        inputs, ready, extract
+            As for `features`.
+
+        Returns
+        -------
+        DataFrame
+            The predictions, as `predict` returns them.
+        """
         datasets = self.features(inputs, ready, extract)
         return self._table(list(inputs.clips), datasets, inputs.groups)
 
     def features(
         self, inputs: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
     ) -> dict[str, Dataset]:
-        """Each modality's features of the samples, as the model reads them."""
+        """Return the features that the model reads from gathered inputs.
+
+        Parameters
+        ----------
+        inputs : Inputs
+            What `gather` returned.
+        ready : mapping of str to Dataset
+            The modalities that have been extracted elsewhere, such as on a cluster.
+        extract : callable, default `extract_clips`
+            Extracts the clips of each remaining modality.
+
+        Returns
+        -------
+        dict of str to Dataset
+            The features of every sample, by modality.
+        """
         datasets, problems = {}, Problems()
         shared: dict[Hashable, Dataset] = {}
         for name, modality in self.bundle.modalities.items():
@@ -290,7 +436,7 @@ class Model:
     def _extract(
         self, name: str, inputs: Inputs, extract: Extract, shared: dict[Hashable, Dataset]
     ) -> Dataset:
-        """`shared` keeps the extractions that several modalities derive from."""
+        """Return one modality's features. `shared` caches extractions that several derive from."""
         modality = self.bundle.modalities[name]
         settings = EXTRACTORS.parse(modality.settings)
         if name in inputs.tables:

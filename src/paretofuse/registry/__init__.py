@@ -1,1 +1,4 @@
-"""Published versions: what a run publishes, why versions differ, and which is in production."""
+"""Published models and datasets: publishing, lineage, scoring on new data, and promotion.
+
+`store.registry` keeps the versions and their aliases. This package knows what they hold.
+"""

@@ -32,6 +32,8 @@ Extract = Callable[[Model, Inputs, str], dict[str, Dataset]]
 
 
 class ScoredPredictions(NamedTuple):
+    """A model's predictions for a frozen set, and their scores."""
+
     predictions: pd.DataFrame  # as in a run's predictions.csv
     classes: list[str]
     scores: dict[str, Any]
@@ -47,7 +49,7 @@ class Location(NamedTuple):
 
     @classmethod
     def read(cls, location: str) -> Self:
-        """From the path of a manifest, or of a TOML file with an experiment file's keys."""
+        """Find them, given the path of a manifest or of a TOML file with an experiment's keys."""
         url = files.locate(location)
         if not url.lower().endswith(".toml"):
             return cls(url, None, {})
@@ -67,6 +69,8 @@ class Location(NamedTuple):
 
 
 class FrozenSet:
+    """A labelled test corpus, with the checks that a model has not been trained on it."""
+
     def __init__(
         self,
         location: str,
@@ -75,7 +79,7 @@ class FrozenSet:
         tables: Sequence[str] = (),
         folder: str | None = None,
     ) -> None:
-        """Its manifest is read as that of the training was. Each table is [MODALITY=]PATH."""
+        """Read the manifest with the settings of `training`. Each table is [MODALITY=]PATH."""
         place = Location.read(location)
         self._location = place._replace(folder=files.locate(folder) if folder else place.folder)
         self.url, self._training, self._tables = place.manifest, training, tables
@@ -109,7 +113,7 @@ class FrozenSet:
         return len(self.labels)
 
     def require_unseen_by(self, training: Training, who: str) -> None:
-        """Check all that can be known without extracting a clip."""
+        """Refuse a training set that overlaps this set, as far as is known before extraction."""
         if reason := TARGETS[training.target].refusals.get("promote"):
             raise InputError(f"{who} {reason}")
         if training.corpus != self._training.corpus:
@@ -146,26 +150,30 @@ class FrozenSet:
             return self.score(model, inputs, datasets)
 
     def groups_named_in(self, training: Training) -> list[str]:
+        """Return this set's groups that the training set has too."""
         return training.groups_among(sorted(set(self._corpus.groups or ())))
 
     def files_in(self, training: Training) -> list[str]:
+        """Return the names of this set's files that were trained on."""
         known = overlapping(self._clips.values(), training.all_clips())
         return [files.file_name(url) for url, digest in self._clips.items() if digest in known]
 
     def rows_in(self, training: Training, datasets: dict[str, Dataset]) -> list[str]:
+        """Return the ids of this set's samples whose features were trained on."""
         ids = self._corpus.manifest.ids
         return [ids[row] for row in training.rows_among(self._corpus, datasets)]
 
     def features(
         self, model: Model, training: Training, extract: Extract | None = None
     ) -> tuple[Inputs, dict[str, Dataset]]:
+        """Return this set's samples, and the features that the model reads from them."""
         inputs = self._inputs(model.bundle.modalities, model.bundle.grouping, training)
         return inputs, model.features(inputs, extract(model, inputs, self.url) if extract else {})
 
     def score(
         self, model: Model, inputs: Inputs, datasets: dict[str, Dataset]
     ) -> ScoredPredictions:
-        """A class that the model lacks is an error."""
+        """Label this set and score the labels. A class that the model lacks counts as an error."""
         corpus, grouping = self._corpus, model.bundle.grouping
         self._require_same_spelling(model.classes)
         answers = model.label(inputs, datasets).drop(columns="modalities_used")
@@ -209,7 +217,7 @@ class FrozenSet:
         return inputs
 
     def _require_same_spelling(self, classes: list[str]) -> None:
-        """Every sample of `Anger` would be an error of a model that answers `anger`."""
+        """Refuse a label such as `Anger`, on which a model with `anger` would always be wrong."""
         by_spelling = {spelling(name): name for name in classes}
         for label in sorted(set(self.labels).difference(classes)):
             if alike := by_spelling.get(spelling(label)):
@@ -229,7 +237,10 @@ class FrozenSet:
 def promote_if_no_worse(
     registry: Registry, new: Version, frozen: FrozenSet, metric: str, extract: Extract | None = None
 ) -> tuple[bool, str]:
-    """Whether it was promoted, and a sentence that says why."""
+    """Move the alias `production` to a version that scores at least as well on a frozen set.
+
+    Return whether it was promoted, and a sentence that says why.
+    """
     history = registry.history(new.name)
     old = history.at(PRODUCTION)
     if old == new:

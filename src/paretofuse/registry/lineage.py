@@ -17,11 +17,12 @@ Snapshot = dict[Key, Record]
 
 
 def snapshot(stages: Iterable[Stage]) -> Snapshot:
+    """Return the lineage record of each stage by its key, as plain JSON data."""
     return json.loads(json.dumps({stage.key: stage.lineage() for stage in stages}))
 
 
 def snapshot_file(stages: Iterable[Stage]) -> dict[str, bytes]:
-    """A version carries its whole lineage, which therefore outlives the cache.
+    """Return the file in which a version carries its lineage, so that it outlives the cache.
 
     It is private, since a fold may have a speaker's name, and a digest could confirm a guess.
     """
@@ -29,11 +30,12 @@ def snapshot_file(stages: Iterable[Stage]) -> dict[str, bytes]:
 
 
 def snapshot_of(version: Version) -> Snapshot:
+    """Read the lineage that a version carries."""
     return json.loads(version.read(FILE if FILE in version.files else PRIVATE + FILE))
 
 
 def tree(records: Snapshot, key: Key) -> Iterator[str]:
-    """A line a stage, under the stage that reads it. Each is unfolded once."""
+    """Yield a line for each stage, indented under its reader. Each stage is expanded once."""
     unfolded: set[Key] = set()
 
     def lines(key: Key, depth: int) -> Iterator[str]:
@@ -52,7 +54,7 @@ def tree(records: Snapshot, key: Key) -> Iterator[str]:
 
 
 def changes(missed: Snapshot, before: Snapshot) -> Table:
-    """Why these stages are not among those of an earlier run, inputs first."""
+    """Tabulate why the `missed` stages are not among those of an earlier run, inputs first."""
     peers = defaultdict(list)
     for record in before.values():
         peers[record["step"], record["fold"]].append(_key_parts(record))
@@ -71,6 +73,7 @@ def changes(missed: Snapshot, before: Snapshot) -> Table:
 
 
 def flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Flatten nested settings into one dict with dotted keys."""
     flat: dict[str, Any] = {}
     for name, value in table.items():
         if isinstance(value, dict):

@@ -18,6 +18,7 @@ SCORES = ["UAR %", "95% interval", "Accuracy %"]
 
 
 def artifacts(registry: Registry, name: str) -> Table:
+    """Tabulate the versions under a name that have an alias, or all versions of an exact name."""
     rows = [
         [*_heading(history, v), v.about["kind"], str(v.about["samples"]), decimal(v.size)]
         for history in _matching(registry, name)
@@ -28,6 +29,7 @@ def artifacts(registry: Registry, name: str) -> Table:
 
 
 def models(registry: Registry, name: str) -> Table:
+    """Tabulate every version of the models under a name, with its held-out scores."""
     rows = [
         [*_heading(history, version), str(version.about["samples"]), *scores(version)]
         for history in _matching(registry, name)
@@ -38,11 +40,13 @@ def models(registry: Registry, name: str) -> Table:
 
 
 def scores(model: Version) -> list[str]:
+    """Return a published model's held-out scores, as the cells under `SCORES`."""
     card = model.about["card"]
     return [percent(card["uar"]), interval(card["uar_interval"]), percent(card["accuracy"])]
 
 
 def describe(registry: Registry, reference: str) -> dict[str, Any]:
+    """Return what is recorded about a version, or about a cached stage given by its key."""
     if key := _key(registry.store, reference):
         return registry.store.record(key) or {"key": key, "damaged": True}
     version = registry.resolve(reference)
@@ -59,6 +63,7 @@ def describe(registry: Registry, reference: str) -> dict[str, Any]:
 
 
 def trace(registry: Registry, reference: str) -> Iterator[str]:
+    """Yield the tree of stages that a version or a cached stage was computed from."""
     if key := _key(registry.store, reference):
         return tree(registry.store.with_ancestors({key}), key)
     version = registry.resolve(reference)
@@ -66,6 +71,7 @@ def trace(registry: Registry, reference: str) -> Iterator[str]:
 
 
 def why_pending(registry: Registry, experiment: str, pending: list[Stage]) -> tuple[str, Table]:
+    """Explain why stages are not cached, by comparing them with the latest model's."""
     latest = registry.history(f"{experiment}/model").at(LATEST)
     if not pending:
         return "Every stage is a cache hit.", changes({}, {})
@@ -77,6 +83,7 @@ def why_pending(registry: Registry, experiment: str, pending: list[Stage]) -> tu
 
 
 def why_new(registry: Registry, reference: str) -> tuple[str, Table]:
+    """Explain how a version differs from the one before it."""
     version = registry.resolve(reference)
     versions = registry.history(version.name).versions.values()
     earlier = [other for other in versions if other.number < version.number]
@@ -86,6 +93,7 @@ def why_new(registry: Registry, reference: str) -> tuple[str, Table]:
 
 
 def between(old: Version, new: Version) -> Table:
+    """Tabulate the stages of the new version that the old one did not have, and why."""
     before = snapshot_of(old)
     return changes({k: record for k, record in snapshot_of(new).items() if k not in before}, before)
 

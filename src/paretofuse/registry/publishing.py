@@ -1,4 +1,4 @@
-"""Giving a run's datasets, fusion stages and model their names and versions."""
+"""Publishing a run's datasets, members and model as named versions, and exporting a dataset."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -22,39 +22,11 @@ from paretofuse.store.artifacts import Store
 from paretofuse.store.registry import Registry, Version
 from paretofuse.values import Dataset
 
-
-def export(version: Version, url: str) -> int:
-    """Write CSV or Parquet, as the name asks, and return the number of rows."""
-    if version.about["kind"] != "dataset":
-        raise InputError(f"{version} is no dataset. Name a modality, as `artifacts list` shows it.")
-    if not url.lower().endswith((".csv", ".parquet")):
-        raise InputError(f"{url}: end its name with .csv or .parquet.")
-    if files.exists(url):
-        raise InputError(f"{url} exists, and would be lost. Name another file, or remove it.")
-    dataset = codec.decode({name: version.read(name) for name in (codec.TREE, codec.ARRAYS)})
-    table = as_table(dataset, json.loads(version.read(IDS)))
-    is_csv = url.lower().endswith(".csv")
-    files.write(url, to_csv(table).encode() if is_csv else table.to_parquet(index=False))
-    return len(table)
-
-
-def as_table(dataset: Dataset, ids: list[str]) -> pd.DataFrame:
-    """A row a sample, or a step of a sequence. An absent sample's row is empty."""
-    shape = dataset.values.shape[1:]
-    names = dataset.names or ["pixel_" + "_".join(map(str, at)) for at in np.ndindex(shape)]
-    values = dataset.values.reshape(len(dataset.values), prod(shape))
-    if dataset.offsets is None:
-        table = pd.DataFrame(values[dataset.present], np.flatnonzero(dataset.present), names)
-        return pd.concat([pd.Series(ids, name="id"), table], axis=1)
-    owners = pd.Series(np.repeat(ids, np.diff(dataset.offsets)), name="id")
-    return pd.concat([owners, pd.DataFrame(values, columns=names)], axis=1)
-
-
 IDS = "ids.json"
 
 
 class Publishable(NamedTuple):
-    """Something to publish."""
+    """An artifact of a run, with all that the registry needs to make a version of it."""
 
     name: str
     key: Key
@@ -67,6 +39,7 @@ class Publishable(NamedTuple):
     def publish(
         self, registry: Registry, graph: Graph, flow_run: str | None
     ) -> tuple[Version, bool]:
+        """Publish it unless the registry has it. Return its version, and whether that is new."""
         return registry.publish(
             self.name,
             digests.of_json([self.key, self.extra_identity]),
@@ -79,13 +52,14 @@ class Publishable(NamedTuple):
 
 
 def datasets(experiment: str, layout: Layout) -> Iterator[Publishable]:
+    """Yield each modality's dataset for publishing."""
     ids = layout.corpus.manifest.ids
     for modality, key in layout.datasets.items():
         yield _stage(f"{experiment}/{modality}", key, "dataset", len(ids), {IDS: ids})
 
 
 def of_result(result: Result) -> Iterator[Publishable]:
-    """The model comes last, so that whoever sees its version sees the others too."""
+    """Yield a run's artifacts. The model is last, so whoever sees it sees the others too."""
     layout, key = result.plan.layout, result.plan.outputs.model
     n_samples, parts = len(layout.corpus.labels), layout.graph.stages[key].call.inputs
     yield from datasets(result.name, layout)
@@ -105,9 +79,36 @@ def of_result(result: Result) -> Iterator[Publishable]:
 
 
 def model_folder(result: Result, training: Training) -> dict[str, bytes]:
-    """The files that people share, which name no speaker."""
+    """Return the files of the model's folder, which is meant to be shared and names no speaker."""
     card = model_card(result)
     return training.files() | readable_card(result) | bundle_files(result.bundle, card)
+
+
+def export(version: Version, url: str) -> int:
+    """Write a published dataset as CSV or Parquet, by the URL's suffix, and count its rows."""
+    if version.about["kind"] != "dataset":
+        raise InputError(f"{version} is no dataset. Name a modality, as `artifacts list` shows it.")
+    if not url.lower().endswith((".csv", ".parquet")):
+        raise InputError(f"{url}: end its name with .csv or .parquet.")
+    if files.exists(url):
+        raise InputError(f"{url} exists, and would be lost. Name another file, or remove it.")
+    dataset = codec.decode({name: version.read(name) for name in (codec.TREE, codec.ARRAYS)})
+    table = as_table(dataset, json.loads(version.read(IDS)))
+    is_csv = url.lower().endswith(".csv")
+    files.write(url, to_csv(table).encode() if is_csv else table.to_parquet(index=False))
+    return len(table)
+
+
+def as_table(dataset: Dataset, ids: list[str]) -> pd.DataFrame:
+    """Tabulate a dataset, with a row per sample or step. An absent sample's row is empty."""
+    shape = dataset.values.shape[1:]
+    names = dataset.names or ["pixel_" + "_".join(map(str, at)) for at in np.ndindex(shape)]
+    values = dataset.values.reshape(len(dataset.values), prod(shape))
+    if dataset.offsets is None:
+        table = pd.DataFrame(values[dataset.present], np.flatnonzero(dataset.present), names)
+        return pd.concat([pd.Series(ids, name="id"), table], axis=1)
+    owners = pd.Series(np.repeat(ids, np.diff(dataset.offsets)), name="id")
+    return pd.concat([owners, pd.DataFrame(values, columns=names)], axis=1)
 
 
 def _model_version(result: Result, store: Store) -> dict[str, bytes]:

@@ -1,4 +1,4 @@
-"""Two models side by side."""
+"""Scoring a finished model on another corpus, and comparing two models or their predictions."""
 
 import io
 import json
@@ -40,10 +40,10 @@ def evaluate(
     folder: str | None = None,
     store: Store | None = None,
 ) -> tuple[ScoredPredictions, list[str]]:
-    """The scores, and what a reader should be told.
+    """Score a model on a labelled manifest. Return the scores, and notices for their reader.
 
-    The overrides are keys of [corpus], and each table is [MODALITY=]PATH. If the model is
-    published in the store, more is known about what it was trained on.
+    The overrides are keys of [corpus], and each table is [MODALITY=]PATH. If the model is published
+    in the store, more is known about what it was trained on.
     """
     training = Training.of_model(model, store)
     if reason := model.target.refusals.get("evaluate"):
@@ -102,6 +102,7 @@ def _refuse_seen(seen: list[str], manifest: str, by_id: bool = False) -> None:
 def write_evaluation(
     folder: str, model: Model, scored: ScoredPredictions, notes: list[str]
 ) -> None:
+    """Write the predictions.csv and summary.json of an evaluation."""
     summary = {
         "evaluated": model.where,
         "unit": scored.unit,
@@ -118,7 +119,7 @@ def write_evaluation(
 
 
 def compare_predictions(first: str, second: str) -> tuple[str, Table]:
-    """A verdict on two output folders, and their scores with the paired difference."""
+    """Compare two output folders, paired by group. Return a verdict and a table of scores."""
     one, other = _predictions(first), _predictions(second)
     if not one.index.equals(other.index) or not one[PAIRING_COLUMNS].equals(other[PAIRING_COLUMNS]):
         raise InputError(
@@ -178,7 +179,10 @@ def _summary(folder: str) -> dict[str, Any]:
 def compare_models(
     registry: Registry, first: str, second: str, on: str | None
 ) -> tuple[Table, Table]:
-    """Their scores, each on its own corpus and both on a frozen set; and what changed."""
+    """Compare two published models, also on the frozen set `on` if one is given.
+
+    Return a table of their scores, and one of what changed between them.
+    """
     versions = [registry.resolve(reference) for reference in (first, second)]
     models = [Model.published(version) for version in versions]
     titles = ["Method", "Scored on", *listings.SCORES]

@@ -37,7 +37,7 @@ class Fingerprints:
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Ints, groups: Ints, labels: list[str]) -> Self:
-        """`rows` are the samples that were trained on."""
+        """Fingerprint these training rows, leaving out any whose values could be guessed."""
         rows = rows[dataset.present[rows]]
         varied = _varied_columns(dataset, rows)
         distinct = np.unique(_values(dataset, rows, varied), axis=0)
@@ -48,7 +48,7 @@ class Fingerprints:
         return cls(columns.tolist(), sorted(map(_fingerprint, safe)), table)
 
     def matching_rows(self, dataset: Dataset) -> Ints:
-        """The samples that were trained on."""
+        """Return the dataset's rows that were trained on."""
         known, rows = set(self.rows), np.flatnonzero(dataset.present)
         if not (known and len(rows)):
             return rows[:0]
@@ -56,6 +56,7 @@ class Fingerprints:
         return rows[[_fingerprint(row) in known for row in values]]
 
     def matches_table(self, dataset: Dataset, labels: list[str]) -> bool:
+        """Tell whether a dataset and its labels are the whole training table, in any order."""
         rows = np.flatnonzero(dataset.present)
         return self.table is not None and self.table == _table_digest(dataset, rows, labels)
 
@@ -70,6 +71,7 @@ class TrainingRows:
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Ints, groups: Ints) -> Self:
+        """Keep the values of these training rows, in the columns that vary most."""
         rows = rows[dataset.present[rows]]
         columns = _varied_columns(dataset, rows)
         return cls(columns, _values(dataset, rows, columns), groups[rows])

@@ -36,7 +36,7 @@ LABELLING_KEYS = {"label", "raters", "group", "classes", "drop"}
 
 @dataclass(frozen=True)
 class PrivateData:
-    """The part that stays in the store."""
+    """The speakers' names, clip digests and feature values, which stay in the store."""
 
     groups: list[str]
     clips: list[str]
@@ -45,6 +45,8 @@ class PrivateData:
 
 @dataclass(frozen=True)
 class Training:
+    """A record of a model's training set, against which test data is checked for overlap."""
+
     corpus: dict[str, Any]  # the settings that turn a manifest into classes and groups
     file_columns: list[str]
     clips: list[str]  # the digests of the files that hold too much to be guessed
@@ -60,7 +62,7 @@ class Training:
 
     @classmethod
     def of(cls, layout: Layout, store: Store | None = None) -> Self:
-        """Without a store that holds the datasets, it knows the features of tables alone."""
+        """Describe a planned training set. Without a store, only tables' features are known."""
         graph, corpus, settings = layout.graph, layout.corpus, layout.corpus.settings
         stages = {name: graph.stages[key] for name, key in layout.datasets.items()}
         tables = {name: s.call for name, s in stages.items() if "url" in s.call.unhashed}
@@ -97,7 +99,7 @@ class Training:
 
     @classmethod
     def of_model(cls, model: Model, store: Store | None = None) -> Self:
-        """With its private part, if the model is published in this store."""
+        """Read a model's record, with the private part if the model is published in this store."""
         try:
             document = json.loads(model.read(TRAINING)) | {"names": TrainingFiles.read(model.read)}
             document = migrate(cls.__name__, document)[1]
@@ -111,13 +113,14 @@ class Training:
         return replace(training, private=_read_private(version) if version else None)
 
     def files(self) -> dict[str, bytes]:
-        """For the model's folder."""
+        """Return the file for the model's folder, which has nothing private."""
         document = asdict(replace(self, private=None, tables={}))
         withheld = "groups", "rows", "private", "tables"
         shared = {key: value for key, value in document.items() if key not in withheld}
         return {TRAINING: json.dumps(shared).encode()}
 
     def private_files(self) -> dict[str, bytes]:
+        """Return the files that only the published version has."""
         encoded = codec.encode(asdict(self.private)) if self.private else {}
         return {f"{PRIVATE_PREFIX}{name}": data for name, data in encoded.items()}
 
@@ -127,15 +130,17 @@ class Training:
         return bool(self.fingerprints) and self.private is None
 
     def groups_among(self, names: list[str]) -> list[str]:
+        """Return those of these groups that were trained on."""
         known = {*map(name_parts, self.private.groups if self.private else ())}
         marks = set(self.groups)
         return [n for n in names if name_parts(n) in known or _legacy_digest(spelling(n)) in marks]
 
     def all_clips(self) -> list[str]:
+        """Return the digests of all the training clips that are known."""
         return self.private.clips if self.private else self.clips
 
     def rows_among(self, corpus: Corpus, datasets: dict[str, Dataset]) -> Ints:
-        """The samples whose features were trained on. The datasets have the corpus's rows."""
+        """Return the corpus's rows whose features, given as `datasets`, were trained on."""
         if self.rows:
             return np.flatnonzero(np.isin(_legacy_row_digests(corpus), self.rows))
         given = {n: d for n, d in datasets.items() if n in self.fingerprints and d.present.any()}

@@ -14,10 +14,50 @@ from paretofuse.targets.catalog import SCORE_FIELDS
 
 MAX_NAMED = 100  # of a modality's columns, in the page and the card
 MAX_RANKED = 10
+FILE = "README.md"
+FIELDS = ("name", "method", "winner", "protocol", *SCORE_FIELDS, "licences", "versions")
+USAGE = """## Running it
+
+```sh
+paretofuse predict THIS_FOLDER FILE_OR_MANIFEST
+```
+"""
+
+
+def model_card(result: Result) -> dict[str, Any]:
+    """Return the model card as data, for model.json."""
+    shown, used = {*FIELDS, *result.target.card_fields}, result.columns["used"]
+    return {
+        **{field: value for field, value in result.summary.items() if field in shown},
+        "columns": {m: {"count": len(n), "names": n[:MAX_NAMED]} for m, n in used.items()},
+        "influential_columns": result.columns["influential"][:MAX_RANKED],
+        "training_data": _training_data(result),
+    }
+
+
+def readable_card(result: Result) -> dict[str, bytes]:
+    """Return the model card as a Markdown file. It is shared, so it names no sample or speaker."""
+    inputs = [[name, describe_modality(result, name)] for name in result.bundle.modalities]
+    licences = result.work.licences or ["None of its extractors declares a restriction."]
+    licences = [*licences, "The terms of the corpus that it was trained on may apply too."]
+    sections = [
+        Section("What it does", text=[answer(result), *verdicts(result)]),
+        Section("What it reads", table=Table(["Modality", "Features"], inputs, left=2)),
+        column_section(result),
+        Section("Scores", text=[f"On {result.protocol}."], table=score_table(result)),
+        target_report(result).breakdown_section(),
+        Section("Limits", text=list(_limits(result))),
+        Section("Licences", text=licences),
+        Section("How it was made", text=[methods(result)]),
+    ]
+    return {FILE: f"{document(f'Model card: {result.name}', sections)}\n\n{USAGE}".encode()}
 
 
 def column_section(result: Result) -> Section:
-    """Its CSV file has a row for every column, with the influence of those that were tried."""
+    """Return the section on the columns that the model reads, so a reader can spot a leak.
+
+    Its CSV file has a row for every column, with the influence of those that were tested.
+    """
     used, ranked = result.columns["used"], result.columns["influential"]
     text = [
         f"It reads {counted(len(names), 'column')} of {modality}: {format_list(names, MAX_NAMED)}."
@@ -48,44 +88,6 @@ def column_section(result: Result) -> Section:
     header = ["The most influential", "Modality", "Influence %"]
     table = Table(header, rows, "columns", records, left=2)
     return Section("The columns that the model reads", "methods", text, table=table)
-
-
-FILE = "README.md"
-FIELDS = ("name", "method", "winner", "protocol", *SCORE_FIELDS, "licences", "versions")
-USAGE = """## Running it
-
-```sh
-paretofuse predict THIS_FOLDER FILE_OR_MANIFEST
-```
-"""
-
-
-def model_card(result: Result) -> dict[str, Any]:
-    shown, used = {*FIELDS, *result.target.card_fields}, result.columns["used"]
-    return {
-        **{field: value for field, value in result.summary.items() if field in shown},
-        "columns": {m: {"count": len(n), "names": n[:MAX_NAMED]} for m, n in used.items()},
-        "influential_columns": result.columns["influential"][:MAX_RANKED],
-        "training_data": _training_data(result),
-    }
-
-
-def readable_card(result: Result) -> dict[str, bytes]:
-    """It travels with the model, so it names no sample and no speaker."""
-    inputs = [[name, describe_modality(result, name)] for name in result.bundle.modalities]
-    licences = result.work.licences or ["None of its extractors declares a restriction."]
-    licences = [*licences, "The terms of the corpus that it was trained on may apply too."]
-    sections = [
-        Section("What it does", text=[answer(result), *verdicts(result)]),
-        Section("What it reads", table=Table(["Modality", "Features"], inputs, left=2)),
-        column_section(result),
-        Section("Scores", text=[f"On {result.protocol}."], table=score_table(result)),
-        target_report(result).breakdown_section(),
-        Section("Limits", text=list(_limits(result))),
-        Section("Licences", text=licences),
-        Section("How it was made", text=[methods(result)]),
-    ]
-    return {FILE: f"{document(f'Model card: {result.name}', sections)}\n\n{USAGE}".encode()}
 
 
 def _limits(result: Result) -> Iterator[str]:

@@ -1,4 +1,9 @@
-"""The three kinds of figure: a row for each thing, lines, and a matrix. Sizes are in pixels."""
+"""The report's figures: rows of dots or bars, lines, and a confusion matrix, as inline SVG.
+
+Sizes are in pixels. Loading matplotlib and drawing a report takes a second or two, and a cached run
+takes only three, so each figure is cached in the home folder under a digest of its data and of this
+file.
+"""
 
 import json
 import re
@@ -48,6 +53,13 @@ STYLE = {
 }
 DAYS_KEPT = 30
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+WIDTH = 440  # a column of a paper, and legible on a phone
+LETTER_WIDTH = 6.8  # a little above the mean width of one
+COLOURS = BLUE, "#d55e00", "#009e73", "#cc79a7", "#e69f00", INK  # distinct to the colour-blind
+DASHES = (), (6, 3), (2, 2), (8, 3, 2, 3)  # and in black and white
+BAND = "#f4f6f9"
+WIDEST_LABEL = 150
+MAX_MARKERS = 40
 
 
 def to_svg(draw: Callable[..., list[str] | None], title: str, *data: Any) -> str:
@@ -112,16 +124,9 @@ def _forget_old_figures(folder: Path) -> None:
             file.unlink(missing_ok=True)
 
 
-WIDTH = 440  # a column of a paper, and legible on a phone
-LETTER_WIDTH = 6.8  # a little above the mean width of one
-COLOURS = BLUE, "#d55e00", "#009e73", "#cc79a7", "#e69f00", INK  # distinct to the colour-blind
-DASHES = (), (6, 3), (2, 2), (8, 3, 2, 3)  # and in black and white
-BAND = "#f4f6f9"
-WIDEST_LABEL = 150
-MAX_MARKERS = 40
-
-
 class Row(NamedTuple):
+    """One labelled value of a `row_chart`, perhaps with an interval."""
+
     label: str
     value: float
     caption: str
@@ -131,6 +136,8 @@ class Row(NamedTuple):
 
 
 class Line(NamedTuple):
+    """One series of a `line_chart`."""
+
     label: str  # lines of one label share a look, and a place in the legend
     x: Sequence[float]
     y: Sequence[float]

@@ -10,11 +10,12 @@ from paretofuse.report.content import Table
 
 
 def plain_console() -> Console:
-    """Users' text is never read as markup."""
+    """Return a console that never reads users' text as markup."""
     return Console(markup=False, highlight=False, emoji=False)
 
 
 def print_table(table: Table, bold_first: bool = False) -> None:
+    """Print a table, unless it has no rows."""
     drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False)
     for place, title in enumerate(table.header):
         drawn.add_column(title, justify="left" if place < table.left else "right", overflow="fold")
@@ -25,5 +26,6 @@ def print_table(table: Table, bold_first: bool = False) -> None:
 
 
 def print_notes(notes: Iterable[str]) -> None:
+    """Print each note on a line of its own, in yellow."""
     for note in notes:
         plain_console().print(f"Note: {note}", style="yellow", soft_wrap=True)

@@ -30,7 +30,7 @@ BACKUP = ".earlier"
 
 
 class Folder:
-    """What a folder holds at the moment when this object is made."""
+    """An output folder, with the owner and the files that it has when this object is made."""
 
     def __init__(self, url: str) -> None:
         self.url = url
@@ -67,7 +67,7 @@ class Folder:
             )
 
     def places_for(self, wanted: Mapping[str, bytes]) -> dict[str, str]:
-        """Where each file can go: its own path, or NAME.new.svg if a user's file is there."""
+        """Return each file's place: its own path, or NAME.new.svg if a user's file is there."""
         for path in self._existing(wanted.keys() - self.ours.keys()):
             if self._digest(path) == (digest := digests.of_bytes(wanted[path])):
                 self.ours[path] = digest  # nothing is lost by writing the same again
@@ -150,6 +150,7 @@ def claimed_folder(
 
 
 def write_evaluation_files(url: str, contents: Mapping[str, bytes]) -> None:
+    """Claim a folder, and replace any earlier evaluation in it with these files."""
     with claimed_folder(url, EVALUATION, contents) as claimed, for_writing(claimed) as folder:
         folder.replace(EVALUATION, contents)
 
@@ -160,14 +161,14 @@ def check_evaluation_folder(url: str) -> None:
 
 
 def check_demo_folder(url: str) -> None:
-    """Refuse before the demo's corpus is written. Once it has been, the run does so itself."""
+    """Refuse a folder that is taken, before the demo writes its corpus there."""
     if not files.entry(f"{(folder := files.folder(url))}/demo.toml"):
         Folder(folder).require_free("demo", RUN_FILES)
 
 
 @contextmanager
 def for_writing(url: str) -> Iterator[Folder]:
-    """A claimed folder as it is now, since the user may have changed it during the run."""
+    """Lock a claimed folder and read it again, since the user may have changed it meanwhile."""
     with locked_in_bucket(url):
         yield Folder(url)
 

@@ -12,12 +12,15 @@ _MARKUP = re.compile(r"[\\`*_~\[\]<>|&#!$@]|:(?=//)|(?<=www)\.|^[-+]")
 
 
 class Artifact(NamedTuple):
+    """A Markdown document to show in the Prefect UI."""
+
     key: str  # the same from run to run, so that the UI shows versions
     description: str
     markdown: str
 
 
 def artifacts(name: str, sections: list[Section]) -> list[Artifact]:
+    """Group an experiment's sections into the Prefect artifacts that they name."""
     shown = defaultdict(list)
     for section in sections:
         if section.artifact:
@@ -29,10 +32,12 @@ def artifacts(name: str, sections: list[Section]) -> list[Artifact]:
 
 
 def escape(text: str) -> str:
+    """Put text on one line, and escape whatever Markdown would read as markup or a link."""
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def document(title: str, sections: list[Section]) -> str:
+    """Render sections as one Markdown document."""
     return "\n\n".join([f"# {escape(title)}", *(_section(each, "##") for each in sections)])
 
 

@@ -37,6 +37,7 @@ ALWAYS_STATED = {"feature_set", "model", "revision"}
 
 
 def methods(result: Result) -> str:
+    """Write the paragraph, from the data and the learners to the scores and the software."""
     parts = _data, _learning, _validation, _outcome, _software
     return " ".join(sentence for part in parts for sentence in part(result))
 
@@ -53,6 +54,7 @@ def _data(result: Result) -> Iterator[str]:
 
 
 def describe_modality(result: Result, name: str) -> str:
+    """Describe a modality's extractor, its settings and its number of features, as a phrase."""
     modality, kept = result.plan.experiment.used[name], result.bundle.modalities.get(name)
     pinned = kept.settings if kept else modality.model_dump(mode="json")
     stated = {key: pinned[key] for key in sorted(ALWAYS_STATED) if pinned.get(key)}
@@ -96,7 +98,7 @@ def _learning(result: Result) -> Iterator[str]:
 
 
 def _member(member: LearnerSettings) -> tuple[str, str]:
-    """What it is, and what happens to its input."""
+    """Return a phrase for a member's learner, and one for the preprocessing of its input."""
     steps = []
     if most := member.components:
         steps.append(f"reduction to at most {most} components by {member.reducer.upper()}")

@@ -8,17 +8,17 @@ MAX_BYTES = 200  # a file's name holds 255
 
 
 def plain_words(name: str) -> str:
-    """The name's ASCII letters and digits, joined by dashes. Different names may give the same."""
+    """Join the name's ASCII letters and digits with dashes. Different names may give the same."""
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "experiment"
 
 
 def slug(name: str) -> str:
-    """A name for deployments and artifacts. Different names give different ones."""
+    """Return a name for deployments and artifacts. Different names give different slugs."""
     return _distinct(plain_words(name), name)
 
 
 def folder_name(name: str) -> str:
-    """A name for a folder. Different names give different ones."""
+    """Return a name that is safe for a folder. Different names give different folders."""
     words = re.sub(r"[^\w-]+", "-", name).encode()[:MAX_BYTES].decode(errors="ignore")
     return _distinct(words, name)
 

@@ -31,7 +31,33 @@ from paretofuse.results.work import StepTime
 MAX_STEPS_DRAWN = 12
 
 
+def outline(result: Result) -> list[Section]:
+    """Return all the sections of a result's report, in order."""
+    report = target_report(result)
+    return [
+        answer_section(result),
+        *report.lead_sections(),
+        score_section(result),
+        *fusion_sections(result),
+        *missing_modality_sections(result),
+        *(sweep_sections(result) if isinstance(result, SweepResult) else ()),
+        report.overview_section(),
+        report.breakdown_section(),
+        *group_sections(result),
+        *front_sections(result),
+        *choice_sections(result),
+        column_section(result),
+        *error_sections(result),
+        *left_out_sections(result.plan.layout.corpus.left_out),
+        *time_sections(result.times),
+        Section("Methods", "methods", [methods(result)], role="quote"),
+        _model(result),
+        software_section(result),
+    ]
+
+
 def time_sections(times: Sequence[StepTime]) -> Iterator[Section]:
+    """Yield the section on the time that each step took, if any is known."""
     if not times:
         return
     ranked = sorted(times, key=lambda time: time.seconds, reverse=True)
@@ -91,31 +117,8 @@ def _format_seconds(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds > 0.005 else "<0.01 s"
 
 
-def outline(result: Result) -> list[Section]:
-    report = target_report(result)
-    return [
-        answer_section(result),
-        *report.lead_sections(),
-        score_section(result),
-        *fusion_sections(result),
-        *missing_modality_sections(result),
-        *(sweep_sections(result) if isinstance(result, SweepResult) else ()),
-        report.overview_section(),
-        report.breakdown_section(),
-        *group_sections(result),
-        *front_sections(result),
-        *choice_sections(result),
-        column_section(result),
-        *error_sections(result),
-        *left_out_sections(result.plan.layout.corpus.left_out),
-        *time_sections(result.times),
-        Section("Methods", "methods", [methods(result)], role="quote"),
-        _model(result),
-        software_section(result),
-    ]
-
-
 def software_section(result: Result) -> Section:
+    """Return the section on the versions and licences of the libraries."""
     records = [
         {"library": name, "version": version, "licence": stated_licence(name)}
         for name, version in result.work.versions.items()
@@ -135,7 +138,10 @@ def _model(result: Result) -> Section:
 
 
 def stated_licence(distribution: str) -> str:
-    """Never by a package's classifiers: openSMILE's say MIT, and its licence bars products."""
+    """Return the licence that a package's metadata states.
+
+    Its classifiers are ignored: openSMILE's say MIT, while its licence bars commercial products.
+    """
     try:
         fields = metadata(distribution).json
     except PackageNotFoundError:  # an extra that only the workers have

@@ -1,4 +1,4 @@
-"""What `run` and `sweep` print."""
+"""Showing a result: as the files of its folder, in a notebook, and in the terminal."""
 
 import json
 from collections.abc import Iterator
@@ -26,6 +26,7 @@ from paretofuse.results.sweep import SweepResult, format_cell
 
 CELLS = "sweep.csv"
 SWEEP_FILES = (*RUN_FILES, CELLS)
+MAX_ROWS, MAX_COLUMNS = 100, 50  # of a table; its file holds everything
 
 
 def write_results(
@@ -53,7 +54,7 @@ def write_results(
 
 
 def figure_and_table_files(sections: list[Section]) -> Iterator[tuple[str, bytes]]:
-    """The path and content of each figure and table."""
+    """Yield the path and content of each figure and table."""
     for section in sections:
         for figure in section.figures:
             yield figure.path, figure.svg.encode()
@@ -61,10 +62,8 @@ def figure_and_table_files(sections: list[Section]) -> Iterator[tuple[str, bytes
             yield table.path, to_csv(pd.DataFrame(table.records)).encode()
 
 
-MAX_ROWS, MAX_COLUMNS = 100, 50  # of a table; its file holds everything
-
-
 def notebook(result: Result) -> str:
+    """Return the HTML that a notebook shows for a result: its answer and its scores."""
     more = target_report(result).lead_sections()
     if isinstance(result, SweepResult):
         more.append(leaderboard(result, most=5))
@@ -85,6 +84,7 @@ def _render(template: str, **content: Any) -> str:
 
 
 def print_result(result: Result) -> None:
+    """Print what `run` and `sweep` show at their end."""
     console, work = plain_console(), result.work
     console.print(f"\n{result.name}: {result.protocol}")
     print_table(systems_table("System", main_systems(result)), bold_first=True)

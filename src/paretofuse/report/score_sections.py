@@ -1,4 +1,4 @@
-"""The sections on scores, which the page, the Prefect artifacts and the terminal all draw on."""
+"""The verdicts and sections on scores, for the page, the Prefect artifacts and the terminal."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -39,7 +39,7 @@ def answer(result: Result) -> str:
 
 
 def fusion_verdict(result: Result) -> str | None:
-    """Fusion helped only if the model beats each modality, with every learner tried on it."""
+    """Say whether fusion helped, which it did only if the model beats every unimodal system."""
     if not (comparisons := best_of_each_modality(result.comparisons)):
         return None
     best = comparisons[0]
@@ -55,6 +55,7 @@ def fusion_verdict(result: Result) -> str | None:
 
 
 def baseline_verdict(result: Result) -> str | None:
+    """Say whether the model beats the baseline recipe, unless it is that recipe."""
     if not (baseline := result.baseline):
         return None
     verdict = {1: "it is better", 0: "these data cannot tell which is better", -1: "it is worse"}
@@ -62,6 +63,7 @@ def baseline_verdict(result: Result) -> str | None:
 
 
 def chance_verdict(result: Result) -> str | None:
+    """Return a warning if the score's interval does not lie above chance."""
     scores, metric = result.headline.scores, result.metric
     lowest, _ = scores[f"{metric}_interval"] or (scores[metric], None)
     beats_chance = lowest > target_report(result).chance
@@ -69,12 +71,13 @@ def chance_verdict(result: Result) -> str | None:
 
 
 def verdicts(result: Result) -> list[str]:
+    """Return the verdicts that apply: on chance, on fusion and on the baseline."""
     sentences = chance_verdict(result), fusion_verdict(result), baseline_verdict(result)
     return list(filter(None, sentences))
 
 
 def _sign(comparison: Comparison) -> int:
-    """1 or -1 if the whole interval lies on that side of zero."""
+    """Return 1 or -1 if the whole interval of the difference lies on that side of 0, else 0."""
     low, high = comparison.bounds or (0, 0)
     return int(low > 0) - int(high < 0)
 
@@ -91,11 +94,13 @@ def _gap(result: Result, other: Comparison) -> str:
 
 
 def answer_section(result: Result) -> Section:
+    """Return the opening section: the score, the verdicts and the notices."""
     text = [answer(result), *verdicts(result)]
     return Section("The answer", "scores", text, notes=result.notices, role="answer")
 
 
 def score_section(result: Result) -> Section:
+    """Return the section that shows the scores of all systems."""
     text = [
         f"Scored on {result.protocol}. UAR is the mean of the classes' recalls, so a rare class "
         "counts as much as a common one."
@@ -111,12 +116,13 @@ def score_section(result: Result) -> Section:
 
 
 def score_table(result: Result) -> Table:
+    """Return the table of all systems' scores."""
     systems = [(name, system.scores) for name, system in result.systems.items()]
     return systems_table("System", systems, "scores")
 
 
 def main_systems(result: Result) -> LabelledScores:
-    """Where several modalities are compared, each only by its best system."""
+    """Return the systems' scores, with each modality shown only by its best system."""
     best = {c.name for c in best_of_each_modality(result.comparisons)}
     lesser = {c.name for c in result.comparisons if best and c.modality} - best
     return [(name, each.scores) for name, each in result.systems.items() if name not in lesser]
@@ -155,6 +161,7 @@ def flat_fields(scores: dict[str, Any]) -> dict[str, float | None]:
 def score_chart(
     result: Result, name: str, systems: LabelledScores, first_is_ours: bool = False
 ) -> Figure:
+    """Draw each system's score and interval, with a line at chance."""
     rows = []
     for place, (label, scores) in enumerate(systems):
         score, bounds = scores[result.metric], scores[f"{result.metric}_interval"]
@@ -165,6 +172,7 @@ def score_chart(
 
 
 def fusion_sections(result: Result) -> Iterator[Section]:
+    """Yield the section on the model's lead over each modality and the baseline, if any."""
     best = best_of_each_modality(result.comparisons)
     if not (comparisons := best + ([result.baseline] if result.baseline else [])):
         return
@@ -202,7 +210,7 @@ def _difference_table(result: Result) -> Table:
 
 
 def group_sections(result: Result) -> Iterator[Section]:
-    """A group that is one decision is simply right or wrong, and the errors list the wrong."""
+    """Yield the section on each group's score, unless a group gets a single decision."""
     if len(result.by_group) < 2 or result.plan.layout.unit == "group":
         return
     noun, metric, name = result.group_noun, result.metric, result.metric_label
@@ -232,12 +240,14 @@ def group_sections(result: Result) -> Iterator[Section]:
 
 
 def error_sections(result: Result) -> Iterator[Section]:
+    """Yield the section on the worst errors, if there are any."""
     text, table = target_report(result).worst_errors()
     if table.rows:
         yield Section("The worst errors", "errors", [text], table=table)
 
 
 def left_out_sections(problems: dict[str, str]) -> list[Section]:
+    """Return the section on samples with unusable files, given each one's problem by its id."""
     records = [{"id": name, "problem": problem} for name, problem in sorted(problems.items())]
     columns = {"Sample": as_text("id"), "What is wrong with its file": as_text("problem")}
     table = tabulate("left-out", records, columns, left=2)

@@ -1,4 +1,4 @@
-"""Which members and features were chosen, and whether other training groups choose the same."""
+"""The sections on the searches: their Pareto fronts, what they chose, and how stably."""
 
 from collections.abc import Iterator
 
@@ -18,6 +18,7 @@ CONVERGED_SHARE = 0.99  # of what a search gained in all
 
 
 def missing_modality_sections(result: Result) -> Iterator[Section]:
+    """Yield the section on the scores without each modality, if they were measured."""
     if rows := [(scores["modality"], scores) for scores in result.alternatives["without"]]:
         text = "The same trained models, if no held-out sample had this modality."
         table = systems_table("Absent", rows, "modality-missing")
@@ -25,6 +26,7 @@ def missing_modality_sections(result: Result) -> Iterator[Section]:
 
 
 def front_sections(result: Result) -> Iterator[Section]:
+    """Yield the sections on the fronts, on cheaper models to deploy, and on convergence."""
     if not result.searches:
         return
     text = (
@@ -101,7 +103,7 @@ def _convergence(searches: list[Search]) -> Section:
 
 
 def convergence_generation(volumes: list[float]) -> int:
-    """The first generation, counted from 1, with nearly all that the search was to gain."""
+    """Return the first generation, from 1, with nearly all of the search's gain in hypervolume."""
     gains = np.array(volumes) - volumes[0]
     return int(np.argmax(gains >= CONVERGED_SHARE * gains.max())) + 1
 
@@ -131,6 +133,7 @@ def _hypervolumes(front: Front) -> list[float]:
 
 
 def choice_sections(result: Result) -> list[Section]:
+    """Return the sections on the weights and subsets chosen, and on the folds' agreement."""
     subsets = [
         _subset(result, search, names)
         for search in result.searches
@@ -239,9 +242,9 @@ def _candidates(result: Result, search: Search) -> list[str]:
 
 
 def subset_stability(masks: Bools) -> float | None:
-    """The index of Nogueira, Sechidis and Brown for (folds, items), which allows unequal sizes.
+    """Return the stability index of Nogueira, Sechidis and Brown for (folds, items) masks.
 
-    It is undefined for one fold, and if every fold keeps everything.
+    It allows subsets of unequal sizes. It is None for one fold, or if all folds keep everything.
     """
     if len(masks) < 2 or not 0 < (share := masks.mean()) < 1:
         return None
@@ -249,11 +252,12 @@ def subset_stability(masks: Bools) -> float | None:
 
 
 def rank_agreement(weights: Floats) -> float | None:
-    """Of (folds, members), the mean Spearman correlation between two folds that rank them."""
+    """Return the mean Spearman correlation between two rows of (folds, members) weights."""
     correlations = pd.DataFrame(weights.T).corr("spearman").to_numpy()
     pairs = correlations[np.triu_indices(len(weights), 1)]
     return None if np.isnan(pairs).all() else float(np.nanmean(pairs))
 
 
 def stability_level(stability: float) -> str:
+    """Call a stability index "high", "moderate" or "low"."""
     return "high" if stability > 0.75 else "moderate" if stability >= 0.4 else "low"

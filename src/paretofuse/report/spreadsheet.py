@@ -22,7 +22,7 @@ _PREDICTION_COLUMN = re.compile(r"p_.*|start|end|score|modalities_used", re.DOTA
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """Text that would be read as a formula gets a leading apostrophe."""
+    """Write a table as CSV, with an apostrophe before text that would be read as a formula."""
     text = table.select_dtypes(exclude="number")
     safe = table.assign(**{name: text[name].map(_as_text) for name in text})
     write = partial(safe.rename(columns=_as_text).to_csv, index=False, lineterminator="\n")
@@ -36,7 +36,7 @@ def _as_text(cell: Any) -> Any:
 
 
 def check_replaceable(url: str) -> None:
-    """Predictions are written over earlier ones that nobody has edited, and over no other file."""
+    """Refuse to write predictions over any file but earlier predictions that nobody has edited."""
     # The new file takes the old one's place, which must not happen to a device or a pipe.
     if os.path.exists(url) and not Path(url).is_file():  # noqa: PTH110 (never raises)
         raise InputError(f"{url} is not an ordinary file. Name one, or leave out --out.")
@@ -55,6 +55,7 @@ def check_replaceable(url: str) -> None:
 
 
 def write_predictions(url: str, table: pd.DataFrame) -> None:
+    """Write predictions as CSV, and remember their digest so that an edit can be noticed."""
     check_replaceable(url)  # again, since predicting takes time
     data = to_csv(table).encode()
     files.write(url, data)

@@ -16,6 +16,7 @@ PAPER_KEYS = ["use", "fusion.rule", "search.algorithm"]
 
 
 def sweep_sections(result: SweepResult) -> Iterator[Section]:
+    """Yield the leaderboard, each fold's choice, and the effect of each swept key."""
     yield leaderboard(result)
     yield _choices(result)
     if len(result.by_problem) > 1:
@@ -29,6 +30,7 @@ def sweep_sections(result: SweepResult) -> Iterator[Section]:
 
 
 def leaderboard(result: SweepResult, most: int = LEADERS) -> Section:
+    """Return the section on the best cells by inner score."""
     name, leaders = result.metric_label, result.ranked.head(most)
     columns = {f"Inner {name} %": f"inner_{result.metric}"}
     if result.hindsight:
@@ -52,6 +54,7 @@ def leaderboard(result: SweepResult, most: int = LEADERS) -> Section:
 
 
 def hindsight_note(result: SweepResult) -> str:
+    """Name the cell with the best outer score, and warn against reporting that score."""
     assert result.hindsight
     cell, score = format_cell(result.hindsight["cell"]), result.hindsight[result.metric]
     return (

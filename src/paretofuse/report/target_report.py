@@ -10,7 +10,7 @@ from paretofuse.results.result import Result
 
 
 class TargetReport(ABC):
-    """A target's sentences and sections about one result."""
+    """The sentences and sections about one result that depend on what was predicted."""
 
     held_out: ClassVar[str] = "samples"  # what a fold holds out, if the corpus has no groups
     pooled_over: ClassVar[str] = "all test data"

@@ -1,4 +1,4 @@
-"""A finished run: its scores, predictions and model, and what a reader should be told."""
+"""The result of a finished run: its scores, predictions, model and notices."""
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
@@ -20,8 +20,17 @@ from paretofuse.targets.base import Target
 from paretofuse.targets.metrics import METRICS
 from paretofuse.values import Bundle, Evaluation, Front, Ints, Samples
 
+T = TypeVar("T")
+# Columns of groups whose name can stand in a sentence.
+GROUP_NOUNS = {
+    *("speaker", "subject", "participant", "patient", "actor", "writer", "user"),
+    *("animal", "individual", "session", "site", "recording"),
+}
+
 
 class Comparison(NamedTuple):
+    """A system that the model is compared with, such as the baseline or one modality alone."""
+
     name: str
     evaluation: Evaluation
     modality: str | None  # the only one that it reads
@@ -30,7 +39,7 @@ class Comparison(NamedTuple):
 
 
 def comparisons_of(plan: Plan, value: Loader) -> list[Comparison]:
-    """None is listed twice, and none is the model itself."""
+    """Return the systems that the model is compared with, each once, without the model itself."""
     compared, ensemble = plan.outputs.comparisons, plan.experiment.ensemble
     lone = {name: member.inputs[0] for name, member in ensemble.items() if len(member.inputs) == 1}
     listed: list[tuple[Ref[Evaluation | None], str, str | None]] = [
@@ -48,7 +57,10 @@ def comparisons_of(plan: Plan, value: Loader) -> list[Comparison]:
 
 
 def best_of_each_modality(comparisons: list[Comparison]) -> list[Comparison]:
-    """The best first. Hindsight picks them, which favours them and not the model."""
+    """Return each modality's best system, best first, or nothing if there is only one modality.
+
+    They are picked by their held-out scores, which favours them over the model.
+    """
     best: dict[str, Comparison] = {}
     for comparison in sorted(comparisons, key=lambda comparison: comparison.difference):
         if comparison.modality:
@@ -66,17 +78,21 @@ class Search(NamedTuple):
 
     @property
     def title(self) -> str:
+        """The search's name in the report."""
         return f"{self.final.title} for {self.member}" if self.member else self.final.title
 
     @property
     def fronts(self) -> dict[str, Front]:
+        """Every front by the name of its fold, the final model's first."""
         return {"final model": self.final} | self.by_fold
 
     @property
     def others(self) -> list[Front]:
+        """The outer folds' fronts."""
         return list(self.by_fold.values())
 
     def file_name(self, what: str) -> str:
+        """Return the name, without a suffix, of this search's figure or table of `what`."""
         return "-".join(filter(None, (what, self.kind, self.member)))
 
 
@@ -108,26 +124,71 @@ def describe_front(front: Front) -> dict[str, Any]:
     }
 
 
-T = TypeVar("T")
-
-# Columns of groups whose name can stand in a sentence.
-GROUP_NOUNS = {
-    *("speaker", "subject", "participant", "patient", "actor", "writer", "user"),
-    *("animal", "individual", "session", "site", "recording"),
-}
-
-
-# It is no dataclass, since Prefect would search a dataclass's fields, and the plan may be huge.
 class Result:
-    """What `run` returns. It cannot be changed.
+    """The outcome of `paretofuse.run`: held-out scores, predictions and the fitted model.
+
+    A result is immutable. In a notebook it shows the report's opening and its scores.
 
     Attributes
     ----------
-    uar, accuracy : the held-out scores, from 0 to 1.
-    scores : a row for the model, and for each system that it is compared with.
-    predictions : the content of predictions.csv.
-    summary : the content of summary.json.
-    out : the folder that holds the report and the model.
+    name : str
+        The experiment's name.
+    out : str
+        The folder that holds the report, the tables and the model.
+    uar, accuracy : float
+        The held-out scores, from 0 to 1.
+    scores : DataFrame
+        A row for the model, and for each system that it is compared with.
+    predictions : DataFrame
+        The content of predictions.csv.
+    summary : dict
+        The content of summary.json.
+    notices : list of str
+        What a reader of the scores should know.
+    plan : Plan
+        The experiment's settings and its graph of stages.
+    work : Work
+        How many stages were computed and cached, with library versions and licences.
+    target : Target
+        What was predicted: classes or events.
+    samples : Samples
+        The encoded labels and groups.
+    headline : Evaluation
+        The model's held-out predictions, and their scores.
+    bundle : Bundle
+        The fitted model's data. To predict with it, call `load_model` on the folder `model`.
+    columns : dict
+        The feature columns that the model reads ("used"), and the most "influential".
+    weights : dict
+        Each member's share of the weight in the fusion, by fold.
+    publication : Publication
+        The versions under which the run's artifacts are published in the store.
+    times : sequence of StepTime
+        The time that each step took.
+    diverted : sequence of str
+        The files that were written under another name, because a user's file was in the way.
+    folder_notices : sequence of str
+        The notices about the output folder, which `notices` includes.
+
+    Notes
+    -----
+    This is not a dataclass, since Prefect would search the fields of one, and a plan may be huge.
+
+    Examples
+    --------
+    `run_inline` returns the same result as `paretofuse.run`, and starts no service.
+
+    >>> from paretofuse.testing.inline import run_inline
+    >>> from paretofuse.testing.synthetic import write_tables
+    >>> result = run_inline(write_tables("corpus"), out="out", store="store")
+    >>> result.protocol
+    '96 samples from 4 held-out speakers in 4 folds'
+    >>> result.uar > 0.9
+    True
+    >>> result.scores["system"][0]
+    'This model (baseline recipe, product rule)'
+    >>> list(result.predictions)[:5]
+    ['id', 'group', 'fold', 'truth', 'predicted']
     """
 
     plan: Plan
@@ -180,13 +241,35 @@ class Result:
         return self._to_html(self)
 
     def updated(self, **changes: Any) -> Self:
-        """Return a copy with other values of the attributes that a run's last steps fill in."""
+        """Return a copy with other values of the attributes that a run's last steps fill in.
+
+        Parameters
+        ----------
+        **changes
+            New values of `publication`, `times`, `diverted` or `folder_notices`.
+
+        Returns
+        -------
+        Result
+            The copy. This result stays as it is.
+        """
         changed = copy(self)
         vars(changed).update(changes)
         return changed
 
     def value(self, ref: Ref[T]) -> T:
-        """Return the value of one of the plan's outputs."""
+        """Return the value of one of the plan's outputs.
+
+        Parameters
+        ----------
+        ref : Ref
+            A reference from `plan.outputs`.
+
+        Returns
+        -------
+        object
+            What that stage computed.
+        """
         return self._values[ref]
 
     @property
@@ -196,23 +279,27 @@ class Result:
 
     @property
     def metric_label(self) -> str:
+        """The metric's name in tables and on axes, such as "UAR"."""
         return METRICS[self.metric].label
 
     @property
     def uar(self) -> float:
+        """The held-out unweighted average recall: the mean of the classes' recalls, from 0 to 1."""
         return self.headline.scores["uar"]
 
     @property
     def accuracy(self) -> float:
+        """The share of the held-out samples that were classified correctly, from 0 to 1."""
         return self.headline.scores["accuracy"]
 
     @property
     def choice_keys(self) -> list[Key]:
-        """The stages that chose a sweep's cells, behind which lie all the cells."""
+        """The keys of the stages that chose among a sweep's cells. A single run has none."""
         return []
 
     @property
     def group_noun(self) -> str:
+        """The word for one group in the report's sentences, such as "speaker" or "patient"."""
         column = self.plan.experiment.corpus.group_column
         if not column:
             return "sample" if self.samples.groups is None else "recording"
@@ -221,6 +308,7 @@ class Result:
 
     @property
     def method(self) -> str:
+        """How the model was built, as a phrase such as "baseline recipe, product rule"."""
         experiment = self.plan.experiment
         members = "own members" if experiment.members else f"{experiment.recipe} recipe"
         fusion = experiment.fusion
@@ -232,7 +320,7 @@ class Result:
 
     @property
     def protocol(self) -> str:
-        """How the headline was measured, as a phrase."""
+        """What the held-out scores were measured on, as a phrase."""
         corpus, tested = self.plan.experiment.corpus, len(self.headline.rows)
         repeats, unit = self.plan.experiment.evaluation.repeats, self.plan.layout.unit
         n_folds = len(self.plan.layout.outer) // repeats
@@ -248,11 +336,12 @@ class Result:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
+        """The systems that the model is compared with, and its lead over each."""
         return comparisons_of(self.plan, self.value)
 
     @property
     def baseline(self) -> Comparison | None:
-        """None if the model is the baseline."""
+        """The comparison with the baseline recipe, or None if the model is that recipe."""
         scored = self.value(self.plan.outputs.comparisons.baseline)
         return next((c for c in self.comparisons if c.evaluation is scored), None)
 
@@ -264,24 +353,33 @@ class Result:
 
     @property
     def comparable_folds(self) -> list[str]:
-        """The outer folds that had the final model's settings."""
+        """The names of the outer folds that had the final model's settings."""
         return [fold.name for fold in self.plan.layout.outer]
 
     @cached_property
     def systems(self) -> dict[str, Evaluation]:
-        """The headline first, then all that it is compared with."""
+        """The evaluation of the model, and then of each system compared with it, by name."""
         comparisons = {c.name: c.evaluation for c in self.comparisons}
         return {f"This model ({self.method})": self.headline} | comparisons
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """A row for each system."""
+        """The held-out scores, with a row for each system and the model's first.
+
+        The columns are `system` and the target's scores, such as `uar`, `uar_interval` (its 95%
+        interval), `accuracy` and `macro_f1`.
+        """
         rows = [{"system": n, **self.target.fields(s.scores)} for n, s in self.systems.items()]
         return pd.DataFrame(rows, dtype=object).infer_objects()
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Each tested sample once, from the outer fold that tested it."""
+        """The held-out predictions, as in predictions.csv.
+
+        Each tested sample is listed once, from the outer fold that tested it. The columns are `id`,
+        `group`, `fold`, `truth`, `predicted` and `p_CLASS` for each class. A detector has a row for
+        each stretch of frames, with `start` and `end` in place of the probabilities.
+        """
         corpus, tested = self.plan.layout.corpus, self.headline
         rows, places, columns = self.target.held_out_rows(self.bundle, self.samples, tested)
         return pd.DataFrame(
@@ -295,27 +393,29 @@ class Result:
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
-        """True classes down, predicted ones across."""
+        """The held-out confusion matrix, with a row for each true class."""
         classes = self.samples.classes
         return pd.DataFrame(self.headline.scores["confusion"], index=classes, columns=classes)
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
+        """The held-out scores of each group, a row each. It is empty if there are no groups."""
         table = pd.DataFrame(self.headline.scores.get("groups", {"group": []}))
         return table.assign(group=[self.samples.group_names[code] for code in table["group"]])
 
     @cached_property
     def searches(self) -> list[Search]:
+        """The final model's Pareto searches, each with its front in every fold."""
         return searches_of(self.plan, self.value)
 
     @cached_property
     def absent(self) -> dict[str, list[str]]:
-        """For each modality that some samples lack, their ids."""
+        """The ids of the samples that lack a modality, for each modality that some lack."""
         return self._ids(self.value(self.plan.outputs.absent))
 
     @cached_property
     def too_short(self) -> dict[str, list[str]]:
-        """For each member, the samples with a sequence that is shorter than its model."""
+        """The ids of the samples whose sequence is too short for a member, by member."""
         refs = self.plan.outputs.too_short
         return self._ids({name: self.value(ref) for name, ref in refs.items()})
 
@@ -327,7 +427,11 @@ class Result:
 
     @property
     def alternatives(self) -> dict[str, list[dict[str, Any]]]:
-        """The held-out scores without each modality, and at each lower budget."""
+        """The held-out scores of cheaper or handicapped variants of the model.
+
+        "without" has an entry for each missing modality, "shares" for each smaller share of the
+        features, and "budgets" for each budget of members.
+        """
         outputs, fields = self.plan.outputs, self.target.fields
         smaller = {share: self.value(each).scores for share, each in outputs.smaller.items()}
         own_share = f"{self.plan.experiment.search.max_share:g}"
@@ -343,14 +447,17 @@ class Result:
 
     @cached_property
     def overlap(self) -> float | None:
-        """The overlap that whole groups allowed, as a mean over the outer folds."""
+        """How much the members' and the fuser's training sets overlap, averaged over the folds.
+
+        It is None unless `fusion.overlap` is set, and may differ from that since groups stay whole.
+        """
         folds = map(self.value, self.plan.outputs.overlaps)
         overlaps = [achieved_overlap(fold.outer, fold.groups) for fold in folds]
         return float(np.mean(overlaps)) if overlaps else None
 
     @property
     def notices(self) -> list[str]:
-        """What a reader of the scores should be told."""
+        """The caveats that a reader of the scores should know, as sentences."""
         return [*self._run_notices, *self.folder_notices]
 
     @property

@@ -1,4 +1,4 @@
-"""A finished sweep: a run whose every fold chose its own cell, and the table of all cells."""
+"""The result of a finished sweep. A cell is one combination of the swept settings."""
 
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from paretofuse.values import Evaluation
 
 
 class ProblemResult(NamedTuple):
-    """The outcome among cells that can be compared."""
+    """The outcome among cells that share their samples, labels and folds, and so compare."""
 
     cells: list[Cell]
     choice: dict[str, Any]
@@ -22,11 +22,44 @@ class ProblemResult(NamedTuple):
 
     @property
     def winner(self) -> Values:
+        """The settings of the cell that was chosen on all samples."""
         return self.cells[self.choice["winner"]].values
 
 
 class SweepResult(Result):
-    """What `sweep` returns. `uar` is the held-out score of choosing a cell on inner folds."""
+    """The outcome of `paretofuse.sweep`: a `Result` that also has the scores of every cell.
+
+    A cell is one combination of the swept settings. Each outer fold chooses its own cell by inner
+    score, so `uar` is the held-out score of that whole procedure and not of any one cell.
+
+    Attributes
+    ----------
+    keys : list of str
+        The dotted keys that were swept.
+    winner : dict
+        The final model's value of each swept key.
+    cells : DataFrame
+        The content of sweep.csv.
+    choices : dict
+        The cell that each outer fold chose.
+    hindsight : dict or None
+        The cell with the best outer score, which is not a score to report.
+    by_problem : list of ProblemResult
+        The outcome for each set of comparable cells. The first gives the scores and the model.
+
+    Examples
+    --------
+    `sweep_inline` returns the same result as `paretofuse.sweep`, and starts no service.
+
+    >>> from paretofuse.testing.inline import sweep_inline
+    >>> from paretofuse.testing.synthetic import write_tables
+    >>> grid = {"sweep": {"use": [["voice"], ["voice", "face"]]}}
+    >>> result = sweep_inline(write_tables("corpus"), overrides=grid, out="out", store="store")
+    >>> result.winner
+    {'use': ['voice', 'face']}
+    >>> result.cells["folds_chosen"].tolist()
+    [0, 4]
+    """
 
     keys: list[str]  # those that were swept
     by_problem: list[ProblemResult]  # the first gives the headline and the model
@@ -51,19 +84,26 @@ class SweepResult(Result):
 
     @property
     def metric(self) -> str:
+        """The name of the metric by which cells were chosen."""
         return self._sweep.metric
 
     @property
     def choice_keys(self) -> list[Key]:
+        """The keys of the stages that chose among the cells, which depend on every cell."""
         return [problem.key for problem in self.by_problem]
 
     @property
     def method(self) -> str:
+        """How the model was built, as a phrase."""
         return "a cell chosen on inner folds"
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """A row a cell, as in sweep.csv. An adaptive sweep's cells each belong to one `fold`."""
+        """Every cell's settings and scores, a row each, as in sweep.csv.
+
+        The columns are the swept keys, the inner and outer scores, `folds_chosen` and `error`. In
+        an adaptive sweep each cell belongs to one fold, which the column `fold` names.
+        """
         first, *others = names = [metric.name for metric in self.target.metrics]
         score_columns = [f"inner_{first}", *names, *(f"inner_{name}" for name in others)]
         scored = {}
@@ -93,18 +133,22 @@ class SweepResult(Result):
 
     @cached_property
     def choices(self) -> dict[str, Values]:
-        """The cell that each outer fold chose."""
+        """The settings of the cell that each outer fold chose, by the fold's name."""
         cells, choice, *_ = self.by_problem[0]
         pairs = zip(self.plan.layout.outer, choice["chosen"], strict=False)
         return {fold.name: cells[place].values for fold, place in pairs}
 
     @property
     def comparable_folds(self) -> list[str]:
+        """The names of the outer folds that chose the final model's cell."""
         return [fold for fold, values in self.choices.items() if values == self.winner]
 
     @cached_property
     def hindsight(self) -> dict[str, Any] | None:
-        """The cell with the best outer score. No cell of an adaptive sweep has one on all folds."""
+        """The "cell" with the best outer score, and its scores, which are optimistic.
+
+        It is None for an adaptive sweep, in which no cell is scored on all folds.
+        """
         if self._sweep.is_adaptive:
             return None
         cells, choice, *_ = self.by_problem[0]
@@ -114,6 +158,7 @@ class SweepResult(Result):
 
     @property
     def notices(self) -> list[str]:
+        """The caveats that a reader of the scores should know, such as cells that failed."""
         notices = []
         if failed := [error for error in self.cells["error"] if error]:
             notices.append(
@@ -129,6 +174,7 @@ class SweepResult(Result):
 
     @property
     def summary(self) -> dict[str, Any]:
+        """The content of summary.json: a run's, with the winner and each fold's choice."""
         return super().summary | {
             "cells": len(self.cells),
             "cells_failed": int((self.cells["error"] != "").sum()),
@@ -143,8 +189,10 @@ class SweepResult(Result):
 
 
 def format_cell(values: Values) -> str:
+    """Write a cell's settings as "key = value, key = value"."""
     return ", ".join(f"{key} = {format_value(describe(value))}" for key, value in values.items())
 
 
 def format_value(value: Any) -> str:
+    """Write a setting's value, with a float rounded to four significant digits."""
     return f"{value:.4g}" if isinstance(value, float) else str(value)

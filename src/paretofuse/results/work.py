@@ -32,6 +32,7 @@ class Work:
 
     @classmethod
     def of(cls, stages: list[Stage], computed: set[Key], clips_extracted: int) -> Self:
+        """Summarise these stages, of which this run computed those in `computed`."""
         calls = (call for s in stages for call in (s.call, s.fitness, s.extractor) if call)
         versions = {name: v for call in calls for name, v in call.code.versions.items()}
         return cls(
@@ -44,6 +45,8 @@ class Work:
 
 
 class StepTime(NamedTuple):
+    """The time that all the stages of one step took, in this run and in earlier ones."""
+
     step: str
     stages: int
     cached: int
@@ -53,6 +56,7 @@ class StepTime(NamedTuple):
 
     @property
     def seconds(self) -> float:
+        """The total time, including that of the cached stages."""
         return self.seconds_now + self.seconds_earlier
 
 

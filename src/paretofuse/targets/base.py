@@ -74,7 +74,22 @@ class Target(ABC):
 
     @abstractmethod
     def partition(self, labels: Ints, groups: Ints | None, n_parts: int) -> Ints:
-        """Return each sample's part, in a stratified split that keeps groups whole."""
+        """Split samples into parts, stratified by label and with every group kept whole.
+
+        Parameters
+        ----------
+        labels : array of shape (n_samples,)
+            Each sample's class.
+        groups : array of shape (n_samples,) or None
+            Each sample's group.
+        n_parts : int
+            The number of parts.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            Each sample's part.
+        """
 
     @abstractmethod
     def typical_rows(self, fold: Fold, most: int) -> Ints:
@@ -101,7 +116,26 @@ class Target(ABC):
     def decide(
         self, fuser: Fuser, series: Series, timing: Timing, times: Floats | None, rows: Ints
     ) -> Profiles:
-        """Fuse the members' answers for these rows. Training and prediction both call this."""
+        """Fuse the members' outputs into decisions. Training and prediction both call this.
+
+        Parameters
+        ----------
+        fuser : Fuser
+            The fitted rule, with whatever `tune` added.
+        series : Series
+            The members' outputs for the rows.
+        timing : Timing
+            How windows and members are combined over time.
+        times : array or None
+            The time of every sample, if the samples are frames.
+        rows : array of int
+            The samples to decide.
+
+        Returns
+        -------
+        Profiles
+            The fused scores and the decision for each row.
+        """
         return temporal.apply(fuser.rule, series, timing)
 
     @abstractmethod
@@ -114,10 +148,20 @@ class Target(ABC):
 
     @abstractmethod
     def scores(self, samples: Samples, held_out: HeldOut) -> dict[str, Any]:
-        """Score one system's held-out answers.
+        """Score one system's held-out outputs.
 
-        The result has each metric NAME, NAME_interval from resampling the groups, and each
-        group's scores under "groups".
+        Parameters
+        ----------
+        samples : Samples
+            The labels and groups of the whole corpus.
+        held_out : HeldOut
+            The system's outputs over all outer folds.
+
+        Returns
+        -------
+        dict
+            Each metric as NAME, its 95% interval over groups as NAME_interval, and each group's
+            scores under "groups".
         """
 
     @abstractmethod

@@ -65,6 +65,13 @@ epochs = [10, 137]
 [learners.cnn]
 generations = 3
 """
+TABLES_EXPERIMENT = """\
+name = "tables"
+recipe = "baseline"
+corpus = { manifest = "manifest.csv", label = "emotion", group = "speaker" }
+modalities.voice = { extractor = "table", path = "voice.csv" }
+modalities.face = { extractor = "table", path = "face.csv" }
+"""
 
 
 @dataclass(frozen=True)
@@ -97,6 +104,20 @@ def write_demo(folder: str) -> str:
     if "manifest.csv" not in files.names_in(files.locate(f"{folder}/corpus")):
         write_corpus(f"{folder}/corpus")
     return experiment
+
+
+def write_tables(folder: str) -> str:
+    """Write a tiny corpus with one feature per modality, and return its experiment file's path.
+
+    It has no media and runs in about a second, so the docstrings' examples use it.
+    """
+    rows = pd.DataFrame(product("abcd", [*EMOTIONS] * TAKES), columns=["speaker", "emotion"])
+    values = np.random.default_rng(0).normal([EMOTIONS[name] for name in rows["emotion"]], 0.5)
+    voice, face = pd.DataFrame({"arousal": values[:, 0]}), pd.DataFrame({"valence": values[:, 1]})
+    for name, table in ("manifest", rows), ("voice", voice), ("face", face):
+        files.write(files.locate(f"{folder}/{name}.csv"), table.to_csv(index_label="id").encode())
+    files.write(files.locate(f"{folder}/tables.toml"), TABLES_EXPERIMENT.encode())
+    return f"{folder}/tables.toml"
 
 
 def write_corpus(folder: str, speakers: int = SPEAKERS, takes: int = TAKES, seed: int = 0) -> None:

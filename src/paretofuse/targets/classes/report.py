@@ -26,6 +26,8 @@ MAX_ERRORS = 15
 
 
 class ClassReport(TargetReport):
+    """The report of a classifier."""
+
     limit = "It answers with one of its classes, even for input that belongs to none."
 
     @property

@@ -35,11 +35,14 @@ NO_TEXTS = 'None has a text: name its column in events.column, or use "*".'
 
 @dataclass(frozen=True, kw_only=True)
 class Recordings(Corpus):
+    """A corpus of long recordings, with each one's annotations."""
+
     events: EventSettings
     annotations: list[list[Annotation]]
 
     @classmethod
     def of(cls, corpus: Corpus, settings: EventSettings) -> Self:
+        """Read the annotation files that a corpus's label column names."""
         if set(corpus.manifest.spans) - {WHOLE}:
             raise InputError(
                 f"{corpus.manifest.url}: events are found in whole recordings. Give it a row a "
@@ -154,10 +157,11 @@ def label_frames(
     spans: list[list[Span]],
     ids: list[str],
 ) -> Samples:
-    """A frame is in an event if its middle is. Where events overlap, the first class wins.
+    """Cut recordings into frames, and label each with the event that covers its middle.
 
-    An event too short to hold the middle of any frame gets the nearest one.
-    Without groups, each recording is one, for neighbouring frames would give each other away.
+    Where events overlap, the first class wins. An event too short to cover the middle of any frame
+    gets the nearest one. Without groups each recording is a group, since neighbouring frames would
+    leak into each other's folds.
     """
     seconds = durations(lengths)
     Problems(
@@ -191,6 +195,7 @@ def label_frames(
 
 
 def align(samples: Samples, dataset: Dataset, rate: float) -> Dataset:
+    """Resample a modality's sequences to one vector for each frame."""
     assert samples.times is not None
     return on_clock(dataset, samples.times, rate)
 

@@ -30,7 +30,7 @@ class Frames(NamedTuple):
 
 
 def detect(detector: Detector, frames: Frames) -> Profiles:
-    """The smoothed scores, and each frame's class."""
+    """Return each frame's smoothed scores, and its class after thresholding and `postprocess`."""
     scores = _smoothed(detector, frames)
     return Profiles.of(scores[None], votes=_decide(detector, scores, frames.broken)[None])
 
@@ -38,8 +38,11 @@ def detect(detector: Detector, frames: Frames) -> Profiles:
 def tune(
     frames: Frames, truth: Ints, metric: str, threshold: float | None, weigh: bool, **lengths: Any
 ) -> Detector:
-    """The detector that scores best. It tries each classifier's share of the weight in turn, with
-    the thresholds that suit it. Ties keep equal shares."""
+    """Return the detector whose weights and thresholds score best on these frames.
+
+    It is a coordinate search: each classifier's share of the weight is tried in turn, with the
+    thresholds that suit it. Ties keep equal shares.
+    """
     n_classifiers, _, n_classes = frames.members.proba.shape
     thresholds = np.full(n_classes - 1, np.nan if threshold is None else threshold)
 

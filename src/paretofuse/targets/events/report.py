@@ -21,6 +21,8 @@ RATES = ("precision", "recall", "f1")
 
 
 class EventReport(ClassReport):
+    """The report of a detector, which adds scores by event to those by frame."""
+
     held_out, pooled_over, metric_prefix = "recordings", "frames", "frame "
 
     def __init__(self, result: Result) -> None:

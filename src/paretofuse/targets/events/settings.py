@@ -65,7 +65,7 @@ class EventSettings(TargetSettings):
         return dict(sorted(classes.items()))
 
     def class_of(self, annotation: Annotation) -> int | None:
-        """Counted from 1, for the background comes first."""
+        """Return an annotation's class, or None. They count from 1, as 0 is the background."""
         if _fits(annotation.tier, self.tiers):
             for number, patterns in enumerate(self.classes.values(), start=1):
                 if _fits(annotation.label, patterns):
@@ -115,7 +115,7 @@ class EventSettings(TargetSettings):
 
 
 def _fits(text: str, patterns: list[str]) -> bool:
-    """A slip in typing, such as a final full stop, must not turn an event into background."""
+    """Match a text with patterns, ignoring slips in typing such as a final full stop."""
     return any(
         fits_pattern(form, normalize("NFKC", pattern).casefold())
         for form in (normalize("NFKC", text).casefold(), spelling(text.strip('"')))

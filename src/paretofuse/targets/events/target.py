@@ -163,7 +163,7 @@ def event_scores(truth: Ints, predicted: Ints, broken: Bools, n_classes: int) ->
 
 
 def matches(true: Ints, detected: Ints) -> int:
-    """The most pairs that overlap, one to one, among two sorted lists of (start, end)."""
+    """Count the most one-to-one overlapping pairs among two sorted lists of (start, end)."""
     matched = left = right = 0
     while left < len(true) and right < len(detected):
         if true[left, 1] <= detected[right, 0]:
