@@ -1,4 +1,11 @@
-"""What one pass over a file's sound shows. It holds half a minute at most."""
+"""Summarising a file's sound, and recognising it after a change of format, rate or gain.
+
+Haitsma and Kalker's fingerprints find the candidates in linear time: a word of 32 bits every 16 ms,
+each of which says whether the contrast between two neighbouring bands has grown. Two held vowels
+can agree in those, so a candidate must also have the same waveform, of which we keep the signs.
+Both cover only the opening, which may be a recorded prompt, so the loudness must agree beyond it
+too.
+"""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -25,15 +32,21 @@ MIN_CORRELATION = 0.25
 NO_WORD = 0
 LOUDNESS_SECONDS, LOUDNESS_RATE = 30, 50
 MIN_LOUDNESS_COSINE = 0.9  # two unrelated stretches of speech reach about 0.7
+SILENCE = 1e-3  # of full scale: -60 dB
+FULL_SCALE = 0.999
+BLOCK_SECONDS = 5
 
 
 class Signature(NamedTuple):
+    """The fingerprint by which two copies of a sound are recognised."""
+
     words: Words
     signs: NDArray[np.uint8]  # eight to a byte
     loudness: NDArray[np.uint8]  # LOUDNESS_RATE values a second
 
 
 def signature(sound: Floats, rate: int) -> Signature:
+    """Return the fingerprint of a sound, which is empty if the sound is very short."""
     if len(sound) / rate < (WINDOW + HOP * MIN_WORDS) / RATE:
         return Signature(np.empty(0, np.uint32), np.empty(0, np.uint8), np.empty(0, np.uint8))
     sound = signal.resample_poly(sound, RATE, rate)
@@ -48,7 +61,10 @@ def _loudness(sound: Floats) -> NDArray[np.uint8]:
 
 
 def _signs(sound: Floats) -> NDArray[np.uint8]:
-    """Whitened, so that the noise between the harmonics, which no second take repeats, counts."""
+    """Return the signs of the whitened waveform.
+
+    Whitening makes the noise between the harmonics count, which no second take repeats.
+    """
     hertz, phases = np.fft.rfftfreq(len(sound), 1 / RATE), np.angle(np.fft.rfft(sound))
     within = (hertz > WAVE_BAND[0]) & (hertz < WAVE_BAND[1])
     return np.packbits(np.fft.irfft(within * np.exp(1j * phases), len(sound)) > 0)
@@ -65,7 +81,10 @@ def _words(sound: Floats) -> Words:
 
 
 def matching_pairs(signatures: Sequence[Signature]) -> Iterator[tuple[int, int]]:
-    """Enough pairs to link all copies of a sound. Only those that share a word are compared."""
+    """Yield enough pairs of indices to link all copies of each sound.
+
+    Only sounds that share a word are compared.
+    """
     words = [each.words for each in signatures]
     suspects = {
         (first, second)
@@ -87,7 +106,7 @@ def _goes_on_alike(first: Signature, second: Signature) -> bool:
 
 
 def _correlation(first: Signature, second: Signature) -> float:
-    """At the best delay, to a quarter of a sample."""
+    """Return the waveforms' correlation at the best delay, to a quarter of a sample."""
     a, b = (np.unpackbits(each.signs) * 2.0 - 1 for each in (first, second))
     rough = signal.correlate(a, b) / min(len(a), len(b))
     # Half a sample off, a peak in this band still has over half its height.
@@ -96,7 +115,10 @@ def _correlation(first: Signature, second: Signature) -> float:
 
 
 def bits_flipped(first: Words, second: Words, shift: int) -> float:
-    """The share of unequal bits with `first[shift]` on `second[0]`; 1 if they barely overlap."""
+    """Return the share of unequal bits with `first[shift]` on `second[0]`.
+
+    It is 1 if the two barely overlap.
+    """
     a, b = first[max(shift, 0) :], second[max(-shift, 0) :]
     a, b = a[: len(b)], b[: len(a)]
     heard = (a != NO_WORD) & (b != NO_WORD)
@@ -106,7 +128,10 @@ def bits_flipped(first: Words, second: Words, shift: int) -> float:
 
 
 def _candidates(sequences: list[Words]) -> list[list[int]]:
-    """Neighbours among the sorted words, so that even a very common word costs linear time."""
+    """Return [first, second, shift] for sounds that share a word.
+
+    Only neighbours among the sorted words are paired, so even a very common word costs linear time.
+    """
     lengths = np.array([len(each) for each in sequences], int)
     words = np.concatenate([np.empty(0, np.uint32), *sequences])
     order = np.argsort(words, kind="stable")
@@ -119,12 +144,9 @@ def _candidates(sequences: list[Words]) -> list[list[int]]:
     return np.unique(found[owners[0] != owners[1]], axis=0).tolist()
 
 
-SILENCE = 1e-3  # of full scale: -60 dB
-FULL_SCALE = 0.999
-BLOCK_SECONDS = 5
-
-
 class AudioSummary(NamedTuple):
+    """What one pass over a file's sound shows."""
+
     seconds: float
     silent: bool
     clipped: float  # the share of samples
@@ -133,6 +155,7 @@ class AudioSummary(NamedTuple):
 
 
 def summarise_audio(file: IO[bytes]) -> AudioSummary:
+    """Decode a file's sound to its end, holding at most half a minute in memory."""
     rate = media.native_rate(file)  # resampling would round the flat tops of clipped waves
     n_samples, at_full_scale, peak, flat = 0, 0, 0.0, 0
     opening, digest = np.empty(0, np.float32), hashlib.sha256()

@@ -1,7 +1,7 @@
 """The audit that `check`, `run` and `sweep` all make, so that they refuse the same inputs.
 
-Whatever has passed is remembered by content. The modules that examine data are slow to import,
-so they are imported only when something new has to be examined.
+Whatever has passed is cached in the store by content. The modules that examine data are slow to
+import, so they are imported only when something new has to be examined.
 """
 
 from collections import defaultdict
@@ -46,7 +46,7 @@ EachBatch = Callable[[list[list[str]], CallFor, OnDone], None]
 
 
 def cached_findings(store: Store, inputs: object, examine: Callable[[], Findings]) -> Findings:
-    """Examine only what has not passed before. `inputs` holds all that decides the findings."""
+    """Return the findings of an earlier pass with this identity, or else examine the data."""
     code = identify(("paretofuse.audit.auditor:Auditor",))
     key = digests.of_json([inputs, code.digest, code.versions])
     url = f"{store.url}/fingerprints/audit-passed/{key}.json"
@@ -68,7 +68,7 @@ def reading_of(modalities: dict[str, ClipSettings]) -> object:
 def cached_summaries(
     clips: dict[str, str], probe: "Probe", store: Store, each_batch: EachBatch
 ) -> dict[str, dict[str, Any]]:
-    """Given a clip for each digest, say what each holds. Only new content is read."""
+    """Return the fields of a `FileSummary` for each digest, reading only new content."""
     code = identify((f"{probe.__module__}:Probe",))
     readers = reading_of(probe.tables | ({"": probe.timer} if probe.timer else {}))
     identity = digests.of_json([code.digest, code.versions, probe.tracks, readers])
@@ -110,7 +110,10 @@ def cached_summaries(
 
 
 def on_this_machine(workers: int | None, track: Tracker, seconds_per_clip: float) -> EachBatch:
-    """`seconds_per_clip` estimates the time of the extractors that read a clip as a table."""
+    """Return a way to read batches of clips in local threads or, if they are many, processes.
+
+    `seconds_per_clip` estimates the time of the extractors that read a clip as a table.
+    """
 
     def each_batch(batches: list[list[str]], call_for: CallFor, on_done: OnDone) -> None:
         from joblib import Parallel, delayed
@@ -137,7 +140,13 @@ class PlannedData(NamedTuple):
 
 
 class Auditor:
-    """`reader_for` says who is to read some clips, given the seconds of extraction for each."""
+    """Finds what would inflate a score or stop a run, such as duplicates and leaked labels.
+
+    Parameters
+    ----------
+    resolver : finds and hashes the files.
+    reader_for : chooses where some clips are read, given the seconds of extraction for each.
+    """
 
     def __init__(
         self, resolver: Resolver, reader_for: Callable[[list[str], float], EachBatch]
@@ -146,6 +155,7 @@ class Auditor:
         self._found: dict[str, Findings] = {}  # a sweep's cells share most of their data
 
     def corpus(self, experiment: Experiment) -> Corpus:
+        """Return the experiment's samples, unchecked."""
         return self.resolver.corpus(experiment)
 
     def problems(self, plans: list[PlannedData]) -> list[Problem]:
@@ -162,10 +172,8 @@ class Auditor:
         if problems:
             return problems
         for planned, own in zip(plans, found, strict=True):
-            if (
-                not planned.layout.target.has_row_labels
-            ):  # then only the extraction tells its samples
-                return []
+            if not planned.layout.target.has_row_labels:
+                return []  # its samples are known only after extraction
             examine = partial(self._folds, planned, own.lengths)
             if not (causes := cached_findings(self._store, planned.variants, examine).problems):
                 return []

@@ -1,4 +1,4 @@
-"""What `check` shows beyond the refusals: the data's sizes, and what could mislead a reader."""
+"""What `check` shows beyond the refusals: the data's sizes, and what could mislead."""
 
 import io
 import re
@@ -31,10 +31,20 @@ from paretofuse.store import digests, files
 from paretofuse.targets.catalog import TARGETS
 
 BLUE, ORANGE = "#1f5fa8", "#c2410c"
+MAX_CLIPPED = 0.005  # of a clip's samples. Normalising puts a few at full scale.
+MAX_IDS_SHOWN = 10
+MAX_CODES = 12  # a column of more distinct numbers is a measurement
+MAX_CATEGORIES = 200
+SMALLEST_RANGE = 0.02  # of the samples
+# How far from chance to a perfect score the whole interval must lie. Luck rarely gets there.
+MARGIN = 0.15
 
 
 def write_marker_plot(name: str, modality: MarkerSettings, clip: str) -> str:
-    """It goes into our own home, under a name made from its content, so it replaces nothing."""
+    """Draw a clip's numbered markers, from which to choose `origin`, and return the path.
+
+    The file goes into our own home, under a name made from its content, so it replaces nothing.
+    """
     features = extract_file(modality.build(), clip)
     assert features
     means = dict(zip(features.names, features.values.tolist(), strict=True))
@@ -65,16 +75,9 @@ def _draw(points: Iterable[tuple[int, float, float]], origin: int | None, title:
     return image.getvalue()
 
 
-MAX_CLIPPED = 0.005  # of a clip's samples. Normalising puts a few at full scale.
-MAX_IDS_SHOWN = 10
-MAX_CODES = 12  # a column of more distinct numbers is a measurement
-MAX_CATEGORIES = 200
-SMALLEST_RANGE = 0.02  # of the samples
-# How far from chance to a perfect score the whole interval must lie. Luck rarely gets there.
-MARGIN = 0.15
-
-
 class Confound(NamedTuple):
+    """How well one variable that is no feature, such as the duration, predicts the label."""
+
     name: str
     uar: float
     interval: list[float]
@@ -86,7 +89,7 @@ class Confound(NamedTuple):
 
 
 def confound(name: str, values: pd.Series, labels: list[str], groups: list[str] | None) -> Confound:
-    """The score of a small tree that sees only these values, on groups that it has not seen."""
+    """Score a small tree that sees only these values, on groups that it was not trained on."""
     classes, truth = np.unique(labels, return_inverse=True)
     units = None if groups is None else np.unique(groups, return_inverse=True)[1]
     folds = PredefinedSplit(partition(truth, units, MAX_DEFAULT_FOLDS))
@@ -103,6 +106,8 @@ def confound(name: str, values: pd.Series, labels: list[str], groups: list[str] 
 
 @dataclass
 class Description:
+    """The counts, durations, confounds and warnings that `check` prints for a corpus."""
+
     experiment: Experiment
     corpus: Corpus
     n_files: int = 0
@@ -113,7 +118,10 @@ class Description:
 
 
 def describe(experiment: Experiment, auditor: Auditor) -> Description:
-    """It goes on past bad files and labels, for the counts often explain a refusal."""
+    """Describe an experiment's corpus.
+
+    It goes on past bad files and labels, since the counts often explain a refusal.
+    """
     description = Description(experiment, auditor.corpus(experiment))
     for column, modalities in by_column(experiment).items():
         if description.corpus.manifest.has(column):

@@ -1,4 +1,4 @@
-"""What is refused among the files of one manifest column, once each has been read to the end."""
+"""Auditing the files of one manifest column, for damage, mismatched columns and duplicates."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -31,6 +31,8 @@ MAX_SECONDS_APART = 1.0  # between two copies, one of which may have been trimme
 
 
 class InspectedFile(NamedTuple):
+    """One sample's file, with a summary of what it holds."""
+
     row: int
     clip: str
     digest: str
@@ -43,6 +45,7 @@ def audit_files(
     files: list[InspectedFile],
     has_labels: bool,
 ) -> Findings:
+    """Find all that is wrong with one column's files, for the modalities that read them."""
     findings = Findings(unreadable(files))
     readable = [each for each in files if not each.summary.problem]
     findings.problems += unit_problems({each.clip: each.summary.units for each in readable})
@@ -74,6 +77,7 @@ def audit_files(
 
 
 def unreadable(files: list[InspectedFile]) -> list[Problem]:
+    """Return a problem for each file that could not be read."""
     return [ClipProblem(each.clip, each.summary.problem) for each in files if each.summary.problem]
 
 

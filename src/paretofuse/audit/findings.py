@@ -1,4 +1,4 @@
-"""One recording under two speakers would be in both training and testing."""
+"""What an audit finds, and how it words a duplicate that is in both training and testing."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,25 +7,29 @@ from paretofuse.errors import ClipProblem, Problem
 from paretofuse.inputs.corpus import Corpus
 
 UNKNOWN = 2**31  # more steps than any learner asks for
-
-
-@dataclass
-class Findings:
-    """It is stored as JSON, if it holds no problem."""
-
-    problems: list[Problem] = field(default_factory=list)  # a run refuses these
-    notices: list[str] = field(default_factory=list)  # its report states these
-    # By modality, each sample's number of steps: 0 if it lacks the modality, and UNKNOWN if it
-    # is no sequence or only the extraction can tell.
-    lengths: dict[str, list[int]] = field(default_factory=dict)
-
-
 HOW_TO_ALLOW = "or if it is meant to be shared, set corpus.allow_duplicates = true."
 MAX_IDS_EQUATED = 5
 
 
+@dataclass
+class Findings:
+    """What the audit found in one table or one column of files.
+
+    Attributes
+    ----------
+    problems : the reasons for which a run is refused.
+    notices : what the run's report states.
+    lengths : by modality, each sample's number of steps. It is 0 if the sample lacks the modality,
+        and UNKNOWN if that is no sequence or only the extraction can tell.
+    """
+
+    problems: list[Problem] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    lengths: dict[str, list[int]] = field(default_factory=dict)
+
+
 def holdout_units(corpus: Corpus) -> tuple[str, list[str]]:
-    """Name what the folds keep whole, and each sample's."""
+    """Return the name of what the folds keep whole, such as the speaker, and each sample's."""
     settings = corpus.settings
     if corpus.groups is not None:
         return settings.group, corpus.groups
@@ -37,6 +41,7 @@ def holdout_units(corpus: Corpus) -> tuple[str, list[str]]:
 
 
 def equal_ids(corpus: Corpus, rows: Sequence[int]) -> str:
+    """Write these rows' ids as "a = b = c", for a message about duplicates."""
     ids = [corpus.manifest.ids[row] for row in rows[:MAX_IDS_EQUATED]]
     return " = ".join(ids) + " = …" * (len(rows) > MAX_IDS_EQUATED)
 

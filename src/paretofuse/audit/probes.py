@@ -24,7 +24,10 @@ SOUND, VIDEO = "sound", "video"
 
 @dataclass
 class FileSummary:
-    """What a file holds. It is stored as JSON, and says nothing of the file's name."""
+    """What a file holds, without its name. It is stored as JSON, so arrays are `packed`.
+
+    `tables` has the `layout`, `steps` and `means` of each modality that reads the file as a table.
+    """
 
     problem: str | None = None
     lacks: list[str] = field(default_factory=list)  # sound, video, or a modality's name
@@ -34,12 +37,10 @@ class FileSummary:
     clipped: float = 0
     samples: str = ""  # the digest of the decoded sound
     units: dict[str, str] = field(default_factory=dict)  # of a signal's channels
-    # Arrays are `packed`.
     words: str = ""
     signs: str = ""
     loudness: str = ""
     thumbnails: str = ""
-    # For each modality that reads it as a table: its `layout`, its `steps` and their `means`.
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
@@ -48,14 +49,17 @@ class FileSummary:
         return Signature(words, signs, unpacked(self.loudness, np.uint8))
 
     def means(self, modality: str) -> np.ndarray:
+        """Return the mean of each feature that a modality reads from the file."""
         return unpacked(self.tables[modality]["means"])
 
 
 def packed(array: np.ndarray) -> str:
+    """Encode an array as text, for JSON."""
     return b64encode(array.tobytes()).decode()
 
 
 def unpacked(text: str, dtype: type = np.float32) -> np.ndarray:
+    """Decode an array that was `packed`."""
     return np.frombuffer(b64decode(text), dtype)
 
 
@@ -65,7 +69,10 @@ def part_read_by(name: str, modality: ClipSettings) -> str:
 
 
 class Probe:
-    """Media are decoded, and tables go through their extractors, which are quick."""
+    """Reads files to their end and summarises them.
+
+    Sound and video are decoded, and tables go through their extractors, which are quick.
+    """
 
     def __init__(self, modalities: dict[str, ClipSettings], timer: ClipSettings | None) -> None:
         """`timer` is the extraction that says how long a file lasts, if one is needed."""
@@ -148,7 +155,7 @@ def _table_summary(features: Features) -> dict[str, Any]:
 
 
 def _track(modality: ClipSettings) -> str | None:
-    """An extractor of sound also takes videos, so sound is asked for first."""
+    """Return the track that a modality reads. Sound is first, as its extractors take videos."""
     if set(modality.suffixes) & set(AUDIO_SUFFIXES):
         return SOUND
     return VIDEO if set(modality.suffixes) & set(VIDEO_SUFFIXES) else None

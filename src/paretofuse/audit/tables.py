@@ -1,4 +1,4 @@
-"""What is refused in a modality whose columns the user supplied, whichever files hold them."""
+"""Auditing features that the user supplied, for leaked labels and for duplicated rows."""
 
 import json
 from collections import Counter
@@ -29,6 +29,10 @@ MIN_DIFFERENCES = 3  # in other tables, the columns in which a copy differs from
 MAX_CHANCE = 1e-3
 PROJECTIONS = 8
 MAX_SETS_EXAMINED = 50
+MAX_COLUMNS_NAMED = 20
+# Real corpora have a few equal rows, and those of few measurements have more.
+MAX_COPIED, MAX_COPIED_OF_FEW_COLUMNS = 0.03, 0.25  # of the rows
+MIN_COPIES_IN_A_GROUP = 3  # for the group to count as a copy, if they are half of it
 
 
 def linked_sets(pairs: Sequence[tuple[int, int]] | Ints, n_items: int) -> list[Ints]:
@@ -41,7 +45,7 @@ def linked_sets(pairs: Sequence[tuple[int, int]] | Ints, n_items: int) -> list[I
 
 
 class EqualRows:
-    """The sets of equal rows in (samples, columns), in which NaN is an empty cell."""
+    """Finds the rows of (samples, columns) that are copies. NaN is an empty cell."""
 
     def __init__(self, values: Floats) -> None:
         table = pd.DataFrame(values)
@@ -89,14 +93,8 @@ class EqualRows:
         )
 
 
-MAX_COLUMNS_NAMED = 20
-# Real corpora have a few equal rows, and those of few measurements have more.
-MAX_COPIED, MAX_COPIED_OF_FEW_COLUMNS = 0.03, 0.25  # of the rows
-MIN_COPIES_IN_A_GROUP = 3  # for the group to count as a copy, if they are half of it
-
-
 class UserTable(NamedTuple):
-    """One row for each sample that has the modality. A sequence counts as its mean."""
+    """A modality's features, with a row for each sample that has it."""
 
     modality: str
     where: str  # how a message names its file or files
@@ -106,6 +104,7 @@ class UserTable(NamedTuple):
 
     @classmethod
     def of(cls, modality: str, where: str, dataset: Dataset) -> Self:
+        """Make the table of a dataset, in which a sequence counts as its mean."""
         rows = np.flatnonzero(dataset.present)
         if dataset.offsets is None:
             return cls(modality, where, dataset.names, rows, dataset.values[rows])

@@ -1,6 +1,6 @@
-"""Whether every fold leaves its stages enough to train on.
+"""Checking before a run that every fold leaves its stages enough to train on.
 
-The stages refuse the same, but only once the work has begun, and they know no names.
+The stages refuse the same, but only once the work has begun, and they cannot name the samples.
 """
 
 from collections import Counter
@@ -35,15 +35,13 @@ def _need_of(stage: Stage) -> Requirement | None:
         return Requirement(inputs["fold"], (inputs["dataset"],), 1, False, True)
     if {"fold", "datasets", "reductions"} <= inputs.keys():
         shortest = (call.settings.get("framing") or {}).get("shortest", 1)
-        inner = function != "members:fit_member"
-        return Requirement(
-            inputs["fold"], tuple(inputs["datasets"]), shortest, True, inner, bool(stage.fitness)
-        )
+        datasets, inner = tuple(inputs["datasets"]), function != "members:fit_member"
+        return Requirement(inputs["fold"], datasets, shortest, True, inner, bool(stage.fitness))
     return None
 
 
 class TrainingSets:
-    """The folds of one layout. `lengths` has each modality's steps in each sample."""
+    """Checks the training sets of one layout. `lengths` has each modality's steps by sample."""
 
     def __init__(self, layout: Layout, lengths: Mapping[str, list[int]]) -> None:
         self._graph, self._layout, self._corpus = layout.graph, layout, layout.corpus
@@ -55,6 +53,7 @@ class TrainingSets:
         self._safe: dict[object, bool] = {}
 
     def problem_of(self, stage: Stage) -> str | None:
+        """Say why a stage would have too little to train on, or return None."""
         if (need := _need_of(stage)) and need not in self._problems:
             self._problems[need] = self._problem(need)
         return self._problems[need] if need else None
@@ -82,7 +81,7 @@ class TrainingSets:
         return None
 
     def _is_safe_in_any_fold(self, usable: Bools) -> bool:
-        """Spare most corpora the making of their folds: any one group is enough to train on."""
+        """Say whether any one group is enough to train on, so no fold need be computed."""
         corpus = self._corpus
         n_folds = sum(not fold.repeat for fold in self._layout.outer)
         if corpus.units is None or (n_folds < MIN_GROUPS and not corpus.parts):

@@ -8,10 +8,10 @@ from paretofuse.values import Ints, Split
 
 
 def partition(labels: Ints, groups: Ints | None, n_parts: int, repeat: int = 0) -> Ints:
-    """Each sample's part: whole groups, with the classes spread evenly, and no part empty.
+    """Assign each sample to a part, keeping groups whole and spreading the classes evenly.
 
-    It takes no seed, so that experiments which differ in anything else share their folds.
-    Each further `repeat` shuffles them anew.
+    No part is empty. It takes no seed, so that experiments which differ in anything else share
+    their folds. Each further `repeat` shuffles them anew.
     """
     units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
     if n_parts > units.max():
@@ -39,7 +39,7 @@ def partition(labels: Ints, groups: Ints | None, n_parts: int, repeat: int = 0) 
 def inner_splits(
     rows: Ints, labels: Ints, groups: Ints | None, n_splits: int, repeat: int = 0
 ) -> list[Split]:
-    """Up to `n_splits` splits of these rows, each row tested once. None for a single group."""
+    """Return up to `n_splits` splits that test each row once, or none for a single group."""
     parts = partition(labels[rows], None if groups is None else groups[rows], n_splits, repeat)
     if not parts.any():
         return []
@@ -49,9 +49,9 @@ def inner_splits(
 def with_overlap(
     split: Split, labels: Ints, groups: Ints | None, overlap: float, seed: int
 ) -> Split:
-    """The members' rows become `train`, and the fuser's `fuser_train`. Both hold whole groups.
+    """Divide a split's training rows between the members and the fuser, by whole groups.
 
-    Where each group has one label, as an animal has, each class is shared out by itself.
+    Where each group has one label, as a patient has, each class is divided separately.
     """
     rows, rng = split.train, np.random.default_rng(seed)
     units = rows if groups is None else groups[rows]
@@ -64,7 +64,7 @@ def with_overlap(
 
 
 def share_out(units: Ints, overlap: float) -> tuple[Ints, Ints]:
-    """Two sets of one size, as large as this overlap allows. A lone unit is in both."""
+    """Return two sets of equal size, as large as this overlap allows. A lone unit is in both."""
     if len(units) == 1:
         return units, units
     size = int(len(units) / (2 - overlap) + 1e-9)
@@ -73,7 +73,7 @@ def share_out(units: Ints, overlap: float) -> tuple[Ints, Ints]:
 
 
 def achieved_overlap(split: Split, groups: Ints | None) -> float:
-    """The share of the members' groups that the fuser learns from as well."""
+    """Return the share of the members' groups that the fuser learns from as well."""
     assert split.fuser_train is not None
     units = [rows if groups is None else groups[rows] for rows in (split.train, split.fuser_train)]
     return float(np.isin(np.unique(units[0]), units[1]).mean())

@@ -13,9 +13,9 @@ BINS = 10
 
 
 def pooled_by_unit(answers: Profiles, units: Ints | None) -> tuple[Profiles, Ints]:
-    """One system's answers, each replaced by the mean of its unit's, and one place for each unit.
+    """Replace each of one system's predictions by the mean of its unit's.
 
-    With no units, each sample is its own.
+    Also return the index of one sample of each unit. With no units, each sample is its own.
     """
     if units is None:
         return answers, np.arange(answers.votes.shape[1])
@@ -33,7 +33,7 @@ def pooled_by_unit(answers: Profiles, units: Ints | None) -> tuple[Profiles, Int
 def summarise(
     truth: Ints, predicted: Ints, groups: Ints | None, n_classes: int, n_repeats: int = 1
 ) -> dict[str, Any]:
-    """Pooled scores, their 95% intervals, the confusion matrix, and each group's scores.
+    """Return the pooled scores, their 95% intervals, the confusion matrix and each group's scores.
 
     With `n_repeats`, every sample is listed that many times, which adds no evidence.
     """
@@ -95,10 +95,11 @@ def _shares(parts: Ints, wholes: Ints) -> list[float | None]:
 
 
 def probability_scores(truth: Ints, proba: Floats, trained: Bools | None = None) -> dict[str, Any]:
-    """Of the samples that have an answer. A figure that they cannot give is None.
+    """Return the AUC and the calibration error of the samples that have a prediction.
 
-    `trained` is shaped as `proba`, and says which classes each sample's model was trained on. A
-    class's AUC leaves out the models that never saw it, since they do not rank samples by it.
+    A figure that they cannot give is None. `trained` is shaped as `proba`, and says which classes
+    each sample's model was trained on. A class's AUC leaves out the models that never saw it, since
+    they do not rank samples by it.
     """
     answered = ~np.isnan(proba[:, 0])
     ranked = answered[:, None] & (np.ones(proba.shape, bool) if trained is None else trained)
@@ -113,7 +114,7 @@ def probability_scores(truth: Ints, proba: Floats, trained: Bools | None = None)
 
 
 def auc(is_member: np.ndarray, scores: Floats) -> float | None:
-    """The chance that a member of the class outscores another sample; a tie counts half."""
+    """Return the chance that a sample of the class outscores another sample. A tie counts half."""
     members, others = is_member.sum(), (~is_member).sum()
     if not (members and others):
         return None
@@ -123,7 +124,7 @@ def auc(is_member: np.ndarray, scores: Floats) -> float | None:
 
 
 def calibration_error(truth: Ints, proba: Floats) -> float:
-    """The mean gap between the highest probability and how often it is right, over its bins."""
+    """Return the expected calibration error: the mean gap between confidence and accuracy."""
     confidence, right = proba.max(axis=1), proba.argmax(axis=1) == truth
     bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(truth))

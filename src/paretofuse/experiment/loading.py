@@ -25,6 +25,7 @@ SLIPS = {
 
 
 def read_toml(url: str, what: str) -> Document:
+    """Read a TOML file, and explain the usual typing mistakes. `what` names it in messages."""
     try:
         text = decode(read_table_bytes(url, what))
         document = tomllib.loads(text)
@@ -59,13 +60,14 @@ def _texts(node: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def read_document(url: str, overrides: Iterable[str] = ()) -> Document:
-    """The file's tables after each KEY=VALUE override in turn, not yet validated."""
+    """Read an experiment file's tables and apply each KEY=VALUE override, without validating."""
     document = read_toml(url, "experiment file")
     document.setdefault("name", files.file_name(url).removesuffix(".toml"))
     return apply_overrides(document, overrides)
 
 
 def apply_overrides(document: Document, overrides: Iterable[str]) -> Document:
+    """Return a copy of the document with each KEY=VALUE set in turn."""
     for override in overrides:
         key, equals, value = override.partition("=")
         if not equals:
@@ -80,10 +82,15 @@ def apply_overrides(document: Document, overrides: Iterable[str]) -> Document:
 
 
 def validate(document: Document, source: str) -> Experiment:
+    """Return the experiment that a document describes. `source` names it in messages."""
     return parse(Experiment, document, source)
 
 
 def parse(schema: type[S], table: Any, source: str, within: Sequence[str] = ()) -> S:
+    """Validate a table, and raise one InputError that names every wrong key.
+
+    `within` is the table's own key in the file.
+    """
     try:
         return schema.model_validate(table)
     except ValidationError as error:
@@ -92,6 +99,7 @@ def parse(schema: type[S], table: Any, source: str, within: Sequence[str] = ()) 
 
 
 def split_key(dotted: str) -> list[str]:
+    """Split a dotted key into its parts, as TOML would."""
     try:
         node = tomllib.loads(f"{dotted} = 0")
     except tomllib.TOMLDecodeError:
@@ -104,7 +112,7 @@ def split_key(dotted: str) -> list[str]:
 
 
 def with_key(document: Document, path: Sequence[str], value: Any) -> Document:
-    """A copy with one key set. Tables off the path are shared."""
+    """Return a copy of the document with one key set. Tables off the path are shared."""
     name, *rest = path
     if not rest:
         return {**document, name: value}
@@ -115,7 +123,7 @@ def with_key(document: Document, path: Sequence[str], value: Any) -> Document:
 
 
 def _parse_value(text: str) -> Any:
-    """None if anything follows the value on another line. A list may span several lines."""
+    """Read a TOML value or a bare word. Return None if more follows on another line."""
     try:
         parsed = tomllib.loads(f"value = {text.strip()}")
     except tomllib.TOMLDecodeError:

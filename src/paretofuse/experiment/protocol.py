@@ -23,6 +23,8 @@ Location = tuple[int | str, ...]  # of a key in the experiment file
 
 
 class CorpusSettings(Settings):
+    """The `[corpus]` table: where the manifest is, and which of its columns mean what."""
+
     manifest: str = Field(description="The path or URL of the table that lists the samples.")
     folder: str | None = Field(
         None,
@@ -67,7 +69,7 @@ class CorpusSettings(Settings):
         return None if self.group.lower() == "none" else self.group
 
     def columns(self) -> dict[str, str]:
-        """The manifest columns that describe a sample, by the key that names each."""
+        """Return the manifest columns that describe a sample, by the key that names each."""
         named = {"label": self.label, "group": self.group_column, "fold": self.fold}
         named |= {"split": self.split, **{f"raters[{n}]": c for n, c in enumerate(self.raters)}}
         return {f"corpus.{key}": column for key, column in named.items() if column}
@@ -94,6 +96,8 @@ class CorpusSettings(Settings):
 
 
 class EvaluationSettings(Settings):
+    """The `[evaluation]` table: the folds, the metric, and what counts once in a score."""
+
     outer_folds: int | None = Field(
         None,
         ge=2,

@@ -1,4 +1,4 @@
-"""Recipes: the members, fusion rule and metric that a name stands for."""
+"""An experiment's members: those that a recipe stands for, and what `fusion.level` adds."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,8 +12,11 @@ Ensemble = dict[str, LearnerSettings]
 
 
 def at_level(ensemble: Ensemble, level: str, mid_level: dict[str, Any]) -> Ensemble:
-    """Early and mid-level fusion take the place of the members that they join; multi-level
-    fusion adds both to them. A learner of images joins nothing, and always stays."""
+    """Return the members after early, mid-level or multi-level fusion has been applied.
+
+    Early and mid-level fusion replace the members that they join, and multi-level fusion adds both
+    to them. A learner of images joins nothing, and always stays.
+    """
     joined = {name: member for name, member in ensemble.items() if member.takes != "images"}
     inputs = sorted({modality for member in joined.values() for modality in member.inputs})
     added: Ensemble = {}
@@ -30,7 +33,7 @@ def at_level(ensemble: Ensemble, level: str, mid_level: dict[str, Any]) -> Ensem
 
 
 def _early(members: Ensemble, inputs: list[str]) -> Ensemble:
-    """One member for each learner, on all that it read. At least one has to read everything."""
+    """Return one member for each learner, on all that it read. One must read every input."""
     merged: dict[str, list[LearnerSettings]] = {}
     for member in members.values():
         own = {name for m in members.values() if m.learner == member.learner for name in m.inputs}
@@ -53,6 +56,8 @@ Tables = dict[str, dict[str, Any]]  # what a user could write under [members]
 
 
 class Recipe(NamedTuple):
+    """The members, fusion rule and metric that an experiment gets by default."""
+
     members: Callable[[dict[str, Kind]], Tables]  # given the kind of each modality in use
     rule: str
     metric: str

@@ -1,4 +1,4 @@
-"""The experiment file."""
+"""The schema of the experiment file, with its defaults and the checks across its tables."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -51,6 +51,8 @@ Member = Annotated[SerializeAsAny[LearnerSettings], BeforeValidator(LEARNERS.par
 
 
 class Experiment(Settings):
+    """A validated experiment file. Each field is one of its top-level keys or tables."""
+
     name: str = Field(
         min_length=1,
         max_length=200,

@@ -25,7 +25,10 @@ DRAWS_PER_TRIAL = 20  # a small space has fewer distinct cells than trials
 
 
 class Range(Settings):
-    """Inclusive. It holds whole numbers if all its numbers are written as such."""
+    """A swept key's values from `low` to `high`, both included.
+
+    It holds whole numbers if all its numbers are written as such.
+    """
 
     low: Number = Field(description="A range is { low = 1, high = 9 }; other values go in a list.")
     high: Number = Field(description="The highest value, which is included.")
@@ -56,7 +59,7 @@ class Range(Settings):
         return round(self.low + place * (self.step or 1), 12)
 
     def at(self, share: float) -> float:
-        """The value that a uniform draw from [0, 1) stands for."""
+        """Return the value that a uniform draw from [0, 1) stands for."""
         if self.log:
             value = self.low * ((self.high + self.is_whole) / self.low) ** share
             return math.floor(value) if self.is_whole else value
@@ -69,6 +72,8 @@ Axis = list[Any] | Range
 
 
 class Strategy(Settings):
+    """The keys of `[sweep]` that say how cells are drawn, and how many."""
+
     strategy: Literal["grid", "random", "optuna"] = Field(
         description="Every combination, seeded draws, or Optuna's TPE. The default is `grid`, "
         "or `random` if `trials` is given."
@@ -92,19 +97,22 @@ class Strategy(Settings):
 
 @dataclass(frozen=True)
 class Space:
+    """The values that each swept key can take, and the strategy that draws cells from them."""
+
     axes: dict[str, Axis]
     settings: Strategy
 
     def first(self) -> Values:
+        """Return the cell in which each key has its first value."""
         return {key: axis[0] for key, axis in self.axes.items()}
 
     def probes(self) -> Iterator[Values]:
-        """Each listed value and each end of a range once, with the other keys at their first."""
+        """Yield a cell for each listed value and end of a range, with other keys at their first."""
         for key, values in self._extremes().items():
             yield from (self.first() | {key: value} for value in values)
 
     def corners(self) -> Iterator[Values]:
-        """Those values in every combination, or in a sample of them if there are too many."""
+        """Yield every combination of the listed values and ends of ranges, or a sample if many."""
         corners = Space(dict(self._extremes()), Strategy(strategy="random", trials=CORNERS_CHECKED))
         few = math.prod(map(_count, corners.axes.values())) <= CORNERS_CHECKED
         return corners.grid() if few else corners.sample(seed=0)
@@ -113,12 +121,13 @@ class Space:
         return {k: [a.low, a.high] if isinstance(a, Range) else a for k, a in self.axes.items()}
 
     def grid(self) -> Iterator[Values]:
+        """Yield every combination of the values."""
         counts = [int(_count(axis)) for axis in self.axes.values()]
         for places in product(*map(range, counts)):
             yield {key: axis[at] for (key, axis), at in zip(self.axes.items(), places, strict=True)}
 
     def sample(self, seed: int) -> Iterator[Values]:
-        """Distinct cells. A larger budget gives the same ones first, so they stay cached."""
+        """Yield distinct random cells. More trials start with the same, which stay cached."""
         assert self.settings.trials
         rng = np.random.default_rng(seed)
         seen: set[str] = set()
@@ -133,6 +142,7 @@ class Space:
 
 
 def read_space(table: Any, source: str) -> Space:
+    """Read and check a `[sweep]` table. `source` names its file in messages."""
     if not isinstance(table, dict) or not table.keys() - Strategy.model_fields.keys():
         raise InputError(
             f"{source} sweeps nothing. Add a [sweep] table, with a line such as "
@@ -154,7 +164,7 @@ def read_space(table: Any, source: str) -> Space:
 
 
 def describe(value: Any) -> Any:
-    """A swept value as one cell of a table."""
+    """Write a swept value for one cell of a table."""
     if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
         return "+".join(value)
     if isinstance(value, str | int | float) and not isinstance(value, bool):
@@ -163,7 +173,7 @@ def describe(value: Any) -> Any:
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Unquoted dotted keys arrive as nested tables."""
+    """Yield each swept key in dotted form, since TOML nests unquoted dotted keys as tables."""
     for name, given in table.items():
         key = prefix + ".".join(split_key(name))
         if isinstance(given, dict) and any(isinstance(v, dict | list) for v in given.values()):

@@ -9,8 +9,10 @@ from paretofuse.experiment.space import Axis, Range, Space, Values
 
 
 class Study:
-    """Proposes cells for one fold. Told the same scores, it proposes the same cells again,
-    which is all that resuming takes."""
+    """Proposes the cells of an adaptive sweep for one fold.
+
+    Given the same scores it proposes the same cells, so a sweep resumes by replaying its scores.
+    """
 
     def __init__(self, space: Space, seed: int) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -22,6 +24,7 @@ class Study:
         self._asked: list[Trial] = []
 
     def ask(self, count: int) -> list[Values]:
+        """Propose the next batch of cells."""
         self._asked, cells = [], []
         for _ in range(count):
             self._asked.append(trial := self._study.ask())
@@ -31,7 +34,7 @@ class Study:
         return cells
 
     def tell(self, scores: list[float | None]) -> None:
-        """The inner scores of the last cells, None for one that failed."""
+        """Report the inner scores of the last batch, with None for a cell that failed."""
         for trial, score in zip(self._asked, scores, strict=True):
             state = TrialState.FAIL if score is None else TrialState.COMPLETE
             self._study.tell(trial, score, state=state)

@@ -1,4 +1,4 @@
-"""Going on without the samples whose files cannot be used."""
+"""Leaving out the samples whose files cannot be used, up to a limit."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -21,7 +21,10 @@ class BadClips:
         return {url: problem for url, problem in clips if url not in self.problems}
 
     def among(self, listed: Iterable[tuple[str, str | None]], n_samples: int) -> dict[str, str]:
-        """Given pairs of id and URL, the problem of each sample that has such a file."""
+        """Return the problem of each sample with a bad file, given pairs of id and URL.
+
+        Raise InputError if that is more of the `n_samples` than may be left out.
+        """
         found = {name: self.problems[url] for name, url in listed if url in self.problems}
         if len(found) > self.max_share * n_samples:
             raise InputError(

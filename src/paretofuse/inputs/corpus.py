@@ -1,4 +1,4 @@
-"""The corpus as an experiment sees it, and all that can be wrong with its labels and groups."""
+"""Reading a corpus's labels, raters' votes and groups, and checking that they can be used."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -19,30 +19,43 @@ from paretofuse.model.groups import MIN_GROUP_SIZE
 from paretofuse.targets.classes.target import encode_samples
 from paretofuse.values import Dataset, Samples
 
+THE_REST = "*"
+MIN_GROUPS = 3
+MAX_DEFAULT_FOLDS = 10
+GIVE_FOLDS = "or give the folds yourself in a column, and name it in corpus.fold."
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
 
 @dataclass(frozen=True)
 class Votes:
+    """Soft labels, from several raters who each name a class in a manifest column of their own."""
+
     counts: list[Counter[str]]  # a sample's votes by class
 
     @classmethod
     def read(
         cls, manifest: Manifest, raters: list[str], renaming: Mapping[str, str] | None = None
     ) -> "Votes":
-        """An empty cell casts no vote, nor does a label that `renaming` has dropped."""
+        """Count each sample's votes. An empty cell is no vote, nor is a label that was dropped."""
         rows = zip(*map(manifest.column, raters), strict=True)
         if renaming is None:
             return cls([Counter(filter(None, row)) for row in rows])
         return cls([Counter(renaming[v] for v in row if v and v in renaming) for row in rows])
 
     def labels(self) -> set[str]:
+        """Return every class that has a vote."""
         return {label for counts in self.counts for label in counts}
 
     def majority(self) -> list[str]:
-        """A tie goes to the first class by name, and a sample with no vote gets ""."""
+        """Return each sample's most voted class: the first by name in a tie, and "" for none."""
         return [max(sorted(counts), key=counts.__getitem__, default="") for counts in self.counts]
 
     def memberships(self, labels: list[str]) -> list[list[float]]:
-        """Each class's share of the votes for any class. With none, the sample's label has all."""
+        """Return each class's share of each sample's votes. With none, its label has all."""
         classes = sorted(set(labels))
         shares = []
         for counts, label in zip(self.counts, labels, strict=True):
@@ -52,6 +65,7 @@ class Votes:
         return shares
 
     def problems(self, manifest: Manifest) -> list[str]:
+        """Report the rows on which no rater has voted."""
         lines = [n for n, votes in zip(manifest.rows.index, self.counts, strict=True) if not votes]
         if not lines:
             return []
@@ -61,6 +75,7 @@ class Votes:
         ]
 
     def notices(self, ids: list[str], labels: list[str], decide_labels: bool) -> list[str]:
+        """Say which samples have tied votes, and which classes' votes do not count."""
         notices = []
         tied = [
             name
@@ -79,17 +94,6 @@ class Votes:
         return notices
 
 
-THE_REST = "*"
-MIN_GROUPS = 3
-MAX_DEFAULT_FOLDS = 10
-GIVE_FOLDS = "or give the folds yourself in a column, and name it in corpus.fold."
-SPLIT_NAMES = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
-
-
 class PlannedSamples(NamedTuple):
     """The stages that give the samples which are learned from and scored."""
 
@@ -101,9 +105,18 @@ class PlannedSamples(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    """Samples in the order of their ids, so that the order of the rows changes nothing.
+    """The samples of an experiment, with the class, group and given fold of each.
 
-    Each row of its manifest has a class. A target with other labels has a subclass.
+    They are sorted by id, so the order of the manifest's rows changes nothing. A target whose
+    labels are not one class a row has a subclass.
+
+    Attributes
+    ----------
+    parts : each sample's given fold, or its part of the official split.
+    unknown_labels : a problem for each label that the settings name and the manifest lacks.
+    left_out : by id, what is wrong with the file of each sample that was left out.
+    recordings : where there are no groups and samples share files, each sample's file.
+    audit_notices : the notices that the audit adds.
     """
 
     settings: CorpusSettings
@@ -113,12 +126,11 @@ class Corpus:
     groups: list[str] | None
     parts: list[str] | None
     n_dropped: int
-    unknown_labels: list[str]  # a problem for each that the mapping names and the manifest lacks
-    left_out: dict[str, str]  # by id, what is wrong with the sample's file
+    unknown_labels: list[str]
+    left_out: dict[str, str]
     votes: Votes | None = None
-    # Where there are no groups and samples share files, the file that each sample is a part of.
     recordings: list[str] | None = None
-    audit_notices: list[str] = field(default_factory=list)  # which the audit adds
+    audit_notices: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, corpus: "Corpus", settings: Any) -> "Corpus":
@@ -143,10 +155,9 @@ class Corpus:
             parts=unhashed(self.parts),
             memberships=unhashed(memberships),
         )
+        samples = graph.add(encode, "Read labels", Phase.EXTRACT)
         # Fuzzy labels change what is learned, not what is true.
-        return PlannedSamples(
-            graph.add(encode, "Read labels", Phase.EXTRACT), datasets, self.labels
-        )
+        return PlannedSamples(samples, datasets, self.labels)
 
     @property
     def units(self) -> list[str] | None:
@@ -159,7 +170,7 @@ class Corpus:
 
     @property
     def n_rows(self) -> int:
-        """The samples that a learner can be trained on."""
+        """The number of samples that a learner can be trained on."""
         return len(self.labels)
 
     @property
@@ -167,9 +178,11 @@ class Corpus:
         return dict(sorted(Counter(self.labels).items()))
 
     def n_folds(self, asked: int | None) -> int:
+        """Return the number of outer folds: as asked, or else one for each group up to a limit."""
         return asked or min(self.n_groups, MAX_DEFAULT_FOLDS)
 
     def problems(self, evaluation: EvaluationSettings) -> Iterator[str]:
+        """List all that is wrong with the ids, labels, groups and given folds."""
         yield from self.unknown_labels
         yield from self.manifest.id_problems()
         yield from self.empty_cells()
@@ -185,13 +198,14 @@ class Corpus:
         yield from (f"{self.manifest.url}: {problem}" for problem in found)
 
     def empty_cells(self) -> Iterator[str]:
-        """A rater may skip a sample, but not all of them may."""
+        """Report the empty cells that must be filled. Some of a sample's raters may skip it."""
         for column in self.settings.columns().values():
             if column not in self.settings.raters:
                 yield from self.manifest.empty_cells(column)
         yield from self.votes.problems(self.manifest) if self.votes else ()
 
     def notices(self) -> list[str]:
+        """List what a reader of the results should know about the corpus."""
         notices = list(dict.fromkeys(self.audit_notices))
         if self.recordings:
             notices.append("The segments of a recording are held out together.")
@@ -226,6 +240,7 @@ class Corpus:
             )
 
     def missing_from_dev(self) -> list[str]:
+        """Return the classes that an official split has in train and not in dev."""
         pairs = set(zip(self.parts or [], self.labels, strict=False)) if self.settings.split else ()
         train, dev = ({label for part, label in pairs if part == own} for own in ("train", "dev"))
         return sorted(train - dev) if dev else []
@@ -303,19 +318,14 @@ class Corpus:
                 f"{column} holds {format_list(sorted(names))}. Use train and test, and dev if you "
                 "like."
             )
-        trainers = [
-            {
-                group
-                for group, part in zip(self.groups or [], self.parts, strict=False)
-                if part != held
-            }
-            for held in (names if self.settings.fold else {"test"})
-        ]
-        if self.groups and len(names) > 1 and min(map(len, trainers)) < 2:
+        pairs = set(zip(self.groups or [], self.parts, strict=False))
+        held_out = names if self.settings.fold else {"test"}
+        training_groups = [{group for group, part in pairs if part != held} for held in held_out]
+        if self.groups and len(names) > 1 and min(map(len, training_groups)) < 2:
             yield f"{column} leaves one group to train on, and choices need two. Hold out fewer."
-        if self.groups and (torn := _spread(self.groups, self.parts, lone=False)):
+        if self.groups and (divided := _spread(self.groups, self.parts, lone=False)):
             yield (
-                f"{self.settings.group} {format_list(torn)} is in more than one {column}, which "
+                f"{self.settings.group} {format_list(divided)} is in more than one {column}, which "
                 'would flatter the score. Keep each group in one, or set corpus.group = "none".'
             )
 
@@ -323,6 +333,10 @@ class Corpus:
 def read_corpus(
     settings: CorpusSettings, file_columns: list[str], base_url: str, bad: BadClips
 ) -> Corpus:
+    """Read the manifest, rename and drop labels as the settings say, and leave out bad clips.
+
+    `file_columns` name each sample's files, and relative paths start at the folder of `base_url`.
+    """
     url = paths.find(settings.manifest, base_url)
     folder = paths.find(settings.folder, base_url) if settings.folder else None
     manifest = read_manifest(url, list(settings.columns().values()), file_columns, folder=folder)
@@ -346,19 +360,10 @@ def read_corpus(
         classes = votes.majority()
     else:
         classes = [renaming[label] for label in manifest.column(settings.label)]
-    n_dropped = len(labels) - len(kept)
+    recordings = None if groups else _recordings(manifest, file_columns, classes, parts)
+    omitted = len(labels) - len(kept), unknown, left_out
     return Corpus(
-        settings,
-        manifest,
-        file_columns,
-        classes,
-        groups,
-        parts,
-        n_dropped,
-        unknown,
-        left_out,
-        votes,
-        None if groups else _recordings(manifest, file_columns, classes, parts),
+        settings, manifest, file_columns, classes, groups, parts, *omitted, votes, recordings
     )
 
 
@@ -374,9 +379,8 @@ def _recordings(
     names: list[str | None] = [None] * len(labels)
     first_cells: dict[str, str] = {}  # by URL, for a file may be spelled in two ways
     for column in filter(manifest.has, dict.fromkeys(columns)):
-        for row, (url, cell) in enumerate(
-            zip(manifest.urls(column), manifest.column(column), strict=True)
-        ):
+        cells = zip(manifest.urls(column), manifest.column(column), strict=True)
+        for row, (url, cell) in enumerate(cells):
             if url and not names[row]:
                 names[row] = first_cells.setdefault(url, cell)
     recordings = [name or sample for name, sample in zip(names, manifest.ids, strict=True)]
@@ -391,21 +395,21 @@ def _recordings(
 
 
 def _renaming(settings: CorpusSettings, labels: set[str]) -> tuple[dict[str, str], list[str]]:
-    """The class of each label that is kept, and a problem for each that is not in the manifest."""
-    fates: dict[str, str | None] = dict.fromkeys(settings.drop)
-    fates |= {label: name for name, members in settings.classes.items() for label in members}
+    """Return the class of each kept label, and a problem for each label that no sample has."""
+    mapping: dict[str, str | None] = dict.fromkeys(settings.drop)
+    mapping |= {label: name for name, members in settings.classes.items() for label in members}
     unknown = [
-        f"corpus.{'drop' if fates[label] is None else 'classes'}: no sample's "
+        f"corpus.{'drop' if mapping[label] is None else 'classes'}: no sample's "
         f"{settings.label or 'label'} is {label!r}. {suggest(label, sorted(labels))}"
-        for label in fates
+        for label in mapping
         if label not in labels and label != THE_REST
     ]
-    classes = {label: fates.get(label, fates.get(THE_REST, label)) for label in labels}
+    classes = {label: mapping.get(label, mapping.get(THE_REST, label)) for label in labels}
     return {label: name for label, name in classes.items() if name is not None}, unknown
 
 
 def _spread(names: list[str], over: list[str], lone: bool) -> list[str]:
-    """The names that go with one value of `over`, or those that go with several."""
+    """Return the names that occur with one value of `over` if `lone`, and else with several."""
     seen = defaultdict(set)
     for name, value in zip(names, over, strict=True):
         if name and value:

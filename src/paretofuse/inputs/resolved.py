@@ -66,6 +66,7 @@ class TableFile(NamedTuple):
     def of(
         cls, settings: TableSettings, url: str, digest: str | None, corpus: Corpus
     ) -> "TableFile":
+        """Describe the reading of a table for the samples of this corpus."""
         ids = corpus.manifest.ids
         read = delayed(read_table, uses=settings, identity=ids)(
             extractor=settings.extractor,
@@ -92,6 +93,8 @@ class ResolvedData:
 
 
 class ResolvedExperiment(NamedTuple):
+    """An experiment with its checked data, and the notices about its settings."""
+
     experiment: Experiment
     data: ResolvedData
     notices: list[str]  # about its settings; those about the corpus are the corpus's own

@@ -51,6 +51,7 @@ class Listing(NamedTuple):
     lines: Sequence[int] | None = None  # in a corpus's manifest; None for a model's inputs
 
     def no_such_file(self, row: int) -> str:
+        """Return the message for a row whose file does not exist."""
         if self.lines is None:
             return "there is no such file. Check the path."
         return (
@@ -88,7 +89,10 @@ class Resolver:
         self._tables: dict[Key, Dataset] = {}
 
     def resolve(self, experiment: Experiment) -> ResolvedExperiment:
-        """Raise one InputError with all that is wrong with the corpus and its files."""
+        """Find, hash and check an experiment's files.
+
+        Raise one InputError with all that is wrong with the corpus and its files.
+        """
         folds = experiment.evaluation.model_dump(exclude={"metric"})
         labelling = experiment.target_settings.labelling()
         identity = experiment.corpus, experiment.modalities, list(experiment.used), folds, labelling
@@ -103,6 +107,8 @@ class Resolver:
         return self._cached(repr((experiment.corpus, columns)), read)
 
     def table_file(self, settings: TableSettings, corpus: Corpus) -> TableFile:
+        """Find and hash a table of features, and refuse one with no values for the corpus."""
+
         def find() -> TableFile:
             url = paths.find(settings.path, self._base_url)
             check_table_size(url)  # before it is hashed
@@ -120,6 +126,7 @@ class Resolver:
         return self._tables[file.read.key]
 
     def forget_tables(self) -> None:
+        """Free the memory of the tables that have been read."""
         self._tables.clear()
 
     def for_prediction(
@@ -132,9 +139,8 @@ class Resolver:
             if any(urls):
                 listing = Listing(listed_in, list(inputs.clips), cast(list[str | None], urls))
                 with problems.gathered():
-                    found[name] = self._clip_files(
-                        name, EXTRACTORS.parse(modality.settings), listing
-                    )
+                    settings = EXTRACTORS.parse(modality.settings)
+                    found[name] = self._clip_files(name, settings, listing)
         problems.raise_any()
         return found
 
@@ -165,6 +171,7 @@ class Resolver:
         return self._cached((listing.url, column, *listing.urls), find)
 
     def _cached(self, identity: object, make: Callable[[], T]) -> T:
+        """Call `make` once for each identity, and repeat its result or its InputError after."""
         if identity not in self._known:
             try:
                 self._known[identity] = make()
@@ -216,14 +223,10 @@ class Resolver:
             for row, url in enumerate(listing.urls)
             if url and url not in found
         )
-        digests, is_required = (
-            [found.get(url or "") for url in listing.urls],
-            listing.lines is not None,
-        )
-        with _blaming_model_of(name):
-            clips = ClipFiles(
-                self.pinned(settings), listing.ids, listing.urls, digests, is_required
-            )
+        digests = [found.get(url or "") for url in listing.urls]
+        required = listing.lines is not None
+        with _reporting_weights_errors(name):
+            clips = ClipFiles(self.pinned(settings), listing.ids, listing.urls, digests, required)
             inspect = partial(self._inspect_uncached, name, clips, found)
             n_uncached, faults = self._cached(clips.assembly.key, inspect)
         Problems([*problems, *faults]).raise_any()
@@ -238,10 +241,10 @@ class Resolver:
             return 0, problems
         cached = shards.index(self.store, clips.extractor.key)
         new = [url for url, digest in digests.items() if digest not in cached]
-        if near := [url for url in new if self._inspect_remote or not is_remote(url)]:
+        if local := [url for url in new if self._inspect_remote or not is_remote(url)]:
             reader = clips.extracted.build()
             with HeldFile() as held:
-                for url in self._track(sorted(near, key=file_of), f"Check {name}"):
+                for url in self._track(sorted(local, key=file_of), f"Check {name}"):
                     with problems.gathered():
                         inspect_file(reader, url, held)
         return len(new), problems
@@ -254,7 +257,7 @@ class Resolver:
 
 
 @contextmanager
-def _blaming_model_of(name: str) -> Iterator[None]:
+def _reporting_weights_errors(name: str) -> Iterator[None]:
     try:
         yield
     except WeightsError as error:
@@ -262,7 +265,7 @@ def _blaming_model_of(name: str) -> Iterator[None]:
 
 
 def samples_needed(weights: int, units: int) -> float:
-    """The VC bound without its constants, so an order of magnitude and no more."""
+    """Estimate the samples that a network needs, by the VC bound without its constants."""
     capacity = weights * math.log(max(units, 2))
     return (capacity * math.log(1 / ERROR) + math.log(1 / RISK)) / ERROR
 
@@ -270,6 +273,7 @@ def samples_needed(weights: int, units: int) -> float:
 def oversized_networks(
     experiment: Experiment, corpus: Corpus, width_of: Callable[[str], int]
 ) -> Iterator[str]:
+    """Warn of each network that has far more weights than the corpus can train."""
     for name, member in experiment.ensemble.items():
         # A search sets the size itself, and finding a table's width means reading it.
         if member.searched or member.network_size([1], 2) is None:

@@ -1,4 +1,4 @@
-"""Measuring what one sample costs. A measurement is stored like any stage, so results repeat."""
+"""Timing the prediction of one sample. Times are cached like any stage, so results repeat."""
 
 import time
 from collections.abc import Callable
@@ -23,11 +23,13 @@ SAMPLES_TIMED = 5
 def time_extraction(
     extractor: str, arguments: dict[str, Any], urls: list[str], locations: dict[str, str]
 ) -> float:
+    """Return the milliseconds that it takes to extract the features of one file."""
     reader = EXTRACTORS.build(extractor, arguments | locations)
     return _milliseconds([partial(extract_file, reader, url) for url in urls])
 
 
 def time_member(fold: Fold, member: FitResult, datasets: list[Dataset]) -> float:
+    """Return the milliseconds that it takes a member to predict one sample."""
     rows = training_rows(fold, fold.outer, datasets)[:SAMPLES_TIMED, None]
     ask = partial(member_profiles, member.model, datasets, n_classes=fold.n_classes)
     return _milliseconds([partial(ask, rows=row) for row in rows])
@@ -46,7 +48,7 @@ def subset_milliseconds(
 
 
 def _milliseconds(calls: list[Callable[[], object]]) -> float:
-    """The median processor time, which a busy machine changes little, after a call to warm up."""
+    """Return the median processor time, which load changes little, after one warm-up call."""
     times = []
     for call in calls[:1] + calls:
         start = time.thread_time()
@@ -64,6 +66,8 @@ class PlannedCosts(NamedTuple):
 
 
 def plan_costs(layout: Layout, members: list[PlannedMember]) -> PlannedCosts:
+    """Plan the timing of these members, and of extracting each modality from files."""
+
     def of_member(member: PlannedMember) -> Ref[float]:
         timing = delayed(time_member)(
             fold=value_of(layout.final.ref),

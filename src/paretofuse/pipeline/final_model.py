@@ -1,4 +1,4 @@
-"""The stage that says which columns the final model reads, and which of them sway it most."""
+"""Bundling the final fold into a deployable model, and describing what it relies on."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -31,6 +31,11 @@ from paretofuse.values import (
     Timing,
 )
 
+MAX_COLUMNS_TRIED = 20
+MAX_SAMPLES, MAX_SEQUENCES = 100, 30  # on which the model is asked about each column
+MAX_SAMPLES_SCREENED = 2000
+BYTES_AT_ONCE = 32 << 20
+
 
 def bundle_model(
     samples: Samples,
@@ -43,7 +48,10 @@ def bundle_model(
     timing: dict[str, Any],
     grouping: dict[str, Any] | None,
 ) -> Bundle:
-    """A member that was not selected is left out, with any modality that only it reads."""
+    """Gather all that prediction needs into one value.
+
+    A member that was not selected is left out, with any modality that only it reads.
+    """
     kept = list(compress(members, selection.chosen) if selection else members)
     read = [name for name in datasets if any(name in inputs[member] for member in kept)]
     return Bundle(
@@ -60,7 +68,7 @@ def bundle_model(
 
 
 def absent_rows(datasets: dict[str, Dataset], shortest: dict[str, int]) -> dict[str, Ints]:
-    """The samples that lack each modality, or have too few steps of it for every member."""
+    """Return the samples that lack each modality, or have too few steps for every member."""
     return {
         name: np.flatnonzero(~long_enough(dataset, shortest.get(name, 1)).present)
         for name, dataset in datasets.items()
@@ -68,12 +76,13 @@ def absent_rows(datasets: dict[str, Dataset], shortest: dict[str, int]) -> dict[
 
 
 def short_rows(datasets: list[Dataset], shortest: int) -> Ints:
-    """The samples that have one of a member's sequences, but too little of it."""
+    """Return the samples that have one of a member's sequences, but too few steps of it."""
     lost = [each.present & ~long_enough(each, shortest).present for each in datasets]
     return np.flatnonzero(np.any(lost, axis=0))
 
 
 def plan_bundle(final: PlannedEnsemble) -> Ref[Bundle]:
+    """Plan the deployable model, from the ensemble of the final fold."""
     experiment, layout = final.experiment, final.layout
     uses = {"normalised": experiment.corpus.normalise, "pooled": layout.unit == "group"}
     bundled = delayed(bundle_model)(
@@ -91,6 +100,7 @@ def plan_bundle(final: PlannedEnsemble) -> Ref[Bundle]:
 
 
 def plan_absent(layout: Layout, experiment: Experiment) -> Ref[dict[str, Ints]]:
+    """Plan the listing of the samples that lack each modality."""
     members, fewest = experiment.ensemble.values(), layout.target.fewest_steps
     shortest = {
         name: fewest(min(member.shortest for member in members if name in member.inputs))
@@ -101,22 +111,18 @@ def plan_absent(layout: Layout, experiment: Experiment) -> Ref[dict[str, Ints]]:
 
 
 def plan_too_short(layout: Layout, experiment: Experiment) -> dict[str, Ref[Ints]]:
-    return {
-        name: layout.graph.add(
-            delayed(short_rows)(
-                datasets=value_of([layout.datasets[modality] for modality in member.inputs]),
-                shortest=member.shortest,
-            ),
-            "Count modalities",
-            Phase.SCORE,
-        )
-        for name, member in experiment.ensemble.items()
-        if layout.target.fewest_steps(member.shortest) > 1
-    }
+    """Plan the listing of the samples that are too short, for each member that needs steps."""
+    planned = {}
+    for name, member in experiment.ensemble.items():
+        if layout.target.fewest_steps(member.shortest) > 1:
+            datasets = value_of([layout.datasets[modality] for modality in member.inputs])
+            count = delayed(short_rows)(datasets=datasets, shortest=member.shortest)
+            planned[name] = layout.graph.add(count, "Count modalities", Phase.SCORE)
+    return planned
 
 
 def _portable(modality: ExtractorSettings) -> dict[str, Any]:
-    """A model knows a table by its file name alone, wherever the corpus lay."""
+    """Return a modality's settings with a table's path cut to its file name."""
     table = modality.model_dump(mode="json")
     if isinstance(modality, TableSettings):
         table["path"] = files.file_name(modality.path.replace("\\", "/"))
@@ -129,22 +135,20 @@ def member_weights(
     selections: dict[str, Front | None],
     target: str,
 ) -> dict[str, dict[str, float]]:
-    """By fold and member, its share of the weight. A fold whose rule has none is left out."""
-    found = {}
+    """Return each member's share of the fusion weight, for each fold whose rule has weights."""
+    shares = {}
     for fold, ensemble in members.items():
         if (weights := _weights(fusions[fold], TARGETS[target])) is None:
             continue
         front = selections[fold]
         kept = list(compress(ensemble, front.chosen) if front else ensemble)
         owners = np.repeat(kept, [ensemble[name].model.n_profiles for name in kept])
-        found[fold] = {
-            name: float(weights[owners == name].sum() / weights.sum()) for name in ensemble
-        }
-    return found
+        shares[fold] = {m: float(weights[owners == m].sum() / weights.sum()) for m in ensemble}
+    return shares
 
 
 def _weights(fusion: FitResult, target: Target) -> Floats | None:
-    """One for each classifier, of which a member may have several."""
+    """Return a fuser's weight for each classifier, of which a member may have several."""
     if fusion.model.name == "weighted":
         state = fusion.model.state
         return state["weights_"][state["subsets_"].all(axis=1)][0]
@@ -154,22 +158,17 @@ def _weights(fusion: FitResult, target: Target) -> Floats | None:
 def plan_weights(
     experiment: Experiment, ensembles: list[PlannedEnsemble]
 ) -> Ref[dict[str, dict[str, float]]] | None:
+    """Plan the reading of the members' fusion weights, if the rule has any."""
     if experiment.fusion.rule != "weighted" and not TARGETS[experiment.target].is_tuned:
         return None
     by_fold = {ensemble.fold.name: ensemble for ensemble in ensembles}
     weights = delayed(member_weights)(
-        members=value_of({f: {m.name: m.fitted for m in t.members} for f, t in by_fold.items()}),
+        members=value_of({f: {m.name: m.fitted for m in e.members} for f, e in by_fold.items()}),
         fusions=value_of({fold: ensemble.fused() for fold, ensemble in by_fold.items()}),
         selections=value_of({fold: ensemble.selection for fold, ensemble in by_fold.items()}),
         target=experiment.target,
     )
     return ensembles[0].layout.graph.add(weights, "Read the members' weights", Phase.SCORE)
-
-
-MAX_COLUMNS_TRIED = 20
-MAX_SAMPLES, MAX_SEQUENCES = 100, 30  # on which the model is asked about each column
-MAX_SAMPLES_SCREENED = 2000
-BYTES_AT_ONCE = 32 << 20
 
 
 def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dict[str, Any]:
@@ -198,7 +197,9 @@ def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dic
     size = max(1, BYTES_AT_ONCE // max(1, sum(each.values.nbytes for each in asked.values())))
     trials = [None, *tried]
     batches = (trials[start : start + size] for start in range(0, len(trials), size))
-    before, *after = np.concatenate([_answers(model, asked, batch) for batch in batches])
+    before, *after = np.concatenate(
+        [_shuffled_predictions(model, asked, batch) for batch in batches]
+    )
     influential = [
         {
             "modality": name,
@@ -212,7 +213,7 @@ def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dic
     return {"used": names, "influential": influential}
 
 
-def _answers(
+def _shuffled_predictions(
     model: Bundle, datasets: dict[str, Dataset], trials: Sequence[tuple[str, int] | None]
 ) -> Floats:
     """Return (trials, samples, classes), with one modality's column shuffled in each trial."""
@@ -233,7 +234,10 @@ def _answers(
 
 
 def _columns_read(model: Bundle, modality: str) -> Ints:
-    """A member that chooses among components reads every column. Images have no columns."""
+    """Return the columns of a modality that some member reads.
+
+    A member that selects among components reads every column. Images have no columns.
+    """
     read = np.zeros(len(model.modalities[modality].names), bool)
     for name, member in model.members.items():
         if modality not in model.inputs[name] or not len(read):
@@ -267,6 +271,7 @@ def _take(dataset: Dataset, rows: Ints) -> Dataset:
 
 
 def plan_column_ranking(layout: Layout, model: Ref[Bundle]) -> Ref[dict[str, Any]]:
+    """Plan the ranking of the final model's columns by permutation importance."""
     ranking = delayed(rank_columns)(
         model=value_of(model), fold=value_of(layout.final.ref), datasets=value_of(layout.inputs)
     )

@@ -18,25 +18,27 @@ SEED_STRIDE = 1_000_003  # so that a repeat is not simply the next seed
 def computed_fold(
     samples: Samples, number: int, n_folds: int, inner_folds: int, repeat: int = 0
 ) -> Fold:
-    tested = partition(samples.labels, samples.groups, n_folds, repeat) == number - 1
-    train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
+    """Return outer fold `number`, counted from 1, of a stratified split by group."""
+    is_test = partition(samples.labels, samples.groups, n_folds, repeat) == number - 1
+    train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
     return _fold(samples, str(number), train, test, inner_folds, repeat)
 
 
 def given_fold(samples: Samples, name: str, inner_folds: int, repeat: int = 0) -> Fold:
-    tested = np.array(samples.parts) == name
-    train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
+    """Return the outer fold that tests the samples which the manifest assigns to `name`."""
+    is_test = np.array(samples.parts) == name
+    train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
     return _fold(samples, name, train, test, inner_folds, repeat)
 
 
 def final_fold(samples: Samples, inner_folds: int) -> Fold:
-    """The fold that trains on every sample, and so gives the deployable model."""
+    """Return the fold that trains on every sample, and so gives the deployable model."""
     rows = np.arange(len(samples.labels))
     return _fold(samples, "final", rows, rows[:0], inner_folds)
 
 
 def official_split(samples: Samples, inner_folds: int, repeat: int = 0) -> Fold:
-    """Fit on train, choose on dev, and score test.
+    """Return the fold that fits on train, makes its choices on dev, and scores test.
 
     A rule could never predict a class that dev lacks, so then folds of train take its place.
     """
@@ -48,7 +50,10 @@ def official_split(samples: Samples, inner_folds: int, repeat: int = 0) -> Fold:
 
 
 def overlapping_fold(fold: Fold, overlap: float, seed: int) -> Fold:
-    """Each training set shared out, the inner ones too, so that inner scores stay held-out."""
+    """Divide each training set between the members and the fuser, with this overlap.
+
+    The inner training sets are divided too, so that inner scores stay held-out.
+    """
     outer, *inner = (
         with_overlap(split, fold.labels, fold.groups, overlap, seed)
         for split in (fold.outer, *fold.inner)
@@ -59,6 +64,7 @@ def overlapping_fold(fold: Fold, overlap: float, seed: int) -> Fold:
 def _fold(
     samples: Samples, name: str, train: Ints, test: Ints, inner: int | list[Split], repeat: int = 0
 ) -> Fold:
+    """Build a fold with its test labels hidden. `inner` gives its inner splits, or their number."""
     labels = samples.labels.copy()
     labels[test] = NO_LABEL
     if isinstance(inner, int):
@@ -77,6 +83,8 @@ def _fold(
 
 
 class PlannedFold(NamedTuple):
+    """A reference to a fold, with the name that people see and the number of its repeat."""
+
     ref: Ref[Fold]
     name: str
     repeat: int = 0
@@ -115,16 +123,17 @@ def plan_folds(
         name += f", repeat {repeat + 1}" if repeat else ""
         return PlannedFold(graph.add(call, "Split into folds", Phase.PREPARE), name, repeat)
 
-    tested = [
+    outer = [
         planned(call, name, repeat)
         for repeat in range(evaluation.repeats)
         for name, call in outer_folds(repeat).items()
     ]
     if corpus.settings.split:  # the model that is scored first is the one that is deployed
-        return tested, tested[0]._replace(name="final model") if tested[1:] else tested[0]
-    return tested, planned(delayed(final_fold)(samples=samples, inner_folds=inner), "final model")
+        return outer, outer[0]._replace(name="final model") if outer[1:] else outer[0]
+    return outer, planned(delayed(final_fold)(samples=samples, inner_folds=inner), "final model")
 
 
 def plan_overlap(graph: Graph, fold: PlannedFold, overlap: float, seed: int) -> PlannedFold:
+    """Plan a copy of the fold whose training sets are divided between members and fuser."""
     shared = delayed(overlapping_fold)(fold=value_of(fold.ref), overlap=overlap, seed=seed)
     return fold._replace(ref=graph.add(shared, "Share out the training set", Phase.PREPARE))

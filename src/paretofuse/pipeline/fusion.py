@@ -1,6 +1,7 @@
-"""Planning what brings one fold's members together: choosing among them, and fusing them."""
+"""Combining a fold's members: choosing which to keep, and fusing their predictions."""
 
 from contextlib import suppress
+from copy import copy
 from functools import cached_property, partial
 from itertools import compress
 from typing import Any, NotRequired, TypedDict
@@ -13,7 +14,7 @@ from paretofuse.evolution.catalog import Evolution
 from paretofuse.experiment.schema import Experiment
 from paretofuse.fusion import temporal
 from paretofuse.fusion.catalog import MAX_MEMBERS_ENUMERATED, RULES, RuleSettings
-from paretofuse.pipeline.costs import PlannedCosts, plan_costs, subset_milliseconds
+from paretofuse.pipeline.costs import plan_costs, subset_milliseconds
 from paretofuse.pipeline.folds import PlannedFold, plan_overlap
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.members import PlannedMember
@@ -38,6 +39,8 @@ from paretofuse.values import (
 )
 from paretofuse.values.arrays import offsets_of
 
+DEV_PARTS = 3
+
 
 class SchemeSettings(TypedDict):
     """The arguments of a `Scheme`, as JSON."""
@@ -49,8 +52,11 @@ class SchemeSettings(TypedDict):
 
 
 class Scheme:
-    """How members are fused: a rule, the order in which it meets their windows, and the
-    settings of any decision step that the target tunes after it."""
+    """A way of fusing members, which can be fitted and applied in any fold.
+
+    It consists of a rule, the order in which windows and members are fused, and the settings of any
+    decision step that the target tunes after the rule.
+    """
 
     def __init__(
         self,
@@ -64,12 +70,13 @@ class Scheme:
         self._tuning = tuning or {}
 
     def untrained(self, fold: Fold) -> Fuser:
+        """Return a fuser that knows only the sizes of the fold's training classes."""
         rule = RULES.build(self.rule, self.arguments)
         rule.expect(np.bincount(fold.labels[fold.outer.train], minlength=fold.n_classes))
         return Fuser(rule)
 
     def fit(self, fold: Fold, series: Series, rows: Ints) -> Fuser:
-        """A fuser that has learned from what the members say about these rows."""
+        """Return a fuser that is trained on the members' predictions for these rows."""
         if not series.profiles.answered.any():
             raise InputError("no held-out sample has a member's modalities. Add some that do.")
         rule, truth = self.untrained(fold).rule, fold.labels[rows]
@@ -78,6 +85,7 @@ class Scheme:
         return TARGETS[fold.target].tune(Fuser(rule), series, fold, rows, self._tuning)
 
     def apply(self, fuser: Fuser, fold: Fold, series: Series, rows: Ints) -> Profiles:
+        """Fuse the members' predictions for these rows into one decision for each."""
         return TARGETS[fold.target].decide(fuser, series, self.timing, fold.times, rows)
 
 
@@ -88,7 +96,11 @@ def fuse(
     settings: SchemeSettings,
     selection: Front | None = None,
 ) -> FitResult:
-    """`out_of_fold` may be empty for a fixed rule, and if the fold has `fuser_train` rows."""
+    """Fit the fuser of a fold, and fuse the members' predictions for its test rows.
+
+    `out_of_fold` may be empty for a fixed rule, or if the fold sets rows aside for the fuser. With
+    a `selection`, only the members that it chose are fused.
+    """
     scheme = Scheme(**settings)
 
     def lined_up(answers: list[Profiles]) -> Series:
@@ -113,50 +125,16 @@ def fuse(
 
 
 def timing_of(rule: RuleSettings) -> dict[str, Any]:
+    """Return the arguments of the `Timing` that a rule's settings ask for."""
     return {"over_time": rule.over_time, "per_window": rule.architecture == "cdt"}
 
 
-def scheme_settings(
-    experiment: Experiment, rule: RuleSettings, fusion: RuleSettings, seed: int
-) -> SchemeSettings:
-    """Return the settings of a rule, which meets the members' windows as `fusion` says."""
-    metric = experiment.evaluation.metric
-    arguments = rule.arguments() | ({"random_state": seed} if rule.seeded else {})
-    arguments |= {"metric": metric} if rule.takes_metric else {}
-    timing, tuning = timing_of(fusion), experiment.target_settings.tuning(rule.rule, metric)
-    return SchemeSettings(rule=rule.rule, arguments=arguments, timing=timing, tuning=tuning)
-
-
-def plan_fusion(
-    layout: Layout,
-    fold: PlannedFold,
-    members: list[Ref[FitResult]],
-    out_of_fold: list[Ref[Profiles]],
-    selection: Ref[Front] | None,
-    rule: RuleSettings,
-    settings: SchemeSettings,
-) -> Ref[FitResult]:
-    return layout.graph.add(
-        delayed(fuse, uses=rule)(
-            fold=value_of(fold.ref),
-            members=value_of(members),
-            out_of_fold=value_of(out_of_fold),
-            settings=settings,
-            selection=value_of(selection),
-        ),
-        layout.target.fusion_step.format(rule=rule.rule),
-        Phase.FUSE,
-        fold.name,
-        seconds=rule.seconds(layout.corpus.n_rows),
-    )
-
-
-DEV_PARTS = 3
-
-
 class CrossFitScorer:
-    """The fused decisions for a fold's held-out rows, by a fuser that was not trained on their
-    groups. Scored on the profiles that trained it, a trained rule would beat every fixed one."""
+    """Predicts a fold's inner test rows with fusers that were not trained on their groups.
+
+    Scored on the profiles that it was trained on, a trained rule would beat every fixed one. So the
+    rows are divided into parts, and each part is fused by a rule that learned from other rows.
+    """
 
     def __init__(self, fold: Fold, out_of_fold: list[Profiles], unit: str, scheme: Scheme) -> None:
         self._fold, self._scheme, self._pool = fold, scheme, TARGETS[fold.target].pool
@@ -182,7 +160,10 @@ class CrossFitScorer:
             self._fuser_sets.append((series.take(places), rows[places]))
 
     def votes(self, kept: Bools) -> Ints:
-        """A decision for each of `truth`. `kept` marks the members, or those for each part."""
+        """Return the predicted class for each of `truth`.
+
+        `kept` is a mask of the members to fuse, or one such mask for each part.
+        """
         scheme, masks = self._scheme, kept[..., self._member_of]
         if self._fixed and masks.ndim == 1:
             fused = temporal.apply(self._fixed.rule, self._held.only(masks), scheme.timing)
@@ -215,9 +196,10 @@ def select_members(
     member_times: list[float] | None = None,
     extraction_times: dict[str, float | None] | None = None,
 ) -> Front:
-    """The best subset at each cost: its members or, given the times, its milliseconds a sample.
+    """Find the best subset of the members at each cost.
 
-    Without a `search`, every subset is tried.
+    A subset costs its number of members or, given the times, its milliseconds a sample. Without a
+    `search`, every subset is tried.
     """
     scorer = CrossFitScorer(fold, out_of_fold, unit, Scheme(**scheme))
     truth, parts = scorer.truth, scorer.parts
@@ -242,7 +224,7 @@ def select_members(
 
 
 def _parts(fold: Fold) -> Ints:
-    """Each held-out row's inner split. An official dev set is one split, so it is divided."""
+    """Number each held-out row by its inner split. A lone dev set is divided into parts."""
     if len(fold.inner) > 1:
         return np.repeat(range(len(fold.inner)), [len(split.test) for split in fold.inner])
     groups = None if fold.groups is None else fold.groups[fold.held_out]
@@ -251,40 +233,12 @@ def _parts(fold: Fold) -> Ints:
     return TARGETS[fold.target].partition(labels, groups if several else None, DEV_PARTS)
 
 
-def plan_member_selection(
-    experiment: Experiment,
-    layout: Layout,
-    fold: PlannedFold,
-    out_of_fold: list[Ref[Profiles]],
-    rule: RuleSettings,
-    scheme: SchemeSettings,
-    budget: float | None,
-    costs: PlannedCosts | None,
-) -> Ref[Front]:
-    """`rule` scores the subsets. With no `costs`, a subset costs its number of members."""
-    search = experiment.search if len(out_of_fold) > MAX_MEMBERS_ENUMERATED else None
-    n_subsets = search.population * search.generations if search else 2 ** len(out_of_fold)
-    n_fits = n_subsets * (experiment.evaluation.inner_folds if rule.trained else 1)
-    seconds = n_fits * rule.seconds(layout.corpus.n_rows)
-    add = plan_search(
-        layout.graph, select_members, "Select members", fold, search, seconds, rule=rule
-    )
-    return add(
-        fold=value_of(fold.ref),
-        out_of_fold=value_of(out_of_fold),
-        metric=experiment.evaluation.metric,
-        unit=layout.unit,
-        scheme=scheme,
-        search=search.evolution(fold.seed(experiment.seed)) if search else None,
-        budget=budget,
-        inputs=costs.modalities if costs else None,
-        member_times=value_of(costs.members) if costs else None,
-        extraction_times=value_of(costs.extractions) if costs else None,
-    )
-
-
 class PlannedEnsemble:
-    """A fold's members and their rule. A stage joins the graph only once it is asked for."""
+    """Plans the selection and fusion of one fold's members.
+
+    A stage joins the graph only once it is asked for. `timed` holds the final model's members,
+    which are the ones that are timed, so that an ensemble costs the same in every fold.
+    """
 
     def __init__(
         self, experiment: Experiment, layout: Layout, fold: PlannedFold, rule: RuleSettings
@@ -295,13 +249,14 @@ class PlannedEnsemble:
         if rule.overlap is not None:
             self.fold = plan_overlap(layout.graph, fold, rule.overlap, self._seed)
         self.members: list[PlannedMember] = []
-        # The final model's members, so that an ensemble costs the same in every fold.
         self.timed: list[PlannedMember] = []
 
     def fitted(self) -> list[Ref[FitResult]]:
+        """Return each member, fitted on the fold's training rows."""
         return [member.fitted for member in self.members]
 
     def out_of_fold(self) -> list[Ref[Profiles]]:
+        """Plan each member's out-of-fold profiles."""
         return [member.cross_fitted(self.layout.graph) for member in self.members]
 
     def fuser_inputs(self) -> list[Ref[Profiles]]:
@@ -311,43 +266,64 @@ class PlannedEnsemble:
 
     def scheme(self, rule: RuleSettings | None = None) -> SchemeSettings:
         """Return the settings of its rule, or of another in its place, as the stages take them."""
-        return scheme_settings(self.experiment, rule or self.rule, self.rule, self._seed)
+        rule, metric = rule or self.rule, self.experiment.evaluation.metric
+        arguments = rule.arguments() | ({"random_state": self._seed} if rule.seeded else {})
+        arguments |= {"metric": metric} if rule.takes_metric else {}
+        timing = timing_of(self.rule)
+        tuning = self.experiment.target_settings.tuning(rule.rule, metric)
+        return SchemeSettings(rule=rule.rule, arguments=arguments, timing=timing, tuning=tuning)
 
     def alone(self, member: PlannedMember) -> Ref[FitResult]:
         """Return one member's answers, after the target's decision step if it has one."""
         if not self.layout.target.is_tuned:
             return member.fitted
-        solo = PlannedEnsemble(
-            self.experiment, self.layout, self.fold, RULES.parse({"rule": "average"})
-        )
+        average = RULES.parse({"rule": "average"})
+        solo = PlannedEnsemble(self.experiment, self.layout, self.fold, average)
         solo.members.append(member)
         return solo.fused()
 
+    def reading_only(self, modality: str) -> "PlannedEnsemble":
+        """Return a copy with only the members that read this one modality."""
+        subset = copy(self)
+        subset.members = [member for member in self.members if member.modalities == [modality]]
+        vars(subset).pop("selection", None)  # it was cached for all the members
+        return subset
+
     @cached_property
     def selection(self) -> Ref[Front] | None:
+        """The search for the best subset of the members, if the rule asks for one."""
         if not self.rule.selects:
             return None
-        scoring_rule = (
-            RULES.parse({"rule": self.rule.select_by}) if self.rule.select_by else self.rule
-        )
-        return plan_member_selection(
-            self.experiment,
-            self.layout,
-            self.fold,
-            self.out_of_fold(),
-            scoring_rule,
-            self.scheme(scoring_rule),
-            self.rule.budget,
-            plan_costs(self.layout, self.timed) if self.timed else None,
+        rule = RULES.parse({"rule": self.rule.select_by}) if self.rule.select_by else self.rule
+        evaluation, layout = self.experiment.evaluation, self.layout
+        costs = plan_costs(layout, self.timed) if self.timed else None
+        search = self.experiment.search if len(self.members) > MAX_MEMBERS_ENUMERATED else None
+        n_subsets = search.population * search.generations if search else 2 ** len(self.members)
+        n_fits = n_subsets * (evaluation.inner_folds if rule.trained else 1)
+        step, seconds = "Select members", n_fits * rule.seconds(layout.corpus.n_rows)
+        add = plan_search(layout.graph, select_members, step, self.fold, search, seconds, rule=rule)
+        return add(
+            fold=value_of(self.fold.ref),
+            out_of_fold=value_of(self.out_of_fold()),
+            metric=evaluation.metric,
+            unit=layout.unit,
+            scheme=self.scheme(rule),
+            search=search.evolution(self._seed) if search else None,
+            budget=self.rule.budget,
+            inputs=costs.modalities if costs else None,
+            member_times=value_of(costs.members) if costs else None,
+            extraction_times=value_of(costs.extractions) if costs else None,
         )
 
     def fused(self) -> Ref[FitResult]:
-        return plan_fusion(
-            self.layout,
-            self.fold,
-            self.fitted(),
-            self.fuser_inputs(),
-            self.selection,
-            self.rule,
-            self.scheme(),
+        """Plan the fitting of the fuser, and its predictions for the test rows."""
+        fusion = delayed(fuse, uses=self.rule)(
+            fold=value_of(self.fold.ref),
+            members=value_of(self.fitted()),
+            out_of_fold=value_of(self.fuser_inputs()),
+            settings=self.scheme(),
+            selection=value_of(self.selection),
         )
+        step = self.layout.target.fusion_step.format(rule=self.rule.rule)
+        seconds = self.rule.seconds(self.layout.corpus.n_rows)
+        return self.layout.graph.add(fusion, step, Phase.FUSE, self.fold.name, seconds=seconds)

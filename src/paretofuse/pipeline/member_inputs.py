@@ -1,4 +1,4 @@
-"""What the searches and the members agree on: which rows and columns a learner gets."""
+"""What a member's learner receives: reduced modalities, and the rows and columns to use."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -18,11 +18,16 @@ from paretofuse.values import Dataset, Floats, Fold, Front, Ints, Reduction, Spl
 from paretofuse.values.arrays import resampled
 
 STEPS_PER_SEQUENCE = 100  # what a learner's estimate of its time assumes
+# A reducer of steps learns from evenly spaced ones: this many values, or this many steps if more.
+MAX_VALUES, MIN_STEPS = 4_000_000, 2000
 
 
 @dataclass(frozen=True)
 class MemberSpec:
-    """All that decides a member's stages, and no more, so that cells can share their planning."""
+    """The settings and sizes that a member's stages are planned from.
+
+    It holds nothing that leaves those stages unchanged, so that a sweep's cells can share them.
+    """
 
     name: str
     member: LearnerSettings
@@ -37,6 +42,7 @@ class MemberSpec:
 
     @classmethod
     def of(cls, name: str, member: LearnerSettings, experiment: Experiment, layout: Layout) -> Self:
+        """Gather what planning needs to know of one of the experiment's members."""
         searched, stepwise = member.searched, layout.target.is_sequential and member.stepwise
         return cls(
             name,
@@ -58,12 +64,8 @@ class MemberSpec:
 
     @property
     def n_refits(self) -> int:
-        """The inner splits' training sets, counted in whole ones."""
+        """The total size of the inner training sets, in multiples of the outer one."""
         return self.inner_folds - 1
-
-
-# A reducer of steps learns from evenly spaced ones: this many values, or this many steps if more.
-MAX_VALUES, MIN_STEPS = 4_000_000, 2000
 
 
 def fit_reduction(
@@ -74,7 +76,11 @@ def fit_reduction(
     seed: int = 0,
     of_steps: bool = False,
 ) -> Reduction:
-    """Refitted in each inner split, so that no inner score has seen its own test groups."""
+    """Fit the standardisation of a modality, and its reduction to `components` if given.
+
+    It is refitted in each inner split, so that no inner score has seen its own test groups. With
+    `of_steps` it learns from the steps of sequences rather than from their means.
+    """
     from paretofuse.learners.reducer import fit_reducer
 
     of_steps = of_steps and dataset.offsets is not None  # frames are steps already
@@ -99,6 +105,7 @@ def fit_reduction(
 
 
 def _steps(dataset: Dataset, rows: Ints) -> Floats:
+    """Return evenly spaced steps of these rows' sequences, few enough to bound the memory."""
     assert dataset.offsets is not None
     lengths = dataset.lengths[rows]
     steps = resampled(dataset.offsets[rows], lengths, lengths)
@@ -107,32 +114,29 @@ def _steps(dataset: Dataset, rows: Ints) -> Floats:
 
 
 def plan_reductions(graph: Graph, spec: MemberSpec, fold: PlannedFold) -> list[Ref[Reduction]]:
-    """Plan one for each of a member's inputs, or none if it reads whole images."""
+    """Plan a reduction of each of a member's inputs, or none if it reads whole images."""
     member, is_online = spec.member, spec.member.reducer != "pca"
     if member.takes == "images":
         return []
     verb, seconds_per_value = ("Reduce", 5e-7) if member.components else ("Standardise", 3e-8)
     online_seconds = 0.5 * (1 + spec.inner_folds) if is_online else 0
-    return [
-        graph.add(
-            delayed(fit_reduction)(
-                fold=value_of(fold.ref),
-                dataset=value_of(dataset),
-                components=member.components,
-                method=member.reducer,
-                seed=(spec.seed or 0) if is_online else 0,  # so that members can share a PCA
-                of_steps=member.framing() is not None,
-            ),
-            f"{verb} {modality}",
-            Phase.PREPARE,
-            fold.name,
-            seconds=seconds_per_value * spec.n_samples * width + online_seconds,
+    planned = []
+    for name, dataset, width in zip(member.inputs, spec.datasets, spec.widths, strict=True):
+        call = delayed(fit_reduction)(
+            fold=value_of(fold.ref),
+            dataset=value_of(dataset),
+            components=member.components,
+            method=member.reducer,
+            seed=(spec.seed or 0) if is_online else 0,  # so that members can share a PCA
+            of_steps=member.framing() is not None,
         )
-        for modality, dataset, width in zip(member.inputs, spec.datasets, spec.widths, strict=True)
-    ]
+        seconds = seconds_per_value * spec.n_samples * width + online_seconds
+        planned.append(graph.add(call, f"{verb} {name}", Phase.PREPARE, fold.name, seconds=seconds))
+    return planned
 
 
 def training_rows(fold: Fold, split: Split, datasets: list[Dataset]) -> Ints:
+    """Return the split's training rows that have all these datasets, given two classes or more."""
     rows = split.among(usable(datasets)).train
     if len(np.unique(fold.labels[rows])) < 2:
         raise InputError(
@@ -144,7 +148,10 @@ def training_rows(fold: Fold, split: Split, datasets: list[Dataset]) -> Ints:
 
 
 def chosen_columns(selection: Front | None, inner: int | None = None) -> Ints | None:
-    """An inner split has its own, if the search was repeated without that split's test groups."""
+    """Return the columns that feature selection kept, or None if there was no selection.
+
+    An inner split has its own, if the search was repeated without that split's test groups.
+    """
     if selection is None:
         return None
     if inner is None or selection.inner_choices is None:
@@ -155,6 +162,7 @@ def chosen_columns(selection: Front | None, inner: int | None = None) -> Ints | 
 def inner_holdouts(
     fold: Fold, datasets: list[Dataset], reductions: list[Reduction], columns: Ints | None = None
 ) -> list[Holdout]:
+    """Return the training and test arrays of each inner split, on which candidates are scored."""
     # Numbered among the training classes, so that a class seen only in testing changes nothing.
     labels = np.searchsorted(np.unique(fold.labels[fold.labels >= 0]), fold.labels)
     holdouts = []

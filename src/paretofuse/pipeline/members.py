@@ -30,7 +30,7 @@ from paretofuse.values import (
 
 
 class _Arguments(MemberInputs):
-    """Those of both `fit_member` and `out_of_fold_profiles`."""
+    """The arguments of both `fit_member` and `out_of_fold_profiles`."""
 
     learner: str
     arguments: dict[str, Any]
@@ -41,7 +41,7 @@ class _Arguments(MemberInputs):
 
 
 def fit_member(**inputs: Unpack[_Arguments]) -> FitResult:
-    """Fit a member on the fold's training rows, and ask it about the test rows."""
+    """Fit a member on the fold's training rows, and predict the test rows."""
     return _Trainer(inputs).fit(inputs["fold"].outer, [each.outer for each in inputs["reductions"]])
 
 
@@ -60,6 +60,8 @@ def out_of_fold_profiles(**inputs: Unpack[_Arguments]) -> Profiles:
 
 
 class _Trainer:
+    """Fits one member on any split of a fold, and predicts that split's test rows."""
+
     def __init__(self, inputs: _Arguments) -> None:
         self._fold, self._selection = inputs["fold"], inputs["selection"]
         self._learner, self._arguments = inputs["learner"], dict(inputs["arguments"])
@@ -91,6 +93,7 @@ class _Trainer:
         return FitResult(member, answers(split.test), fuser_train)
 
     def _fuzzy_labels(self, rows: Ints) -> dict[str, Any]:
+        """Return the extra arguments of `fit` for a learner that takes soft labels."""
         fold = self._fold
         if not LEARNERS[self._learner].fuzzy:
             return {}
@@ -104,6 +107,8 @@ class _Trainer:
 
 
 class PlannedMember(NamedTuple):
+    """References to one member's stages in one fold."""
+
     name: str
     fold: str
     modalities: list[str]

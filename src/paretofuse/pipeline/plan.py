@@ -1,4 +1,4 @@
-"""Compiling an experiment: its folds, what it is compared with, and its deployable model."""
+"""Planning a whole run: the held-out score, the comparisons, and the deployable model."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,14 +9,7 @@ from paretofuse.experiment.schema import Experiment
 from paretofuse.fusion.catalog import RULES, RuleSettings
 from paretofuse.inputs.resolved import ResolvedData, ResolvedExperiment
 from paretofuse.learners.catalog import LEARNERS
-from paretofuse.pipeline import scores
-from paretofuse.pipeline.final_model import (
-    plan_absent,
-    plan_bundle,
-    plan_column_ranking,
-    plan_too_short,
-    plan_weights,
-)
+from paretofuse.pipeline import final_model, scores
 from paretofuse.pipeline.folds import PlannedFold
 from paretofuse.pipeline.fusion import PlannedEnsemble
 from paretofuse.pipeline.layout import Layout, plan_layout
@@ -98,6 +91,7 @@ class Planner:
         self._members: dict[str, dict[PlannedFold, PlannedMember]] = {}
 
     def layout(self, resolved: ResolvedExperiment) -> Layout:
+        """Plan an experiment's datasets and folds, once for all experiments that share its data."""
         if resolved.data not in self._layouts:
             self._layouts[resolved.data] = plan_layout(self.graph, resolved)
         return self._layouts[resolved.data]
@@ -110,49 +104,39 @@ class Planner:
     ) -> Plan:
         """Plan a run.
 
-        A sweep scores another experiment in each outer fold, given in `by_fold`, and takes its
-        baselines and its metric from a `reference`.
+        Parameters
+        ----------
+        resolved : the experiment that gives the deployable model.
+        by_fold : for a sweep, the experiment that was chosen in each outer fold.
+        reference : for a sweep, the experiment that gives the baselines and the metric.
         """
-        experiment, layout, reference = (
-            resolved.experiment,
-            self.layout(resolved),
-            reference or resolved,
-        )
-        tested = self._by_fold(by_fold or [resolved] * len(layout.outer))
+        experiment, layout = resolved.experiment, self.layout(resolved)
+        reference = reference or resolved
+        outer = self._by_fold(by_fold or [resolved] * len(layout.outer))
         (final,) = self.ensembles(resolved, [layout.final])
-        ensembles, compared = [*tested, final], self.layout(reference)
-        headline, model = _score(tested), plan_bundle(final)
-        comparisons = self._comparisons(reference, [] if by_fold else tested)
+        ensembles, compared = [*outer, final], self.layout(reference)
+        headline, model = _score(outer), final_model.plan_bundle(final)
+        comparisons = self._comparisons(reference, [] if by_fold else outer)
         smaller = {} if by_fold else scores.with_fewer_features(resolved)
-        gaps = compared.gaps
+        others: list[Ref[Evaluation | None]] = [Ref(key) for key in keys_in(comparisons)]
+        gaps, metric = compared.gaps, reference.experiment.evaluation.metric
         outputs = Outputs(
             samples=layout.samples,
             headline=headline,
             comparisons=comparisons,
-            searches={t.fold.name: {m.name: m.searches for m in t.members} for t in ensembles},
-            selections={
-                ensemble.fold.name: ensemble.selection
-                for ensemble in ensembles
-                if ensemble.selection
-            },
-            overlaps=[
-                ensemble.fold.ref for ensemble in tested if ensemble.rule.overlap is not None
-            ],
-            weights=plan_weights(experiment, ensembles),
-            absent=plan_absent(compared, experiment),
+            searches={e.fold.name: {m.name: m.searches for m in e.members} for e in ensembles},
+            selections={e.fold.name: e.selection for e in ensembles if e.selection},
+            overlaps=[e.fold.ref for e in outer if e.rule.overlap is not None],
+            weights=final_model.plan_weights(experiment, ensembles),
+            absent=final_model.plan_absent(compared, experiment),
             gaps=self.graph.add(gaps, "Count modalities", Phase.SCORE) if gaps else None,
-            too_short=plan_too_short(layout, experiment),
-            without=None if by_fold else scores.plan_without_each(tested),
-            front=None if by_fold else scores.plan_front_scores(tested, final),
-            smaller={share: self.score([each] * len(tested)) for share, each in smaller.items()},
+            too_short=final_model.plan_too_short(layout, experiment),
+            without=None if by_fold else scores.plan_without_each(outer),
+            front=None if by_fold else scores.plan_front_scores(outer, final),
+            smaller={share: self.score([each] * len(outer)) for share, each in smaller.items()},
             model=model,
-            columns=plan_column_ranking(layout, model),
-            differences=scores.plan_differences(
-                layout,
-                headline,
-                [Ref(key) for key in keys_in(comparisons)],
-                reference.experiment.evaluation.metric,
-            ),
+            columns=final_model.plan_column_ranking(layout, model),
+            differences=scores.plan_differences(layout, headline, others, metric),
         )
         return Plan(experiment, layout, outputs, resolved.notices)
 
@@ -189,20 +173,19 @@ class Planner:
         ]
 
     def _comparisons(
-        self, reference: ResolvedExperiment, tested: list[PlannedEnsemble]
+        self, reference: ResolvedExperiment, outer: list[PlannedEnsemble]
     ) -> ComparedScores:
         layout, recipe = self.layout(reference), RECIPES["baseline"]
         kinds = {name: modality.kind for name, modality in reference.experiment.used.items()}
         ensemble = {name: LEARNERS.parse(table) for name, table in recipe.members(kinds).items()}
-        baseline = self.ensembles(
-            reference, layout.outer, (ensemble, RULES.parse({"rule": recipe.rule}))
-        )
+        rule = RULES.parse({"rule": recipe.rule})
+        baseline = self.ensembles(reference, layout.outer, (ensemble, rule))
         return ComparedScores(
             baseline=_score(baseline),
             trivial=scores.plan_trivial(layout),
             modalities=_score_each_member(baseline),
-            unimodal=scores.plan_unimodal_scores(tested) if tested else {},
-            members=_score_each_member(tested),
+            unimodal=scores.plan_unimodal_scores(outer) if outer else {},
+            members=_score_each_member(outer),
         )
 
 
@@ -211,9 +194,8 @@ def _score(ensembles: list[PlannedEnsemble]) -> Ref[Evaluation]:
 
 
 def _score_each_member(ensembles: list[PlannedEnsemble]) -> dict[str, Ref[Evaluation]]:
-    return {
-        folds[0].name: scores.plan_evaluation(
-            ensembles[0].layout, [*map(PlannedEnsemble.alone, ensembles, folds)]
-        )
-        for folds in zip(*(ensemble.members for ensemble in ensembles), strict=True)
-    }
+    scored = {}
+    for by_fold in zip(*(ensemble.members for ensemble in ensembles), strict=True):
+        alone = list(map(PlannedEnsemble.alone, ensembles, by_fold))
+        scored[by_fold[0].name] = scores.plan_evaluation(ensembles[0].layout, alone)
+    return scored

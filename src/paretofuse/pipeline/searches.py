@@ -93,6 +93,7 @@ def select_features(
 def build_subset_fitness(
     learner: str, arguments: _Wrapper, metric: str, seed: int, **inputs: Unpack[MemberInputs]
 ) -> Fitness:
+    """Build the function that scores feature subsets by cross-validating a classifier."""
     from paretofuse.search.wrappers import subset_fitness  # planning must not import scikit-learn
 
     return subset_fitness(inner_holdouts(**inputs), learner, metric, seed, **arguments)
@@ -139,6 +140,7 @@ def build_design_fitness(
     seed: int,
     **inputs: Unpack[MemberInputs],
 ) -> Fitness:
+    """Build the function that scores network designs on the fold's inner splits."""
     splits = inner_holdouts(**inputs, columns=chosen_columns(selection))
     return design_fitness(splits, epochs, rate, metric, seed)
 

@@ -1,10 +1,14 @@
-"""Planning a sweep: its cells in one graph, then the choice among them."""
+"""Planning a sweep, and choosing among its cells by their inner scores alone.
+
+A cell is the experiment with one value for each swept key. All cells share one graph, so a stage
+that they have in common runs once.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,41 +20,33 @@ from paretofuse.experiment.space import Values, read_space
 from paretofuse.inputs.resolved import ResolvedExperiment
 from paretofuse.pipeline.fusion import (
     CrossFitScorer,
-    PlannedEnsemble,
     Scheme,
-    SchemeSettings,
     fuse,
 )
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.plan import Plan, Planner
+from paretofuse.pipeline.scores import FoldPredictions, fold_predictions
 from paretofuse.targets.catalog import TARGETS
 from paretofuse.targets.metrics import METRICS
-from paretofuse.values import Evaluation, FitResult, Fold, Front, Profiles, Samples
+from paretofuse.values import Evaluation, Front
+
+MAX_STAGES = 1_000_000
 
 
-def score_cell(
-    samples: Samples,
-    folds: list[Fold],
-    members: list[list[FitResult]],
-    out_of_fold: list[list[Profiles]],
-    selections: list[Front | None],
-    schemes: list[SchemeSettings],
-    unit: str,
-) -> dict[str, Any]:
-    """A cell's inner scores in each fold, and its outer scores pooled over them."""
-    target = TARGETS[samples.target]
+def score_cell(selections: list[Front | None], **data: Unpack[FoldPredictions]) -> dict[str, Any]:
+    """Return a cell's inner scores in each fold, and its outer scores pooled over the folds."""
+    samples, unit, target = data["samples"], data["unit"], TARGETS[data["samples"].target]
     inner: dict[str, list[float]] = {metric.name: [] for metric in target.metrics}
     truth: list[int] = []
     predicted: list[int] = []
-    for fold, ensemble, profiles, selection, scheme in zip(
-        folds, members, out_of_fold, selections, schemes, strict=True
-    ):
+    for place, (fold, selection) in enumerate(zip(data["folds"], selections, strict=True)):
+        profiles, scheme = data["out_of_fold"][place], data["schemes"][place]
         scorer = CrossFitScorer(fold, profiles, unit, Scheme(**scheme))
         kept = selection.inner_choices if selection else None
-        votes = scorer.votes(np.ones(len(ensemble), bool) if kept is None else kept)
+        votes = scorer.votes(np.ones(len(profiles), bool) if kept is None else kept)
         for metric, scores in inner.items():
             scores.append(float(METRICS[metric].score(scorer.truth, votes)))
-        fused = fuse(fold, ensemble, profiles, scheme, selection).test
+        fused = fuse(fold, data["members"][place], profiles, scheme, selection).test
         pooled, counted = target.pool(fused, fold.units(fold.outer.test, unit))
         truth.extend(samples.labels[fold.outer.test[counted]])
         predicted.extend(pooled.votes[0, counted])
@@ -64,10 +60,11 @@ def score_cell(
 def choose_cell(
     cells: list[dict[str, Any]], metric: str, studies: list[int] | None, n_folds: int
 ) -> dict[str, Any]:
-    """The best cell of each fold, and the `winner` for the final model. Ties go to the first.
+    """Choose the best cell of each fold, and the `winner` for the final model.
 
-    Either every cell was tried on every outer fold, and the winner has the best mean; or each
-    was tried on the fold that `studies` gives, and the last of these is the final model's.
+    Either every cell was tried on every outer fold, and the winner has the best mean; or each was
+    tried on the fold that `studies` gives, and the last of these is the final model's. Ties go to
+    the first cell.
     """
     inner = np.full((len(cells), n_folds), -np.inf)
     for place, cell in enumerate(cells):
@@ -85,36 +82,10 @@ def choose_cell(
     }
 
 
-def plan_cell_score(ensembles: list[PlannedEnsemble]) -> Ref[dict[str, Any]]:
-    layout, rule = ensembles[0].layout, ensembles[0].rule
-    scored = delayed(score_cell, uses=rule)(
-        samples=value_of(layout.samples),
-        folds=value_of([ensemble.fold.ref for ensemble in ensembles]),
-        members=value_of([ensemble.fitted() for ensemble in ensembles]),
-        out_of_fold=value_of([ensemble.out_of_fold() for ensemble in ensembles]),
-        selections=value_of([ensemble.selection for ensemble in ensembles]),
-        schemes=[ensemble.scheme() for ensemble in ensembles],
-        unit=layout.unit,
-    )
-    seconds = 4 * len(ensembles) * rule.seconds(layout.corpus.n_rows)
-    return layout.graph.add(scored, "Score cells", Phase.SCORE, seconds=seconds)
-
-
-def plan_choice(
-    layout: Layout, cells: list[Ref[dict[str, Any]]], metric: str, studies: list[int] | None
-) -> Ref[dict[str, Any]]:
-    n_folds = len(layout.outer if studies is None else layout.folds)
-    choice = delayed(choose_cell)(
-        cells=value_of(cells), metric=metric, studies=studies, n_folds=n_folds
-    )
-    return layout.graph.add(choice, "Choose a cell", Phase.SCORE)
-
-
-MAX_STAGES = 1_000_000
-
-
 @dataclass(frozen=True, slots=True)
 class Cell:
+    """One combination of swept values, and the stage that scores it."""
+
     values: Values
     layout: Layout
     key: Ref[dict[str, Any]]  # of its scores
@@ -123,7 +94,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class CellGroup:
-    """Cells with the same samples, labels and folds. Only those can be compared."""
+    """Cells that can be compared, since they have the same samples, labels and folds."""
 
     cells: list[Cell]
     choice: Ref[dict[str, Any]]
@@ -171,11 +142,12 @@ class Sweep:
 
     @property
     def notices(self) -> list[str]:
-        """Those of each swept value, with the other keys at their first."""
+        """The notices of each swept value, with the other keys at their first value."""
         found = (self._resolved(each).notices for each in self.space.probes())
         return list(dict.fromkeys(chain.from_iterable(found)))
 
     def experiment_of(self, values: Values, **changes: Any) -> Experiment:
+        """Return the experiment with these swept values, and any top-level keys changed."""
         document = self._document
         # Shorter keys first, so that a swept table does not undo a swept key within it.
         for key in sorted(values, key=len):
@@ -192,44 +164,39 @@ class Sweep:
         # A study over all folds' inner scores would have seen every test speaker.
         studies = [Study(self.space, self.experiment.seed) for _ in self.layout.folds]
         cells: list[Cell] = []
-        sizes = list(self._batch_sizes())
+        trials, per_batch = self.space.settings.trials or 0, self.space.settings.batch
+        sizes = [min(per_batch, trials - done) for done in range(0, trials, per_batch)]
         for number, size in enumerate(sizes, start=1):
             asked = [self._plan(study.ask(size), place) for place, study in enumerate(studies)]
             new = [cell for batch in asked for cell in batch]
             scores = iter(scores_of(new, f"Batch {number} of {len(sizes)}"))
             for study in studies:
-                study.tell(
-                    [each and each["inner"][self.metric][0] for each in islice(scores, size)]
-                )
+                study.tell([s and s["inner"][self.metric][0] for s in islice(scores, size)])
             cells += new
         return list({(cell.study, repr(cell.values)): cell for cell in cells}.values())
 
     def adaptive_seconds(self, pending: list[Stage]) -> float:
-        """A rough time for one core, from what the sample cells share and what each adds."""
+        """Estimate an adaptive sweep's time on one core, from the cells planned so far."""
         seconds = {stage.key: stage.seconds for stage in pending if stage.needs}
         needs = [{s.key for s in self.graph.behind([cell.key])} for cell in self.cells]
         shared = sum(seconds.get(key, 0) for key in set.intersection(*needs))
         own = (sum(seconds.values()) - shared) / len(self.cells)
         extraction = sum(stage.seconds for stage in pending if not stage.needs)
         study = shared + own * (self.space.settings.trials or 0)
-        return extraction + study * len(self.cells[0].layout.folds)
+        return extraction + study * len(self.layout.folds)
 
     def plan_choices(self, scored: list[Cell]) -> list[CellGroup]:
-        """The first is that of the first cell, and gives the headline and the model."""
+        """Group the cells that can be compared, and plan the choice within each group.
+
+        The first group holds the first cell, and gives the headline score and the model.
+        """
         alike = defaultdict(list)
         for cell in scored:
             alike[cell.layout.evaluation_digest].append(cell)
-        groups = []
-        for cells in alike.values():
-            studies = [cell.study or 0 for cell in cells] if self.is_adaptive else None
-            choice = plan_choice(
-                cells[0].layout, [cell.key for cell in cells], self.metric, studies
-            )
-            groups.append(CellGroup(cells, choice))
-        return groups
+        return [CellGroup(cells, self._plan_choice(cells)) for cells in alike.values()]
 
     def plan_winner(self, group: CellGroup, choice: dict[str, Any]) -> Plan:
-        """The run that takes, in each outer fold, the cell that its inner folds chose."""
+        """Plan the run that takes, in each outer fold, the cell that its inner folds chose."""
         used = sorted({name for cell in group.cells for name in cell.layout.datasets})
         return self._planner.plan(
             self._resolved(group.cells[choice["winner"]].values, name=self.experiment.name),
@@ -241,6 +208,7 @@ class Sweep:
         )
 
     def plan_score(self, group: CellGroup, choice: dict[str, Any]) -> Ref[Evaluation]:
+        """Plan only the held-out score of the cells that a group's folds chose."""
         return self._planner.score(self._chosen(group, choice))
 
     def _chosen(self, group: CellGroup, choice: dict[str, Any]) -> list[ResolvedExperiment]:
@@ -250,9 +218,14 @@ class Sweep:
     def _resolved(self, values: Values, **changes: Any) -> ResolvedExperiment:
         return self._resolve(self.experiment_of(values, **changes))
 
-    def _batch_sizes(self) -> Iterator[int]:
-        trials, batch = self.space.settings.trials or 0, self.space.settings.batch
-        return (min(batch, trials - done) for done in range(0, trials, batch))
+    def _plan_choice(self, cells: list[Cell]) -> Ref[dict[str, Any]]:
+        choice = delayed(choose_cell)(
+            cells=value_of([cell.key for cell in cells]),
+            metric=self.metric,
+            studies=[cell.study or 0 for cell in cells] if self.is_adaptive else None,
+            n_folds=len(cells[0].layout.folds if self.is_adaptive else cells[0].layout.outer),
+        )
+        return self.graph.add(choice, "Choose a cell", Phase.SCORE)
 
     def _check(self, cells: Iterable[Values]) -> None:
         problems = Problems()
@@ -278,6 +251,11 @@ class Sweep:
         resolved = self._resolved(values)
         layout = self._planner.layout(resolved)
         folds = layout.outer if study is None else [layout.folds[study]]
-        return Cell(
-            values, layout, plan_cell_score(self._planner.ensembles(resolved, folds)), study
+        ensembles = self._planner.ensembles(resolved, folds)
+        scored = delayed(score_cell, uses=ensembles[0].rule)(
+            selections=value_of([ensemble.selection for ensemble in ensembles]),
+            **fold_predictions(ensembles, [ensemble.out_of_fold() for ensemble in ensembles]),
         )
+        seconds = 4 * len(ensembles) * ensembles[0].rule.seconds(layout.corpus.n_rows)
+        key = self.graph.add(scored, "Score cells", Phase.SCORE, seconds=seconds)
+        return Cell(values, layout, key, study)

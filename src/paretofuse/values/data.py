@@ -31,17 +31,23 @@ class Samples:
 
 @dataclass(frozen=True)
 class Split:
+    """The rows of one training set and its test set."""
+
     train: Ints
     test: Ints
     fuser_train: Ints | None = None  # with `fusion.overlap`, the rows that the fuser learns from
 
     def among(self, usable: Bools) -> "Split":
+        """Return the split with only the rows that this mask marks."""
         return Split(self.train[usable[self.train]], self.test[usable[self.test]])
 
 
 @dataclass(frozen=True)
 class Fold:
-    """All that fitting may know. The labels of the outer test rows are NO_LABEL here."""
+    """One outer split with its inner splits, which is all that fitting may know.
+
+    The labels of the outer test rows are NO_LABEL here, so no fit can see them.
+    """
 
     name: str
     n_classes: int
@@ -59,7 +65,7 @@ class Fold:
         return np.concatenate([split.test for split in self.inner])
 
     def units(self, rows: Ints, unit: str) -> Ints | None:
-        """The groups of these rows if each group is scored as one, and else None."""
+        """Return the groups of these rows if each group is scored as one, and else None."""
         return self.groups[rows] if unit == "group" and self.groups is not None else None
 
 
@@ -83,12 +89,13 @@ class Dataset:
 
     @property
     def lengths(self) -> Ints:
+        """The number of steps in each sample's sequence."""
         assert self.offsets is not None
         return np.diff(self.offsets)
 
     @property
     def n_layers(self) -> int:
-        """Of an embedding: layer00_…, layer01_… and so on, side by side and equally wide."""
+        """The number of equally wide layers, named layer00_…, that an embedding has; else 1."""
         layers = [name.partition("_")[0] for name in self.names]
         widths = {len(list(run)) for _, run in groupby(layers)}
         is_embedding = len(widths) == 1 and all(
@@ -97,11 +104,12 @@ class Dataset:
         return len(layers) // widths.pop() if is_embedding else 1
 
     def sequence(self, row: int) -> Floats:
+        """Return one sample's (steps, features)."""
         assert self.offsets is not None
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
     def table(self, rows: Ints) -> Floats:
-        """(rows, features). Images count as the pixels of their mean, a sequence as its mean."""
+        """Return (rows, features), with images and sequences averaged over time."""
         if self.offsets is not None:
             means = [self.sequence(row).mean(axis=0) for row in rows]
             return np.array(means, np.float32).reshape(len(rows), self.values.shape[1])

@@ -22,22 +22,23 @@ class Detector:
 
 
 def frame_times(seconds: Floats, rate: float) -> Floats:
-    """The middle of every frame of recordings that last this long. Each has at least one."""
+    """Return the middle of every frame of recordings this long. Each has at least one."""
     return np.concatenate([(np.arange(max(1, round(s * rate))) + 0.5) / rate for s in seconds])
 
 
 def breaks(times: Floats, rows: Ints | None = None) -> Bools:
-    """Of all frames or of these rows, those that do not carry on from the one before."""
+    """Mark the frames, of all or of these rows, that do not follow on from the one before."""
     if rows is None:
         return np.diff(times, prepend=np.inf) <= 0
     return breaks(times[rows]) | (np.diff(rows, prepend=-2) != 1)
 
 
 def recording_of(times: Floats) -> Ints:
+    """Return the number of each frame's recording."""
     return np.cumsum(breaks(times)) - 1
 
 
 def stretches(labels: Ints, broken: Bools) -> tuple[Ints, Ints]:
-    """Where each unbroken stretch of one label starts and ends."""
+    """Return where each unbroken stretch of one label starts and ends."""
     starts = np.flatnonzero(broken | (labels != np.roll(labels, 1)))
     return starts, np.append(starts, len(labels))[1:]

@@ -1,4 +1,4 @@
-"""What fitting leaves behind, from a reducer to a whole model and its scores."""
+"""The results of fitting, from a single reducer to a whole model and its scores."""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -31,6 +31,7 @@ class Reducer:
         return len(self.mean) if self.axes is None else int(self.axes.shape[1])
 
     def transform(self, x: Floats) -> Floats:
+        """Standardise and reduce (samples, features)."""
         scaled = (x - self.mean) * self.inverse_scale
         scaled[np.isnan(scaled)] = 0  # a single unknown value takes the training mean
         if self.prototypes is not None and self.distances:
@@ -56,6 +57,7 @@ class Fitted:
 
     @classmethod
     def of(cls, name: str, settings: dict[str, Any], estimator: object) -> Self:
+        """Record a fitted estimator's learned attributes, whose names end in an underscore."""
         learned = {key: value for key, value in vars(estimator).items() if _is_learned(key)}
         return cls(name, settings, learned)
 
@@ -85,7 +87,11 @@ class Framing:
 
 @dataclass(frozen=True)
 class Member:
-    """Reduce each input, join them, keep some columns, classify. Images skip to the last step."""
+    """One fitted base classifier of the ensemble.
+
+    It reduces each input, joins them, keeps some columns and classifies. Images skip to the last
+    step.
+    """
 
     reducers: list[Reducer]
     columns: Ints | None
@@ -132,7 +138,7 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Bundle:
-    """All that prediction needs."""
+    """A deployable model: all that prediction needs."""
 
     classes: list[str]
     modalities: dict[str, Modality]

@@ -1,4 +1,4 @@
-"""What classifiers say about samples, and about the windows that samples are cut into."""
+"""Classifiers' predictions for samples, and for the windows that samples are cut into."""
 
 from dataclasses import dataclass, replace
 
@@ -11,10 +11,16 @@ FLOOR = 1e-12  # without it, one classifier's zero would veto a class that all t
 
 @dataclass(frozen=True)
 class Profiles:
-    """What some classifiers say about some samples.
+    """The decision profiles of some samples: each classifier's class probabilities and vote.
 
-    `present` says which answers exist. The others are filled with NaN and NO_LABEL, so that a rule
-    can also skip them with functions such as `np.nanmean`.
+    `present` says which predictions exist. The others are filled with NaN and NO_LABEL, so that a
+    rule can also skip them with functions such as `np.nanmean`.
+
+    Examples
+    --------
+    >>> profiles = Profiles.of(np.array([[[0.2, 0.8], [np.nan, np.nan]]]))
+    >>> profiles.votes.tolist(), profiles.answered.tolist()
+    ([[1, -1]], [True, False])
     """
 
     proba: Floats  # (classifiers, samples, classes)
@@ -27,9 +33,14 @@ class Profiles:
 
     @classmethod
     def of(cls, proba: Floats, logs: Floats | None = None, votes: Ints | None = None) -> "Profiles":
-        """Wrap (classifiers, samples, classes) probabilities, with NaN where there is no answer.
+        """Make profiles from class probabilities.
 
-        Each classifier votes for its most probable class, unless `votes` are given.
+        Parameters
+        ----------
+        proba : (classifiers, samples, classes), with NaN where there is no prediction.
+        logs : the logarithms of `proba`, if they are known more exactly.
+        votes : (classifiers, samples). By default each classifier votes for its most probable
+            class.
         """
         present = ~np.isnan(proba[..., 0])
         votes = proba.argmax(axis=-1) if votes is None else votes
@@ -37,7 +48,7 @@ class Profiles:
 
     @classmethod
     def join(cls, parts: "list[Profiles]", axis: int = 0) -> "Profiles":
-        """More classifiers (axis 0), or more samples (axis 1). Only the latter keeps windows."""
+        """Concatenate classifiers (axis 0) or samples (axis 1). Only the latter keeps windows."""
         exact = any(part.logs is not None for part in parts)
         weighed = any(part.decision_scores is not None for part in parts)
         incomplete = any(part.unseen is not None for part in parts)
@@ -54,14 +65,17 @@ class Profiles:
 
     @property
     def decisive(self) -> Floats:
+        """The scores that the votes are based on."""
         return self.proba if self.decision_scores is None else self.decision_scores
 
     @property
     def is_unseen(self) -> Bools:
+        """The mask of classes that each classifier never trained on, shaped as `proba`."""
         return np.zeros(self.proba.shape, bool) if self.unseen is None else self.unseen
 
     @property
     def log_proba(self) -> Floats:
+        """The logarithms of the probabilities, with a floor that keeps them finite."""
         return np.log(self.proba.clip(min=FLOOR)) if self.logs is None else self.logs
 
     @property
@@ -74,6 +88,7 @@ class Profiles:
         return np.logical_or.reduce(self.present)
 
     def take(self, rows: Ints | Bools) -> "Profiles":
+        """Return the profiles of these samples."""
         logs = None if self.logs is None else self.logs[:, rows]
         windows = self.windows and self.windows.take(rows)
         decision_scores = None if self.decision_scores is None else self.decision_scores[:, rows]
@@ -82,6 +97,7 @@ class Profiles:
         return Profiles(proba, votes, present, logs, windows, decision_scores, unseen)
 
     def only(self, classifiers: Ints | Bools) -> "Profiles":
+        """Return the profiles of these classifiers."""
         logs = None if self.logs is None else self.logs[classifiers]
         unseen = None if self.unseen is None else self.unseen[classifiers]
         answers = self.proba[classifiers], self.votes[classifiers], self.present[classifiers]
@@ -103,24 +119,25 @@ class Profiles:
         return replace(self, proba=proba, logs=logs)
 
     def pooled(self) -> "Profiles":
-        """One member's classifiers as a single one, by their mean."""
+        """Average one member's classifiers into a single one."""
         return self if len(self.proba) == 1 else Profiles.of(self.proba.mean(axis=0, keepdims=True))
 
 
 @dataclass(frozen=True)
 class Series:
-    """Profiles of windows, each sample's in turn. A sample with no window has a silent one."""
+    """The profiles of windows, sample after sample. A sample with none has one absent window."""
 
     profiles: Profiles
     lengths: Ints  # each sample's windows
 
     @classmethod
     def whole(cls, profiles: Profiles) -> "Series":
-        """Each sample as its own single window."""
+        """Treat each sample as its own single window."""
         return cls(profiles, np.ones(profiles.votes.shape[1], int))
 
     @classmethod
     def chain(cls, parts: "list[Series]") -> "Series":
+        """Concatenate the samples of several series."""
         profiles = Profiles.join([part.profiles for part in parts], axis=1)
         return cls(profiles, np.concatenate([part.lengths for part in parts]))
 
@@ -134,11 +151,14 @@ class Series:
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
     def take(self, rows: Ints | Bools) -> "Series":
+        """Return the windows of these samples."""
         lengths = self.lengths[rows]
         return Series(self.profiles.take(resampled(self.starts[rows], lengths, lengths)), lengths)
 
     def only(self, classifiers: Ints | Bools) -> "Series":
+        """Return the predictions of these classifiers."""
         return Series(self.profiles.only(classifiers), self.lengths)
 
     def stretched(self, lengths: Ints) -> Profiles:
+        """Return the profiles with each sample resampled to this number of windows."""
         return self.profiles.take(resampled(self.starts, self.lengths, lengths))
