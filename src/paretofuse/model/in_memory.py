@@ -69,9 +69,8 @@ def holds_tables(sorter: InputSorter, given: Mapping[Any, Any]) -> bool:
         return has_ids or (len(table) > 1 and not is_sequence)
 
     tables = {name: table for name, table in given.items() if table is not None}
-    return tables.keys() <= sorter.tables.settings.keys() and any(
-        is_whole(*pair) for pair in tables.items()
-    )
+    are_tables = tables.keys() <= sorter.tables.settings.keys()
+    return are_tables and any(is_whole(name, table) for name, table in tables.items())
 
 
 def from_tables(sorter: InputSorter, tables: Mapping[str, Any]) -> Inputs:

@@ -70,9 +70,8 @@ class TableMatcher:
         parsed = {name: EXTRACTORS.parse(each.settings) for name, each in modalities.items()}
         self.settings = {name: s for name, s in parsed.items() if isinstance(s, TableSettings)}
         self.features = {name: set(modalities[name].names) for name in self.settings}
-        self.file_columns = [
-            column_key(each.column) for each in parsed.values() if isinstance(each, ClipSettings)
-        ]
+        clips = [s for s in parsed.values() if isinstance(s, ClipSettings)]
+        self.file_columns = [column_key(settings.column) for settings in clips]
         self._training = training
 
     def columns(self, url: str) -> set[str]:

@@ -353,10 +353,8 @@ class Model:
         Inputs
             Each sample's files, and each modality's tables.
         """
-        located = None if folder is None else files.locate(folder)
-        sorter = InputSorter(
-            self.bundle.modalities, self.bundle.grouping, self._training_files, located
-        )
+        bundle, located = self.bundle, None if folder is None else files.locate(folder)
+        sorter = InputSorter(bundle.modalities, bundle.grouping, self._training_files, located)
         if _is_path(given):
             given = [given]
         if isinstance(given, list | tuple) and given and all(map(_is_path, given)):
@@ -455,9 +453,7 @@ class Model:
         datasets = mask_short_sequences(self.bundle, datasets)
         groups = group_codes(ids, named, grouping) if grouping else rows
         if grouping and grouping.normalised:
-            datasets = {
-                name: standardise_by_group(dataset, groups) for name, dataset in datasets.items()
-            }
+            datasets = {name: standardise_by_group(d, groups) for name, d in datasets.items()}
         _require_in_range(self.bundle, ids, datasets)
         inputs = self.target.model_inputs(self.bundle, datasets)
         fused = decide(self.bundle, inputs, np.arange(len(next(iter(inputs.values())).present)))

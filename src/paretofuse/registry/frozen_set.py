@@ -81,11 +81,10 @@ class FrozenSet:
     ) -> None:
         """Read the manifest with the settings of `training`. Each table is [MODALITY=]PATH."""
         place = Location.read(location)
-        self._location = place._replace(folder=files.locate(folder) if folder else place.folder)
+        folder = files.locate(folder) if folder else place.folder
+        self._location = place._replace(folder=folder)
         self.url, self._training, self._tables = place.manifest, training, tables
-        settings = CorpusSettings(
-            manifest=self.url, folder=self._location.folder, **training.corpus
-        )
+        settings = CorpusSettings(manifest=self.url, folder=folder, **training.corpus)
         self._corpus = corpus = read_corpus(settings, training.file_columns, self.url, BadClips())
         manifest = corpus.manifest
         columns = filter(manifest.has, training.file_columns)
@@ -193,9 +192,8 @@ class FrozenSet:
         columns = [f"p_{name}" for name in classes]
         proba = counted.reindex(columns=columns, fill_value=0.0).to_numpy(copy=True)
         proba[predicted < 0] = np.nan
-        scores = summarise(truth, predicted, groups, len(classes)) | probability_scores(
-            truth, proba
-        )
+        scores = summarise(truth, predicted, groups, len(classes))
+        scores |= probability_scores(truth, proba)
         return ScoredPredictions(table, classes, scores, "group" if pooled else "sample")
 
     def _inputs(

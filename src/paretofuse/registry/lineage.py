@@ -61,11 +61,8 @@ def changes(missed: Snapshot, before: Snapshot) -> Table:
     counts: Counter[tuple[str, str]] = Counter()
     for key, record in missed.items():
         parts = _key_parts(record)
-        nearest = min(
-            (_differences(peer, parts) for peer in peers[record["step"], record["fold"]]),
-            key=len,
-            default=["It is a new step."],
-        )
+        reasons = (_differences(peer, parts) for peer in peers[record["step"], record["fold"]])
+        nearest = min(reasons, key=len, default=["It is a new step."])
         lost = "It is unchanged, but was collected or damaged."
         counts[record["step"], lost if key in before else " ".join(nearest) or INPUTS_CHANGED] += 1
     rows = [[step, str(count), reason] for (step, reason), count in counts.items()]

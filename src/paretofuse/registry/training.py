@@ -217,12 +217,8 @@ def _legacy_row_digests(corpus: Corpus) -> list[str]:
     """Format 1 knows a sample by its id and group or, where it has no id, by its cells."""
     manifest = corpus.manifest
     if not manifest.has("id"):
-        return [
-            _legacy_digest(repr(cells))
-            for cells in manifest.rows.sort_index(axis=1).to_numpy().tolist()
-        ]
+        rows = manifest.rows.sort_index(axis=1).to_numpy().tolist()
+        return [_legacy_digest(repr(cells)) for cells in rows]
     groups = corpus.groups or [""] * len(manifest.ids)
-    return [
-        _legacy_digest(f"{name} {spelling(g)}")
-        for name, g in zip(manifest.ids, groups, strict=True)
-    ]
+    pairs = zip(manifest.ids, groups, strict=True)
+    return [_legacy_digest(f"{sample} {spelling(group)}") for sample, group in pairs]

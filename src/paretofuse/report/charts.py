@@ -230,9 +230,8 @@ def _draw_lines(
     ax.set_ylabel(printable(axes[1]))
     if categories:
         room = (WIDTH - left - 24) / len(categories)
-        ax.set_xticks(
-            range(len(categories)), [shorten_to_width(label, room) for label in categories]
-        )
+        labels = [shorten_to_width(label, room) for label in categories]
+        ax.set_xticks(range(len(categories)), labels)
         ax.set_xlim(-0.5, len(categories) - 0.5)
     ax.grid(axis="y")
     _write(ax, shorten_to_width(title, WIDTH - 30), 1, 10, weight="bold")
@@ -241,10 +240,8 @@ def _draw_lines(
         marker = "o" if len(x) <= (1 if faint else MAX_MARKERS) else ""
         (drawn[label],) = ax.plot(x, y, marker=marker, **style, **looks[label])
     if legend_rows:
-        handles, names = (
-            [drawn[label] for label in looks],
-            [shorten_to_width(each, 155) for each in looks],
-        )
+        handles = [drawn[label] for label in looks]
+        names = [shorten_to_width(label, 155) for label in looks]
         spacing = {"borderpad": 0, "labelspacing": 0.3, "columnspacing": 1, "markerscale": 0}
         ax.legend(handles, names, loc=(0, 1.04), ncols=2, frameon=False, **spacing)
 

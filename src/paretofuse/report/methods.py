@@ -60,9 +60,8 @@ def describe_modality(result: Result, name: str) -> str:
     stated = {key: pinned[key] for key in sorted(ALWAYS_STATED) if pinned.get(key)}
     settings = _changed(modality) | stated
     parts = [f"{modality.extractor} extractor"]
-    parts += _format_settings(
-        {key: settings[key] for key in settings if key not in modality.locations()}
-    )
+    locations = modality.locations()
+    parts += _format_settings({key: settings[key] for key in settings if key not in locations})
     if kept and kept.names:
         per_step = " a step" * (modality.kind == "sequences")
         parts.append(counted(len(kept.names), "feature") + per_step)

@@ -5,23 +5,11 @@ from importlib.metadata import PackageNotFoundError, metadata
 
 from paretofuse.engine.progress import duration
 from paretofuse.model.bundle import feature_counts
+from paretofuse.report import score_sections, search_sections
 from paretofuse.report.card import column_section
 from paretofuse.report.charts import Row, row_chart
 from paretofuse.report.content import Section, as_text, tabulate
 from paretofuse.report.methods import methods
-from paretofuse.report.score_sections import (
-    answer_section,
-    error_sections,
-    fusion_sections,
-    group_sections,
-    left_out_sections,
-    score_section,
-)
-from paretofuse.report.search_sections import (
-    choice_sections,
-    front_sections,
-    missing_modality_sections,
-)
 from paretofuse.report.sweep_sections import sweep_sections
 from paretofuse.report.target_report import target_report
 from paretofuse.results.result import Result
@@ -35,20 +23,20 @@ def outline(result: Result) -> list[Section]:
     """Return all the sections of a result's report, in order."""
     report = target_report(result)
     return [
-        answer_section(result),
+        score_sections.answer_section(result),
         *report.lead_sections(),
-        score_section(result),
-        *fusion_sections(result),
-        *missing_modality_sections(result),
+        score_sections.score_section(result),
+        *score_sections.fusion_sections(result),
+        *search_sections.missing_modality_sections(result),
         *(sweep_sections(result) if isinstance(result, SweepResult) else ()),
         report.overview_section(),
         report.breakdown_section(),
-        *group_sections(result),
-        *front_sections(result),
-        *choice_sections(result),
+        *score_sections.group_sections(result),
+        *search_sections.front_sections(result),
+        *search_sections.choice_sections(result),
         column_section(result),
-        *error_sections(result),
-        *left_out_sections(result.plan.layout.corpus.left_out),
+        *score_sections.error_sections(result),
+        *score_sections.left_out_sections(result.plan.layout.corpus.left_out),
         *time_sections(result.times),
         Section("Methods", "methods", [methods(result)], role="quote"),
         _model(result),

@@ -124,9 +124,8 @@ def _value_labels(values: pd.Series) -> pd.Series:
     if values.dtype.kind not in "if":
         return values.where(values.isin(values.unique()[:MAX_LEVELS]), "others").map(format_value)
     bins = values.groupby(pd.qcut(values, BINS, duplicates="drop"), observed=True)
-    return (
-        bins.transform("min").map(format_value) + " to " + bins.transform("max").map(format_value)
-    )
+    lowest, highest = (bins.transform(end).map(format_value) for end in ("min", "max"))
+    return lowest + " to " + highest
 
 
 def _paper_figures(result: SweepResult, scored: pd.DataFrame, across: str) -> Iterator[Section]:

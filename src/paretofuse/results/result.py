@@ -107,12 +107,11 @@ def searches_of(plan: Plan, value: Loader) -> list[Search]:
     for fold, ref in plan.outputs.selections.items():
         planned[fold]["members", ""] = ref
     final = planned.pop(plan.layout.final.name)
-    return [
-        Search(
-            *key, value(ref), {f: value(refs[key]) for f, refs in planned.items() if key in refs}
-        )
-        for key, ref in final.items()
-    ]
+    searches = []
+    for key, ref in final.items():
+        by_fold = {fold: value(refs[key]) for fold, refs in planned.items() if key in refs}
+        searches.append(Search(*key, value(ref), by_fold))
+    return searches
 
 
 def describe_front(front: Front) -> dict[str, Any]:

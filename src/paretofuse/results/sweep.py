@@ -77,10 +77,8 @@ class SweepResult(Result):
         failures: dict[Key, str],
     ) -> None:
         super().__init__(result.plan, result._values, result.work, result.out, result._to_html)
-        vars(self).update(
-            keys=[*sweep.space.axes], by_problem=by_problem, winner=by_problem[0].winner
-        )
-        vars(self).update(_sweep=sweep, _cells=cells, _failures=failures)
+        vars(self).update(keys=[*sweep.space.axes], winner=by_problem[0].winner)
+        vars(self).update(by_problem=by_problem, _sweep=sweep, _cells=cells, _failures=failures)
 
     @property
     def metric(self) -> str:

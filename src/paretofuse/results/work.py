@@ -75,10 +75,8 @@ def step_times(
     for step, keys in parts.items():
         timed = [records[key] for key in _sample(keys) if "seconds" in records.get(key, ())]
         scale = len(keys) / max(len(timed), 1)
-        now = scale * sum(record["seconds"] for record in timed if record["flow_run"] == flow_run)
-        earlier = scale * sum(
-            record["seconds"] for record in timed if record["flow_run"] != flow_run
-        )
+        now = scale * sum(r["seconds"] for r in timed if r["flow_run"] == flow_run)
+        earlier = scale * sum(r["seconds"] for r in timed if r["flow_run"] != flow_run)
         cached = sum(key not in computed for key in steps[step])
         times.append(StepTime(step, len(steps[step]), cached, now, earlier, len(timed) < len(keys)))
     return times

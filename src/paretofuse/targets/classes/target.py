@@ -47,9 +47,8 @@ class Classification(Target):
         truth, units = samples.labels[rows], samples.independent_units(rows)
         scores = summarise(truth, answers.votes[0], units, len(samples.classes), n_repeats)
         trained = [np.isin(range(fold.n_classes), fold.labels[fold.outer.train]) for fold in folds]
-        return scores | probability_scores(
-            truth, answers.proba[0], np.repeat(trained, fold_sizes, axis=0)
-        )
+        was_trained = np.repeat(trained, fold_sizes, axis=0)
+        return scores | probability_scores(truth, answers.proba[0], was_trained)
 
     def difference(
         self, samples: Samples, first: Evaluation, second: Evaluation, metric: str

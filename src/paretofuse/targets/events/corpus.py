@@ -135,7 +135,7 @@ class Recordings(Corpus):
         groups = list(zip(self.groups or self.manifest.ids, self.spans, strict=True))
         for label, (name, patterns) in enumerate(self.events.classes.items(), start=1):
             having = {
-                g for g, marked in groups for start, end, c in marked if c == label and end > start
+                g for g, spans in groups for start, end, c in spans if c == label and end > start
             }
             if not having:
                 within = f" Tiers: {format_list(tiers)}." if self.events.tiers != ["*"] else ""

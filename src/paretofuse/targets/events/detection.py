@@ -77,9 +77,8 @@ def _tune_thresholds(
     best = tried(np.nan_to_num(detector.thresholds, nan=1))
     for place in np.flatnonzero(np.isnan(detector.thresholds) & (totals[1:] > 0)):
         column, inside = scores[:, place + 1], truth == place + 1
-        levels = np.unique(
-            [np.quantile(column[side], QUANTILES) for side in (inside, ~inside) if side.any()]
-        )
+        sides = [side for side in (inside, ~inside) if side.any()]
+        levels = np.unique([np.quantile(column[side], QUANTILES) for side in sides])
         # Halfway between two levels, so that cleanly parted scores leave a margin on both sides.
         options = np.tile(best[1].thresholds, (len(levels) - 1, 1))
         options[:, place] = (levels[1:] + levels[:-1]) / 2
