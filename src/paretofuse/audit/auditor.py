@@ -46,7 +46,7 @@ EachBatch = Callable[[list[list[str]], CallFor, OnDone], None]
 
 
 def cached_findings(store: Store, inputs: object, examine: Callable[[], Findings]) -> Findings:
-    """Return the findings of an earlier pass with this identity, or else examine the data."""
+    """Return the findings of an earlier audit of these inputs, or else examine them."""
     code = identify(("paretofuse.audit.auditor:Auditor",))
     key = digests.of_json([inputs, code.digest, code.versions])
     url = f"{store.url}/fingerprints/audit-passed/{key}.json"
@@ -79,32 +79,22 @@ def cached_summaries(
     }
     new = sorted(digest for digest in clips if digest not in parts[digest[0]])
 
-    def note(batch: list[str], outcome: list[Fields] | StageError) -> None:
+    def save(batch: list[str], result: list[Fields] | StageError) -> None:
         for place, digest in enumerate(batch):
-            summary = (
-                {"problem": str(outcome)} if isinstance(outcome, StageError) else outcome[place]
-            )
+            fields = {"problem": str(result)} if isinstance(result, StageError) else result[place]
             # A file that a worker cannot find is either gone, or out of that worker's sight.
-            summary = (
-                summary
-                or probe.summarise([clips[digest]])[0]
-                or {"problem": "it is gone. Run again."}
-            )
-            parts[digest[0]][digest] = summary
+            fields = fields or probe.summarise([clips[digest]])[0]
+            parts[digest[0]][digest] = fields or {"problem": "it is gone. Run again."}
 
     size = max(1, min(MAX_CLIPS_IN_A_BATCH, len(new) // MAX_CLIPS_IN_A_BATCH))
     batches = [new[start : start + size] for start in range(0, len(new), size)]
     try:
         if batches:
-            each_batch(
-                batches, lambda batch: partial(probe.summarise, [clips[d] for d in batch]), note
-            )
+            each_batch(batches, lambda ds: partial(probe.summarise, [clips[d] for d in ds]), save)
     finally:  # so that Ctrl-C loses nothing
         for part in {digest[0] for digest in new}:
             # A file may have failed for a passing reason, such as being copied just then.
-            lasting = {
-                digest: summary for digest, summary in parts[part].items() if not summary["problem"]
-            }
+            lasting = {d: fields for d, fields in parts[part].items() if not fields["problem"]}
             documents.write(f"{folder}/{part}.json", {"summaries": lasting})
     return {digest: parts[digest[0]][digest] for digest in clips}
 
@@ -154,10 +144,6 @@ class Auditor:
         self.resolver, self._store, self._reader_for = resolver, resolver.store, reader_for
         self._found: dict[str, Findings] = {}  # a sweep's cells share most of their data
 
-    def corpus(self, experiment: Experiment) -> Corpus:
-        """Return the experiment's samples, unchecked."""
-        return self.resolver.corpus(experiment)
-
     def problems(self, plans: list[PlannedData]) -> list[Problem]:
         """List all that stops a run. A sweep goes on if any of its cells can be trained."""
         found = [self.data(each.experiment) for each in plans]
@@ -166,15 +152,15 @@ class Auditor:
             if (address := experiment.target_settings.audit) and not problems:
                 content = [identify((address,)).digest, layout.samples, layout.datasets]
                 examine = partial(resolve_name(address), layout.data, self)
-                own = self._cached(layout.corpus, content, examine)
-                problems += own.problems
-                layout.corpus.audit_notices.extend(own.notices)
+                findings = self._cached(layout.corpus, content, examine)
+                problems += findings.problems
+                layout.corpus.audit_notices.extend(findings.notices)
         if problems:
             return problems
-        for planned, own in zip(plans, found, strict=True):
+        for planned, findings in zip(plans, found, strict=True):
             if not planned.layout.target.has_row_labels:
                 return []  # its samples are known only after extraction
-            examine = partial(self._folds, planned, own.lengths)
+            examine = partial(self._folds, planned, findings.lengths)
             if not (causes := cached_findings(self._store, planned.variants, examine).problems):
                 return []
             problems += causes
@@ -182,7 +168,8 @@ class Auditor:
 
     def data(self, experiment: Experiment) -> Findings:
         """Examine an experiment's files and tables. It needs no plan, and goes on past faults."""
-        corpus, has_labels = self.corpus(experiment), TARGETS[experiment.target].has_row_labels
+        corpus = self.resolver.corpus(experiment)
+        has_labels = TARGETS[experiment.target].has_row_labels
         names = experiment.corpus.covariates
         covariates = {f"corpus.covariates[{n}]": name for n, name in enumerate(names)}
         problems, parts = Problems(corpus.manifest.absent_columns(covariates)), []
@@ -230,9 +217,8 @@ class Auditor:
         by_digest = {digest: clip for clip, digest in known.items()}
         probe = Probe(modalities, timer)
         seconds = sum(modality.seconds_per_clip for modality in probe.tables.values())
-        fields = cached_summaries(
-            by_digest, probe, self._store, self._reader_for(list(known), seconds)
-        )
+        reader = self._reader_for(list(known), seconds)
+        fields = cached_summaries(by_digest, probe, self._store, reader)
         return [
             InspectedFile(row, clip, known[clip], FileSummary(**fields[known[clip]]))
             for row, clip in enumerate(clips)
@@ -251,8 +237,8 @@ class Auditor:
         def examine() -> Findings:
             from paretofuse.audit.files import audit_files
 
-            seen = self.inspect_files(corpus, column, modalities)
-            return audit_files(corpus, modalities, seen, has_labels)
+            files = self.inspect_files(corpus, column, modalities)
+            return audit_files(corpus, modalities, files, has_labels)
 
         clips, known = self._clips(corpus, column)
         content = [known.get(clip or "") for clip in clips]
@@ -270,9 +256,8 @@ class Auditor:
         return found
 
     def _cached(self, corpus: Corpus, content: object, examine: Callable[[], Findings]) -> Findings:
-        rules = corpus.settings.model_dump(
-            include={"label", "raters", "allow_duplicates", "allow_columns"}
-        )
+        keys = {"label", "raters", "allow_duplicates", "allow_columns"}
+        rules = corpus.settings.model_dump(include=keys)
         samples = [corpus.manifest.ids, corpus.labels, corpus.units, holdout_units(corpus)]
         key = digests.of_json([content, rules, samples])
         if key not in self._found:
@@ -281,7 +266,7 @@ class Auditor:
 
 
 def by_column(experiment: Experiment) -> dict[str, dict[str, ClipSettings]]:
-    """Sort the modalities that read a file a sample by the manifest column that names the files."""
+    """Group the modalities that are read from files by the manifest column that names them."""
     columns: dict[str, dict[str, ClipSettings]] = defaultdict(dict)
     for name, modality in experiment.used.items():
         if isinstance(modality, ClipSettings):

@@ -122,7 +122,7 @@ def describe(experiment: Experiment, auditor: Auditor) -> Description:
 
     It goes on past bad files and labels, since the counts often explain a refusal.
     """
-    description = Description(experiment, auditor.corpus(experiment))
+    description = Description(experiment, auditor.resolver.corpus(experiment))
     for column, modalities in by_column(experiment).items():
         if description.corpus.manifest.has(column):
             inspected = auditor.inspect_files(description.corpus, column, modalities)
@@ -149,9 +149,7 @@ def _add_files(description: Description, column: str, inspected: list[InspectedF
         for fault, names in sorted(faults.items())
     ]
     units = holdout_units(description.corpus)[1]
-    copies = [
-        [each.row for each in own if not each.summary.silent] for own in copies_among(inspected)
-    ]
+    copies = [[f.row for f in same if not f.summary.silent] for same in copies_among(inspected)]
     if within := [rows for rows in copies if rows[1:] and len({units[row] for row in rows}) == 1]:
         named = format_list([equal_ids(description.corpus, rows) for rows in within], MAX_IDS_SHOWN)
         description.warnings.append(f"The same recording counts more than once: {named}.")
@@ -160,10 +158,9 @@ def _add_files(description: Description, column: str, inspected: list[InspectedF
 
 
 def _plots(modalities: dict[str, ClipSettings], inspected: list[InspectedFile]) -> Iterator[str]:
+    readable = [file for file in inspected if not file.summary.problem]
     for name, modality in modalities.items():
-        usable = (
-            s.clip for s in inspected if not s.summary.problem and name not in s.summary.lacks
-        )
+        usable = (f.clip for f in readable if name not in f.summary.lacks)
         if isinstance(modality, MarkerSettings) and (clip := next(usable, None)):
             yield write_marker_plot(name, modality, clip)
 
@@ -178,9 +175,8 @@ def _add_confounds(description: Description) -> None:
     }
     for name in filter(manifest.has, corpus.settings.covariates):
         suspects[name] = manifest.rows[column_key(name)]
-    description.confounds = [
-        confound(*each, corpus.labels, corpus.units) for each in suspects.items()
-    ]
+    for name, values in suspects.items():
+        description.confounds.append(confound(name, values, corpus.labels, corpus.units))
     description.warnings += [
         f"The {each.name} alone gives the label away: {each.uar:.0%} UAR where chance is "
         f"{each.chance:.0%}. A model may learn this instead of what you mean it to. "

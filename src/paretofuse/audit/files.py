@@ -51,9 +51,7 @@ def audit_files(
     findings.problems += unit_problems({each.clip: each.summary.units for each in readable})
     equal_by_chance = set()
     for name, modality in modalities.items():
-        having = [
-            each for each in readable if part_read_by(name, modality) not in each.summary.lacks
-        ]
+        having = [f for f in readable if part_read_by(name, modality) not in f.summary.lacks]
         if files and not having and len(readable) == len(files):
             findings.problems.append(absent_modality_message(files[0].clip))
         findings.lengths[name] = lengths = [0] * len(corpus.labels)
@@ -62,10 +60,9 @@ def audit_files(
         if not (usual := _in_the_usual_layout(name, having)):
             continue
         rows, width = {each.row for each in usual}, len(usual[0].summary.means(name))
-        odd = [each for each in having if each.row not in rows]
-        findings.problems += [
-            mismatched_columns(s.clip, len(s.summary.means(name)), width) for s in odd
-        ]
+        for file in (file for file in having if file.row not in rows):
+            n_columns = len(file.summary.means(name))
+            findings.problems.append(mismatched_columns(file.clip, n_columns, width))
         if has_labels and isinstance(modality, ClipTableSettings | ClipSequenceSettings):
             audit_columns(table := _as_table(name, modality, usual), corpus, findings)
             if isinstance(modality, ClipTableSettings) and has_only_codes(table.values):
@@ -83,14 +80,10 @@ def unreadable(files: list[InspectedFile]) -> list[Problem]:
 
 def _audit_copies(corpus: Corpus, readable: list[InspectedFile], findings: Findings) -> None:
     units = holdout_units(corpus)[1]
-    shared = [
-        copies for copies in copies_among(readable) if len({units[s.row] for s in copies}) > 1
-    ]
+    shared = [same for same in copies_among(readable) if len({units[f.row] for f in same}) > 1]
     if not corpus.settings.allow_duplicates:
         for copies in shared:
-            findings.problems += duplicate_problems(
-                corpus, {each.row: each.clip for each in copies}
-            )
+            findings.problems += duplicate_problems(corpus, {f.row: f.clip for f in copies})
     elif shared:
         named = format_list([equal_ids(corpus, [each.row for each in copies]) for copies in shared])
         findings.notices.append(

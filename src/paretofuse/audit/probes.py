@@ -102,9 +102,8 @@ class Probe:
                     if not self._holds(file, part, summary):
                         summary.lacks.append(part)
                 if self.timer and (length := _extracted(self.timer, file)):
-                    summary.seconds = float(
-                        length.values[0] if length.times is None else length.times[-1]
-                    )
+                    end = length.values[0] if length.times is None else length.times[-1]
+                    summary.seconds = float(end)
         except InputError as error:
             if not error.bad_clips:
                 return None

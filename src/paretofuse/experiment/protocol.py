@@ -86,7 +86,7 @@ class CorpusSettings(Settings):
         return self
 
     @model_validator(mode="after")
-    def _one_fate_for_each_label(self) -> Self:
+    def _lists_each_label_once(self) -> Self:
         listed = Counter(label for each in (*self.classes.values(), self.drop) for label in each)
         if twice := [label for label, count in listed.items() if count > 1]:
             raise ValueError(

@@ -37,9 +37,8 @@ def _early(members: Ensemble, inputs: list[str]) -> Ensemble:
     merged: dict[str, list[LearnerSettings]] = {}
     for member in members.values():
         own = {name for m in members.values() if m.learner == member.learner for name in m.inputs}
-        merged.setdefault(member.learner, []).append(
-            member.model_copy(update={"inputs": sorted(own)})
-        )
+        widened = member.model_copy(update={"inputs": sorted(own)})
+        merged.setdefault(member.learner, []).append(widened)
     alike = all(other == first for first, *others in merged.values() for other in others)
     if not alike or all(first.inputs != inputs for first, *_ in merged.values()):
         text = (

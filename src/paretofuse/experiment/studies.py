@@ -28,9 +28,7 @@ class Study:
         self._asked, cells = [], []
         for _ in range(count):
             self._asked.append(trial := self._study.ask())
-            cells.append(
-                {key: _suggest(trial, key, axis) for key, axis in self._space.axes.items()}
-            )
+            cells.append({k: _suggest(trial, k, axis) for k, axis in self._space.axes.items()})
         return cells
 
     def tell(self, scores: list[float | None]) -> None:

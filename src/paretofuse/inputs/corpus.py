@@ -314,10 +314,8 @@ class Corpus:
             if len(names) < 2:
                 yield f"{column} holds fewer than two folds. Check corpus.fold."
         elif not {"train", "test"} <= names <= {"train", "dev", "test"}:
-            yield (
-                f"{column} holds {format_list(sorted(names))}. Use train and test, and dev if you "
-                "like."
-            )
+            listed = format_list(sorted(names))
+            yield f"{column} holds {listed}. Use train and test, and dev if you like."
         pairs = set(zip(self.groups or [], self.parts, strict=False))
         held_out = names if self.settings.fold else {"test"}
         training_groups = [{group for group, part in pairs if part != held} for held in held_out]

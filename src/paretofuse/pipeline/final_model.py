@@ -197,9 +197,7 @@ def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dic
     size = max(1, BYTES_AT_ONCE // max(1, sum(each.values.nbytes for each in asked.values())))
     trials = [None, *tried]
     batches = (trials[start : start + size] for start in range(0, len(trials), size))
-    before, *after = np.concatenate(
-        [_shuffled_predictions(model, asked, batch) for batch in batches]
-    )
+    before, *after = np.concatenate([_predict_shuffled(model, asked, batch) for batch in batches])
     influential = [
         {
             "modality": name,
@@ -213,7 +211,7 @@ def rank_columns(model: Bundle, fold: Fold, datasets: dict[str, Dataset]) -> dic
     return {"used": names, "influential": influential}
 
 
-def _shuffled_predictions(
+def _predict_shuffled(
     model: Bundle, datasets: dict[str, Dataset], trials: Sequence[tuple[str, int] | None]
 ) -> Floats:
     """Return (trials, samples, classes), with one modality's column shuffled in each trial."""
@@ -223,12 +221,11 @@ def _shuffled_predictions(
     for number, trial in enumerate(trials):
         if trial:
             name, column = trial
-            own = datasets[name]
-            places = np.flatnonzero(
-                own.present if own.offsets is None else np.repeat(own.present, own.lengths)
-            )
-            shuffled = np.random.default_rng(0).permutation(own.values[places, column])
-            copies[name].values[number * len(own.values) + places, column] = shuffled
+            data = datasets[name]
+            known = data.present if data.offsets is None else np.repeat(data.present, data.lengths)
+            places = np.flatnonzero(known)
+            shuffled = np.random.default_rng(0).permutation(data.values[places, column])
+            copies[name].values[number * len(data.values) + places, column] = shuffled
     proba = decide(model, copies, np.arange(len(repeated))).proba[0]
     return proba.reshape(len(trials), n_samples, -1)
 

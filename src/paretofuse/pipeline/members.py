@@ -98,12 +98,10 @@ class _Trainer:
         if not LEARNERS[self._learner].fuzzy:
             return {}
         samples = rows if self._framing else None  # at least a sample's windows stay together
-        inputs = {"groups": samples if fold.groups is None else fold.groups[rows]}
+        extra = {"groups": samples if fold.groups is None else fold.groups[rows]}
         if fold.memberships is None:
-            return inputs
-        return inputs | {
-            "memberships": fold.memberships[np.ix_(rows, np.unique(fold.labels[rows]))]
-        }
+            return extra
+        return extra | {"memberships": fold.memberships[np.ix_(rows, np.unique(fold.labels[rows]))]}
 
 
 class PlannedMember(NamedTuple):

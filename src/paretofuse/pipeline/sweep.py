@@ -18,11 +18,7 @@ from paretofuse.experiment.loading import Document, validate, with_key
 from paretofuse.experiment.schema import Experiment
 from paretofuse.experiment.space import Values, read_space
 from paretofuse.inputs.resolved import ResolvedExperiment
-from paretofuse.pipeline.fusion import (
-    CrossFitScorer,
-    Scheme,
-    fuse,
-)
+from paretofuse.pipeline.fusion import CrossFitScorer, Scheme, fuse
 from paretofuse.pipeline.layout import Layout
 from paretofuse.pipeline.plan import Plan, Planner
 from paretofuse.pipeline.scores import FoldPredictions, fold_predictions

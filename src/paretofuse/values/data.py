@@ -98,10 +98,8 @@ class Dataset:
         """The number of equally wide layers, named layer00_…, that an embedding has; else 1."""
         layers = [name.partition("_")[0] for name in self.names]
         widths = {len(list(run)) for _, run in groupby(layers)}
-        is_embedding = len(widths) == 1 and all(
-            re.fullmatch(r"layer\d+", each) for each in set(layers)
-        )
-        return len(layers) // widths.pop() if is_embedding else 1
+        are_numbered = all(re.fullmatch(r"layer\d+", layer) for layer in set(layers))
+        return len(layers) // widths.pop() if len(widths) == 1 and are_numbered else 1
 
     def sequence(self, row: int) -> Floats:
         """Return one sample's (steps, features)."""

@@ -34,7 +34,11 @@ HARMLESS = {
     "a catalog's line": ("learners/catalog.py", '"hmm":', '"new": HmmSettings, "hmm":'),
     "a description": ("features/catalog.py", "What turns the files", "That which turns files"),
     "storage": ("store/codec.py", "def encode(", "def unused(): ...\ndef encode("),
-    "an unused function": ("learners/ridge.py", "class Task", "def unused(): ...\nclass Task"),
+    "an unused function": (
+        "learners/ridge.py",
+        "class RidgeProblem",
+        "def unused(): ...\nclass RidgeProblem",
+    ),
     "planning": ("pipeline/members.py", 'f"Train {spec.name}"', 'f"Fit {spec.name}"'),
 }
 COMPUTATIONS = {
