@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from math import isnan
 from typing import NamedTuple
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,8 @@ _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,6}$", re.IGNORECASE)
 
 
 class Annotation(NamedTuple):
+    """A labelled interval of a recording."""
+
     start: float  # seconds
     end: float
     label: str
@@ -44,27 +46,30 @@ class Annotation(NamedTuple):
 
 
 class AnnotationFile(NamedTuple):
+    """The annotations of a file, and where each came from."""
+
     annotations: list[Annotation]  # in the file's order
     lines: list[int]  # the line of each; 0 in an ELAN file
     recording_column: str | None = None
 
     @property
     def names_files(self) -> bool:
+        """Whether the recording column holds file names rather than ids."""
         return not re.fullmatch(f"id|{ID_COLUMNS}", self.recording_column or "")
 
 
 def read_annotations(data: bytes) -> list[Annotation]:
-    """A file's annotations in the order of their times. An empty file marks nothing."""
+    """Return a file's annotations, sorted by time. An empty file has none."""
     return sorted(read_annotation_file(data).annotations)
 
 
 def read_annotation_file(data: bytes, label_column: str | None = None) -> AnnotationFile:
-    """The annotations with their lines. A table's labels are found by their column's name."""
+    """Read annotations with their line numbers. `label_column` names a table's labels."""
     text = "" if is_binary(data) else decode(data)
     if text.strip() in ("", "[]") and not is_binary(data):
         return AnnotationFile([], [])
     if text.lstrip().startswith("<"):
-        return AnnotationFile(found := list(_from_elan(text)), [0] * len(found))
+        return AnnotationFile(marks := list(_from_elan(text)), [0] * len(marks))
     header = find_header(data, lambda columns: bool(time_columns(columns)))
     if time_columns(header.columns):
         return _from_table(read_rows(header, header.columns, lone_cells=True), label_column)
@@ -72,7 +77,7 @@ def read_annotation_file(data: bytes, label_column: str | None = None) -> Annota
 
 
 def _audacity_rows(text: str) -> pd.DataFrame:
-    """Start, end and free text, between tabs. A backslash starts a range of pitch."""
+    """Parse Audacity's labels: start, end and text between tabs. Pitch ranges are skipped."""
     rows, lines = {}, text.split("\n")
     for number, line in enumerate(lines, start=1):
         cells = [re.sub(r'^"(.*)"$', r"\1", cell.strip()) for cell in line.split("\t", 2)]
@@ -95,18 +100,17 @@ def _from_table(rows: pd.DataFrame, label_column: str | None) -> AnnotationFile:
     names = (_label_column(rows, label_column), "tier", recording)
     labels, tiers, recordings = (rows.get(name, [""] * len(rows)) for name in names)
     starts, ends = _times(rows)
-    found = AnnotationFile([], [], recording)
-    for line, start, end, label, tier, owner in zip(
-        rows.index, starts.tolist(), ends.tolist(), labels, tiers, recordings, strict=True
-    ):
+    result = AnnotationFile([], [], recording)
+    columns = rows.index, starts.tolist(), ends.tolist(), labels, tiers, recordings
+    for line, start, end, label, tier, owner in zip(*columns, strict=True):
         # DCASE and BIDS give a recording that has no event a row with no times.
         if isnan(start) and isnan(end) and spelling(label).replace("_", " ") in _NO_EVENT:
             continue
         if not start <= end:
             raise ContentError(f"line {line} lacks a time, or ends before it starts. Correct it.")
-        found.annotations.append(Annotation(start, end, label, tier, owner))
-        found.lines.append(line)
-    return found
+        result.annotations.append(Annotation(start, end, label, tier, owner))
+        result.lines.append(line)
+    return result
 
 
 def _times(rows: pd.DataFrame) -> tuple[Floats, Floats]:
@@ -141,7 +145,7 @@ def _label_column(rows: pd.DataFrame, asked: str | None) -> str | None:
 
 
 def _recording_column(rows: pd.DataFrame) -> str | None:
-    """An `id` comes last, since it as often numbers the rows."""
+    """Find the column that names recordings. `id` is tried last, as it may number the rows."""
     patterns = (*RAVEN_FILES, ID_COLUMNS, FILE_COLUMNS, "id")
     return next((name for pattern in patterns for name in _filled(rows, pattern)), None)
 
@@ -151,24 +155,27 @@ def _filled(rows: pd.DataFrame, pattern: str) -> list[str]:
 
 
 def _from_elan(text: str) -> Iterator[Annotation]:
-    """An annotation with no text takes its tier's name, and one with no times its parent's."""
+    """Yield the annotations of an ELAN file.
+
+    An annotation with no text takes its tier's name, and one with no times its parent's.
+    """
     try:
-        document = ElementTree.fromstring(text.lstrip())
+        document = fromstring(text.lstrip())
         if document.tag != "ANNOTATION_DOCUMENT":
             raise KeyError(document.tag)
         times = _time_slots(document)
-        by_id = {each.get("ANNOTATION_ID"): each for each in document.iterfind("TIER/*/*")}
+        by_id = {node.get("ANNOTATION_ID"): node for node in document.iterfind("TIER/*/*")}
         for tier in document.iterfind("TIER"):
             for annotation in tier.iterfind("*/*"):
                 start, end = (times[slot] for slot in _slots(annotation, by_id))
                 name = tier.attrib["TIER_ID"]
                 label = annotation.findtext("ANNOTATION_VALUE", "").strip()
                 yield Annotation(start, end, label or name, name)
-    except (ElementTree.ParseError, KeyError, ValueError, RecursionError):
+    except (ParseError, KeyError, ValueError, RecursionError):
         raise ContentError("it is not a sound ELAN file. Save it again from ELAN.") from None
 
 
-def _time_slots(document: ElementTree.Element) -> dict[str, float]:
+def _time_slots(document: Element) -> dict[str, float]:
     """In seconds of the media. Slots that have no time of their own lie between those that do."""
     slots = document.findall("TIME_ORDER/TIME_SLOT")
     milliseconds = pd.Series([float(slot.get("TIME_VALUE", "nan")) for slot in slots], dtype=float)
@@ -178,17 +185,17 @@ def _time_slots(document: ElementTree.Element) -> dict[str, float]:
     return {slot.attrib["TIME_SLOT_ID"]: time for slot, time in zip(slots, times, strict=True)}
 
 
-def _slots(
-    annotation: ElementTree.Element, by_id: dict[str | None, ElementTree.Element]
-) -> tuple[str, str]:
+def _slots(annotation: Element, by_id: dict[str | None, Element]) -> tuple[str, str]:
     if parent := annotation.get("ANNOTATION_REF"):
         return _slots(by_id[parent], by_id)
     return annotation.attrib["TIME_SLOT_REF1"], annotation.attrib["TIME_SLOT_REF2"]
 
 
 class RecordingNames:
-    """A manifest's rows by id and by file. A name may have more or fewer folders than the
-    manifest gives, and another extension or none."""
+    """An index of a manifest's rows by id and by file name.
+
+    A name may have more or fewer folders than the manifest gives, and another extension or none.
+    """
 
     def __init__(self, manifest: Manifest, file_columns: Sequence[str]) -> None:
         self._ids = manifest.ids
@@ -197,28 +204,27 @@ class RecordingNames:
         for row, name in enumerate(manifest.ids if manifest.has("id") else ()):
             self._by_id[spelling(as_id(name))].append(row)
         for column in filter(manifest.has, file_columns):
-            for row, spellings in enumerate(
-                zip(manifest.column(column), manifest.urls(column), strict=True)
-            ):
+            paths = zip(manifest.column(column), manifest.urls(column), strict=True)
+            for row, spellings in enumerate(paths):
                 for parts in filter(None, (_parts(path or "") for path in spellings)):
                     self._by_stem[_stem(parts[-1])].append((row, parts))
 
     def rows_named(self, name: str, is_file: bool, likely: Collection[int]) -> list[int]:
-        """The rows that fit a name best. Of equally good ones, those in `likely` are preferred.
+        """Return the rows that match a name best. Among equal matches, `likely` ones win.
 
-        `is_file` says that the name is from a column of files, so that it is no id if it can be
-        a file.
+        `is_file` says that the name comes from a column of files, so that a file is preferred to an
+        id.
         """
         fits = [
             ((not is_file, 0, self._ids[row] == name, row in likely), row)
             for row in self._by_id.get(spelling(as_id(name)), ())
         ]
-        *folders, own = _parts(name) or [""]
-        for stem in {own, _stem(own)}:
+        *folders, base = _parts(name) or [""]
+        for stem in {base, _stem(base)}:
             for row, (*listed, file) in self._by_stem.get(stem, ()):
                 pairs = list(zip(reversed(folders), reversed(listed), strict=False))
                 if all(ours == theirs for ours, theirs in pairs):
-                    fits.append(((is_file, len(pairs), file == own, row in likely), row))
+                    fits.append(((is_file, len(pairs), file == base, row in likely), row))
         best = max((fit for fit, _ in fits), default=None)
         return sorted({row for fit, row in fits if fit == best})
 

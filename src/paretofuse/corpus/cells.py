@@ -19,7 +19,7 @@ _CLOCK_TIME = r"^(?:(\d+) days?,? )?(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)$"
 
 
 def number_columns(table: pd.DataFrame) -> list[str]:
-    """All columns but those of words alone, such as remarks."""
+    """Return the columns that hold numbers, leaving out those with only words."""
     words = table.select_dtypes(exclude="number")
     like = _cells(words).str.fullmatch(NUMBER_LIKE).to_numpy(bool).reshape(words.shape)
     remarks = set(words.columns[~like.any(axis=0)])
@@ -27,12 +27,12 @@ def number_columns(table: pd.DataFrame) -> list[str]:
 
 
 def _cells(words: pd.DataFrame) -> pd.Series:
-    """As one series, for a table with decimal commas has thousands of such columns."""
+    """Flatten text columns to one series, since decimal commas can give thousands of them."""
     return pd.Series(words.to_numpy(object).ravel()).astype(str).fillna("").str.strip()
 
 
 def numbers(table: pd.DataFrame, dtype: type = np.float32) -> Floats:
-    """The cells, with NaN where a cell is empty. Decimal commas are understood."""
+    """Convert a table to an array, with NaN for empty cells. Decimal commas are understood."""
     words = table.select_dtypes(exclude="number")
     if not words.empty:
         parsed = _parse_numbers(words, table.select_dtypes("float"))

@@ -10,9 +10,9 @@ from paretofuse.errors import ClipProblem
 from paretofuse.values import Floats
 
 UNNAMED = "channel_{}"  # numbered from 1, where a device's file names none
-MOST_GAPS = 0.5  # the share of a recording that may be lost
+MAX_GAP_SHARE = 0.5  # the share of a recording that may be lost
 
-MICROVOLTS, MICROSIEMENS, NO_UNIT = "uV", "uS", "no unit"
+MICROVOLTS, MICROSIEMENS = "uV", "uS"
 # What one of each is in millionths. A capital M means milli too, as nobody records megavolts.
 _PREFIXES = {
     **{"": 1e6, "m": 1e3, "milli": 1e3, "u": 1, "micro": 1},
@@ -36,39 +36,42 @@ _MICRO = re.compile("^(?:\xe2\u03bc|\u03bc|\xee1\u20444|\x83\xea|\xe6|\ufffd|\\?
 
 
 class Channel(NamedTuple):
+    """One signal of a recording."""
+
     values: Floats  # evenly spaced; NaN where a sample is unknown
     rate: float
     unit: str | None = None  # None for a table that states no units
 
     @property
     def seconds(self) -> float:
+        """The length of the signal."""
         return len(self.values) / self.rate
 
 
-def plain_unit(spelled: str) -> str:
-    """A unit in lower case, without brackets or spaces, and with u for micro."""
+def normalise_unit(spelled: str) -> str:
+    """Return a unit in lower case, without brackets or spaces, and with u for micro."""
     bare = re.sub(r"[\s\0'\"()\[\]]|(?<=micro)[_-]|(?<=milli)[_-]", "", spelled.casefold())
     return _MICRO.sub("u", normalize("NFKC", bare))
 
 
-def conversion(spelled: str) -> tuple[float, str] | None:
-    """The factor that gives microvolts or microsiemens, and which. None for any other unit."""
+def unit_conversion(spelled: str) -> tuple[float, str] | None:
+    """Return the factor to microvolts or microsiemens and that unit, or None for other units."""
     for unit, names in _QUANTITIES.items():
-        if found := re.fullmatch(f"({_PREFIX})(?:{names})", plain_unit(spelled)):
-            return _PREFIXES[found[1]], unit
+        if match := re.fullmatch(f"({_PREFIX})(?:{names})", normalise_unit(spelled)):
+            return _PREFIXES[match[1]], unit
     return None
 
 
 def in_seconds(spelled: str) -> float | None:
-    """The seconds that a unit of time lasts. None for any other unit."""
-    unit = plain_unit(spelled)
+    """Return the seconds in a unit of time, or None for any other unit."""
+    unit = normalise_unit(spelled)
     return next((size for names, size in _SECONDS.items() if re.fullmatch(names, unit)), None)
 
 
 def is_unit(cell: str) -> bool:
-    return bool(
-        conversion(cell) or in_seconds(cell) or re.fullmatch(_OTHER_UNITS, plain_unit(cell))
-    )
+    """Return whether a cell names a unit of measurement."""
+    is_other = re.fullmatch(_OTHER_UNITS, normalise_unit(cell))
+    return bool(unit_conversion(cell) or in_seconds(cell) or is_other)
 
 
 def unit_problems(units: Mapping[str, Mapping[str, str]]) -> Iterator[ClipProblem]:
@@ -80,7 +83,7 @@ def unit_problems(units: Mapping[str, Mapping[str, str]]) -> Iterator[ClipProble
     for channels in units.values():
         for channel, unit in channels.items():
             counts[channel][unit] += 1
-    usual = {channel: found.most_common(1)[0][0] for channel, found in counts.items()}
+    usual = {channel: tally.most_common(1)[0][0] for channel, tally in counts.items()}
     for clip, channels in units.items():
         if odd := next((name for name, unit in channels.items() if unit != usual[name]), None):
             yield ClipProblem(

@@ -22,6 +22,8 @@ RATE = 22_050
 
 @dataclass(frozen=True)
 class Cricket:
+    """The traits of one animal's song."""
+
     distance: float  # seconds from one pulse's start to the next
     duty: float  # the share of that time which a pulse fills
     attack: float  # the share of a pulse that lies before its peak
@@ -31,6 +33,7 @@ class Cricket:
 
     @classmethod
     def species(cls, rng: Generator) -> Self:
+        """Draw the typical traits of a new species."""
         return cls(
             distance=0.02 * 3 ** rng.random(),
             duty=rng.uniform(0.35, 0.7),
@@ -41,7 +44,7 @@ class Cricket:
         )
 
     def relative(self, rng: Generator, spread: float) -> Self:
-        """Another of its species, each of whose traits differs by about this share."""
+        """Draw another animal of this species, whose traits differ by about the share `spread`."""
         distance, duty, attack, pause = np.exp(rng.normal(0, spread, 4))
         return type(self)(
             self.distance * distance,
@@ -53,7 +56,7 @@ class Cricket:
         )
 
     def sing(self, rng: Generator, seconds: float) -> tuple[Floats, Floats]:
-        """The sound, and the (pulses, 2) times at which its pulses start and end."""
+        """Return a song, and the (pulses, 2) times at which its pulses start and end."""
         time = np.arange(round(seconds * RATE)) / RATE
         number = np.arange(1, int(seconds / self.distance))
         gaps = self.distance * (1 + self.pause * (number % self.chirp == 0))
@@ -78,7 +81,23 @@ def write_crickets(
     spread: float = 0.1,
     seed: int = 0,
 ) -> None:
-    """Songs and a manifest. A song is the same however many others there are."""
+    """Write a synthetic corpus: wav files of songs, and a manifest.csv that lists them.
+
+    A song does not depend on how many others are written.
+
+    Parameters
+    ----------
+    folder : str
+        The path or URL to write to.
+    species, animals, songs : int
+        The numbers of species, of animals in each, and of songs by each animal.
+    seconds : float
+        The length of a song.
+    spread : float
+        The share by which an animal's traits differ from those of its species.
+    seed : int
+        The seed of every random draw.
+    """
     folder, rows = files.locate(folder), []
     for kind, animal, song in product(
         range(1, species + 1), range(1, animals + 1), range(1, songs + 1)

@@ -26,14 +26,16 @@ FORMATS_OF_GUESSED_LENGTH = ("mp3", "aac", "ac3")  # from the bit rate of their 
 
 
 class Sheet(NamedTuple):
+    """One table of a file, as delimited text."""
+
     text: str
     separator: str | None = None  # None where a person or their program chose it
     name: str = ""
     first_line: int = 1  # the number that the text's first line has in the user's file
 
 
-def content(file: IO[bytes]) -> bytes:
-    """The bytes of a table, unless there are too many."""
+def table_bytes(file: IO[bytes]) -> bytes:
+    """Read an open table, refusing one that is over the size limit."""
     TABLE_MEGABYTES.check(file.seek(0, os.SEEK_END) / 1e6)
     file.seek(0)
     return file.read()
@@ -48,16 +50,18 @@ def check_table_size(url: str) -> None:
 
 
 def read_table_bytes(url: str, what: str) -> bytes:
+    """Read the table at a URL, refusing one that is over the size limit."""
     check_table_size(url)
     return files.read_input(url, what)
 
 
 def is_binary(data: bytes) -> bool:
+    """Return whether the data is a workbook or a Parquet file."""
     return data.startswith((*WORKBOOK_MARKS, PARQUET_MARK))
 
 
 def decode(data: bytes) -> str:
-    """UTF-8 or UTF-16. Older encodings cannot be told apart, and a guess would garble labels."""
+    """Decode UTF-8 or UTF-16. Other encodings are refused, as a wrong guess garbles labels."""
     try:
         return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
@@ -68,7 +72,7 @@ def decode(data: bytes) -> str:
 
 
 def read_sheets(data: bytes, row_limit: Limit) -> list[Sheet]:
-    """The content tells the format, for a file's name often does not."""
+    """Convert a file to sheets of text. Its content decides the format, not its name."""
     if data.startswith(WORKBOOK_MARKS):
         return [Sheet(text, ",", name) for name, text in read_workbook(data).items()]
     if data.startswith(PARQUET_MARK):
@@ -83,7 +87,7 @@ def read_sheets(data: bytes, row_limit: Limit) -> list[Sheet]:
 
 
 def _from_arff(text: str) -> Sheet:
-    """Only the names are read: openSMILE declares types that ARFF's own readers refuse."""
+    """Convert ARFF to CSV, ignoring its types, since openSMILE declares invalid ones."""
     head, *body = re.split(r"(?im)^[ \t]*@data[ \t]*$", text, maxsplit=1)
     if not body:
         raise ContentError("it is an ARFF file with no @data. Export it again.")
@@ -95,18 +99,21 @@ def _from_arff(text: str) -> Sheet:
 
 
 def _as_csv(quirk: re.Match[str]) -> str:
-    """Single quotes become double ones; a comment, or the ? of an unknown value, nothing."""
+    """Rewrite ARFF's single quotes as double ones, and drop comments and unknown values."""
     return quoted(re.sub(r"\\(['\"\\])", r"\1", quirk[1])) if quirk[1] else quirk[2] or ""
 
 
 def read_json(text: str, row_limit: Limit) -> str:
-    """The header is line 0, so that each row keeps the line on which its object starts."""
+    """Convert JSON objects to CSV, a row for each.
+
+    The header is line 0, so that each row keeps the line on which its object starts.
+    """
     try:
         objects = list(_objects(text))
-        if len(objects) == 1 and all(isinstance(each, dict) for each in objects[0][1].values()):
-            objects = [(1, {"id": name} | each) for name, each in objects[0][1].items()]
+        if len(objects) == 1 and all(isinstance(item, dict) for item in objects[0][1].values()):
+            objects = [(1, {"id": name} | item) for name, item in objects[0][1].items()]
         row_limit.check(len(objects))
-        rows = [(line, dict(_cells(each, ""))) for line, each in objects]
+        rows = [(line, dict(_cells(item, ""))) for line, item in objects]
     except json.JSONDecodeError as error:
         raise ContentError(
             f"line {error.lineno} is not valid JSON ({error.msg}). Correct it, or copy the file "
@@ -140,21 +147,21 @@ def _objects(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
     line, counted = 1, 0
     while (gap := _BETWEEN_OBJECTS.match(text, place)) and gap.end() < len(text):
         line, counted = line + text.count("\n", counted, gap.end()), gap.end()
-        found, place = decoder.raw_decode(text, gap.end())
-        if not isinstance(found, dict):
+        value, place = decoder.raw_decode(text, gap.end())
+        if not isinstance(value, dict):
             raise json.JSONDecodeError("a row must be an object", text, gap.end())
-        yield line, found
+        yield line, value
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
+    if len(values := dict(pairs)) < len(pairs):
         twice, _ = Counter(name for name, _ in pairs).most_common(1)[0]
         raise ContentError(f"one of its objects has the key {twice!r} twice. Keep one.")
-    return found
+    return values
 
 
 def _cells(value: Any, name: str) -> Iterator[tuple[str, str]]:
-    """Nested values become the columns audio.path or embedding.0."""
+    """Flatten nested values into columns such as audio.path or embedding.0."""
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _cells(item, f"{name}.{key}" if name else str(key))

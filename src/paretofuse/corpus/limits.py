@@ -6,6 +6,8 @@ from paretofuse.errors import ContentError
 
 
 class Limit(NamedTuple):
+    """A size limit, with advice for a user whose file exceeds it."""
+
     most: int
     unit: str
     advice: str
@@ -14,6 +16,7 @@ class Limit(NamedTuple):
         return f"{self.most:,} {self.unit}"
 
     def check(self, found: float) -> None:
+        """Raise ContentError if `found` is over the limit."""
         if found > self.most:
             raise ContentError(f"it is over the limit of {self}. {self.advice}")
 

@@ -10,32 +10,25 @@ from typing import IO, NamedTuple
 import numpy as np
 import pandas as pd
 
-from paretofuse.corpus import paths
-from paretofuse.corpus.formats import FORMATS_OF_GUESSED_LENGTH, content, read_table_bytes
+from paretofuse.corpus import paths, segments
+from paretofuse.corpus.formats import FORMATS_OF_GUESSED_LENGTH, read_table_bytes, table_bytes
 from paretofuse.corpus.limits import MANIFEST_ROWS
-from paretofuse.corpus.paths import locate_all
-from paretofuse.corpus.segments import (
-    OVERHANG,
-    WHOLE,
-    Segment,
-    Span,
-    named,
-    read_spans,
-    time_columns,
-)
+from paretofuse.corpus.segments import OVERHANG, WHOLE, Segment, Span, read_spans, time_columns
 from paretofuse.corpus.tables import column_key, find_header, read_rows
 from paretofuse.errors import ContentError, InputError, format_list, refuse_credentials, suggest
 from paretofuse.store import files
 from paretofuse.values import Floats
 
-MOST_FILES_MEASURED = 10
-FEWEST_MISFITS = 3  # one or two times that miss their files are more likely to be mistakes
+MAX_FILES_MEASURED = 10
+MIN_MISFITS = 3  # one or two times that miss their files are more likely to be mistakes
 SAME_LENGTH = 0.1  # seconds; lossy codecs pad a clip
 LONGEST_PLAUSIBLE = 50  # seconds; a longer misfit may be in milliseconds or samples
 
 
 @dataclass(frozen=True)
 class Manifest:
+    """A parsed manifest, with a row for each sample."""
+
     url: str
     ids: list[str]
     rows: pd.DataFrame  # indexed by line; the columns that were asked for hold text
@@ -44,33 +37,35 @@ class Manifest:
     whole: "Manifest | None" = None  # the one that these rows were taken from, if they were
 
     def has(self, column: str) -> bool:
+        """Return whether there is a column of this name, whatever its case or spacing."""
         return column_key(column) in self.rows
 
     def column(self, name: str) -> list[str]:
+        """Return the cells of a column."""
         return self.rows[column_key(name)].tolist()
 
     def urls(self, column: str) -> list[str | None]:
-        """Each sample's file, or None where the cell is empty."""
+        """Return each sample's file in a column, or None where the cell is empty."""
         cells = self.column(column)
         if self.folder:
-            found = locate_all(set(cells) - {""}, self.folder)
+            located = paths.locate_all(set(cells) - {""}, self.folder)
         else:
-            found = {cell: paths.find(cell, self.url) for cell in set(cells) if cell}
-        return list(map(found.get, cells))
+            located = {cell: paths.find(cell, self.url) for cell in set(cells) if cell}
+        return list(map(located.get, cells))
 
     def clips(self, column: str) -> list[str | None]:
-        """The same, with a Segment where the sample is only part of its file."""
+        """Return what `urls` does, but with a Segment where a sample is only part of its file."""
         pairs = zip(self.urls(column), self.spans, strict=True)
         return [Segment.of(url, span) if url and span != WHOLE else url for url, span in pairs]
 
     def take(self, rows: Sequence[int]) -> "Manifest":
+        """Return a manifest of only these rows."""
         ids, spans = [self.ids[row] for row in rows], [self.spans[row] for row in rows]
-        return replace(
-            self, ids=ids, rows=self.rows.iloc[list(rows)], spans=spans, whole=self.whole or self
-        )
+        table = self.rows.iloc[list(rows)]
+        return replace(self, ids=ids, rows=table, spans=spans, whole=self.whole or self)
 
     def absent_columns(self, wanted: dict[str, str]) -> list[str]:
-        """A problem for each setting, of those given, that names a column which is not there."""
+        """Return a message for each missing column, given the column that each setting names."""
         return [
             f"{self.url} has no column {name!r} (for {setting}). {suggest(name, self.rows.columns)}"
             for setting, name in wanted.items()
@@ -78,6 +73,7 @@ class Manifest:
         ]
 
     def empty_cells(self, column: str) -> list[str]:
+        """Return a message that lists the column's empty cells, if it has any."""
         lines = self.rows.index[self.rows[column_key(column)] == ""]
         if lines.empty:
             return []
@@ -85,21 +81,22 @@ class Manifest:
         return [f"{self.url}: {column} is empty on line {where}. Fill it in, or remove the row."]
 
     def repeated_files(self, columns: Sequence[str]) -> list[str]:
-        """A problem for each set of rows that name the same whole files in these columns."""
+        """Return a message for each set of rows that name the same whole files in these columns."""
         lines = defaultdict(list)
         urls = [self.urls(column) for column in columns if self.has(column)]
-        for line, span, *own in zip(self.rows.index, self.spans, *urls, strict=True):
-            if span == WHOLE and any(own):
-                lines[tuple(filter(None, own))].append(line)
+        for line, span, *row_urls in zip(self.rows.index, self.spans, *urls, strict=True):
+            if span == WHOLE and any(row_urls):
+                lines[tuple(filter(None, row_urls))].append(line)
         return [
-            f"{self.url}: lines {format_list(sorted(each))} all name the whole of {own[0]}. If "
+            f"{self.url}: lines {format_list(sorted(rows))} all name the whole of {same[0]}. If "
             "they are segments of it, give their times in seconds in the columns `start` and "
             "`end`. Otherwise keep one row, or set corpus.allow_duplicates = true."
-            for own, each in lines.items()
-            if len(each) > 1
+            for same, rows in lines.items()
+            if len(rows) > 1
         ]
 
     def id_problems(self) -> list[str]:
+        """Return a message for empty ids, and for each id that is repeated."""
         ids = pd.Series(self.ids, index=self.rows.index)
         repeated = ids[ids.duplicated(keep=False) & (ids != "")]
         return (self.empty_cells("id") if self.has("id") else []) + [
@@ -126,12 +123,12 @@ def read_manifest(
     text = {"id", *needed, *naming}
     wanted = text.union(features)
 
-    def fits(found: list[str]) -> bool:
-        return needed <= set(found) and not (listing and listing.isdisjoint(found))
+    def fits(keys: list[str]) -> bool:
+        return needed <= set(keys) and not (listing and listing.isdisjoint(keys))
 
     try:
         data = read_table_bytes(url, "manifest")
-        header = find_header(data, lambda found: not wanted.isdisjoint(found), fits, MANIFEST_ROWS)
+        header = find_header(data, lambda keys: not wanted.isdisjoint(keys), fits, MANIFEST_ROWS)
         rows = read_rows(header, text)
         naming = [key for key in naming if key in rows]
         manifest = Manifest(url, [], rows, [WHOLE] * len(rows), folder)
@@ -146,29 +143,30 @@ def read_manifest(
 
 
 def _spans(manifest: Manifest, file_columns: list[str]) -> list[Span]:
-    """The times give segments, unless each file is listed once and was cut at them already."""
+    """Return each row's segment, or whole files if those were already cut at the listed times."""
     urls = [manifest.urls(column) for column in file_columns]
-    firsts = [next(filter(None, own), None) for own in zip(*urls, strict=True)]
+    firsts = [next(filter(None, part), None) for part in zip(*urls, strict=True)]
     spans = read_spans(manifest.rows, cache(partial(rates_of, firsts)))
-    listed_once = not any(pd.Series(own).dropna().duplicated().any() for own in urls)
+    listed_once = not any(pd.Series(part).dropna().duplicated().any() for part in urls)
     return [WHOLE] * len(spans) if listed_once and are_cut_already(firsts, spans) else spans
 
 
 def ids_by_file(cells: pd.DataFrame, spans: list[Span]) -> list[str]:
+    """Name each row by its first file and its span, or by its number if it has no file."""
     firsts = (next(filter(None, row), "") for row in cells.to_numpy())
     return [
-        named(paths.as_id(path), span) if path else number
+        segments.segment_name(paths.as_id(path), span) if path else number
         for path, span, number in zip(firsts, spans, row_numbers(len(cells)), strict=True)
     ]
 
 
 def row_numbers(n_rows: int) -> list[str]:
-    """Ids for rows that have no other name, padded so that they sort in order."""
+    """Return ids for rows that have no other name, padded so that they sort in order."""
     return [str(number).zfill(len(str(n_rows))) for number in range(1, n_rows + 1)]
 
 
 class FileTiming(NamedTuple):
-    """Each value is None where the file does not state it."""
+    """A file's length and rates. Each is None where the file does not state it."""
 
     seconds: float | None = None
     samples: float | None = None  # a second
@@ -182,7 +180,7 @@ def are_cut_already(urls: Sequence[str | None], spans: Sequence[Span]) -> bool:
     """
     listed = sorted((u, span) for u, span in zip(urls, spans, strict=True) if u and span.start)
     n_misfits, is_proven = 0, False
-    for url, (start, end) in listed[:: len(listed) // MOST_FILES_MEASURED + 1]:
+    for url, (start, end) in listed[:: len(listed) // MAX_FILES_MEASURED + 1]:
         if not (timing := _timing(url)) or (length := timing.seconds) is None:
             continue
         is_outside = start >= length or length + OVERHANG < end < np.inf
@@ -193,11 +191,11 @@ def are_cut_already(urls: Sequence[str | None], spans: Sequence[Span]) -> bool:
             n_misfits += 1
         else:
             return False
-    return is_proven or n_misfits >= FEWEST_MISFITS
+    return is_proven or n_misfits >= MIN_MISFITS
 
 
 def rates_of(urls: Sequence[str | None], unit: str) -> Floats:
-    """The "samples" or "frames" a second of each file."""
+    """Return each file's rate, in "samples" or "frames" a second."""
     rates = {}
     for url in dict.fromkeys(urls):
         timing = _timing(url) if url else None
@@ -211,7 +209,7 @@ def rates_of(urls: Sequence[str | None], unit: str) -> Floats:
 
 
 def _timing(url: str) -> FileTiming | None:
-    """None if there is no such file."""
+    """Measure a media or signal file. The result is None if there is no such file."""
     if not files.entry(url):
         return None
     with files.opened(url) as file:
@@ -242,6 +240,6 @@ def _signal_timing(file: IO[bytes]) -> FileTiming:
     from paretofuse.corpus.signals import read_channels  # slow to import
 
     with suppress(ContentError):
-        for channel in read_channels(content(file), None).values():
+        for channel in read_channels(table_bytes(file), None).values():
             return FileTiming(channel.seconds, channel.rate, channel.rate)
     return FileTiming()

@@ -12,6 +12,7 @@ from paretofuse.errors import ContentError
 
 
 def read_parquet(data: bytes, row_limit: Limit) -> str:
+    """Convert a Parquet file to CSV text."""
     try:
         table = _load(data, row_limit)
         plain = pa.table([*map(_as_typed, table.columns)], table.column_names)
@@ -22,7 +23,7 @@ def read_parquet(data: bytes, row_limit: Limit) -> str:
 
 
 def _load(data: bytes, row_limit: Limit) -> pa.Table:
-    """A few bytes can stand for billions of cells, so each size is checked before it is taken."""
+    """Read the table, checking each size first, since a few bytes can encode billions of cells."""
     about = pq.read_metadata(pa.BufferReader(data))
     row_limit.check(about.num_rows)
     TABLE_COLUMNS.check(about.num_columns)
@@ -40,7 +41,7 @@ def _load(data: bytes, row_limit: Limit) -> pa.Table:
 
 
 def _text_bytes(column: pa.ChunkedArray) -> int:
-    """Of a column that holds each distinct text once."""
+    """Return the size that a dictionary-encoded column has once it is written out."""
     if not pa.types.is_dictionary(column.type):
         return 0
     lengths = (pc.binary_length(part.dictionary).take(part.indices) for part in column.chunks)

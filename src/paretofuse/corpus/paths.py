@@ -10,44 +10,45 @@ from unicodedata import normalize
 
 from paretofuse.errors import InputError, Problems, format_list
 from paretofuse.store import files
-from paretofuse.store.files import is_remote
 
-MOST_NAMES_TRIED = 20
+MAX_NAMES_TRIED = 20
 DEEPEST_SEARCH = 3  # folders below the corpus's own, as in audio/train/speaker
 
 
 def find(location: str, beside: str | None = None) -> str:
-    """As `files.locate`. macOS keeps é as e and an accent, and a copy on Linux stays that way."""
+    """Resolve a path as `files.locate` does, matching accents in either Unicode form.
+
+    macOS stores é as e and an accent, and a copy on Linux stays that way.
+    """
     url = files.locate(location, beside)
     if url.isascii() or not Path(url).is_absolute() or lexists(url):
         return url
-    found = Path()
+    path = Path()
     for name in Path(url).parts:
-        spellings = (
-            found / each for each in (name, normalize("NFC", name), normalize("NFD", name))
-        )
-        found = next(filter(lexists, spellings), found / name)
-    return str(found)
+        forms = name, normalize("NFC", name), normalize("NFD", name)
+        spellings = [path / form for form in forms]
+        path = next(filter(lexists, spellings), path / name)
+    return str(path)
 
 
 def as_id(path: str) -> str:
-    """The same for a path from Windows, macOS or Linux, with or without spaces round it."""
+    """Normalise a path, so that it is the same whether written on Windows, macOS or Linux."""
     return normalize("NFC", path.strip().replace("\\", "/"))
 
 
 def locate_all(cells: Collection[str], folder: str) -> dict[str, str]:
-    """The URL of each path, starting at `folder`. A bare name may also lie in a subfolder."""
+    """Map each path to its URL, starting at `folder`. A bare name may also be in a subfolder."""
     urls = {cell: find(cell, f"{folder}/_") for cell in cells}
     bare = {cell: name for cell in cells if "/" not in (name := as_id(cell))}
     places = _places(folder, set(bare.values())) if bare else {}
     problems = Problems()
     for cell, name in sorted(bare.items()):
-        found = places.get(name, [])
-        if len(found) == 1:
-            urls[cell] = found[0]
-        elif found and urls[cell] not in found:
+        matches = places.get(name, [])
+        if len(matches) == 1:
+            urls[cell] = matches[0]
+        elif matches and urls[cell] not in matches:
             problems.append(
-                f"{cell} could be any of {format_list(found)}. Name a folder that holds it only "
+                f"{cell} could be any of {format_list(matches)}. Name a folder that holds it only "
                 "once, or give its subfolder in the manifest."
             )
     problems.raise_any()
@@ -59,19 +60,19 @@ def find_folder(manifest_url: str, cells: Iterable[str]) -> str | None:
 
     It searches below the manifest's folder, and then below the parent of that.
     """
-    own = manifest_url.rpartition("/")[0]
+    home = manifest_url.rpartition("/")[0]
     names = sorted({as_id(cell) for cell in cells} - {""})
-    tried = names[:: len(names) // MOST_NAMES_TRIED + 1]
+    tried = names[:: len(names) // MAX_NAMES_TRIED + 1]
     if sum(bool(files.entry(find(name, manifest_url))) for name in tried) >= len(tried) / 2:
         return None
-    for root in own, files.locate("..", manifest_url):
+    for root in home, files.locate("..", manifest_url):
         places = _places(root, {name.rpartition("/")[2] for name in names}, DEEPEST_SEARCH)
         starts = {
-            name: {url[: -len(name) - 1] for url in found if url.endswith(f"/{name}")}
+            name: {url[: -len(name) - 1] for url in urls if url.endswith(f"/{name}")}
             for name in names
-            if (found := [*map(as_id, places.get(name.rpartition("/")[2], []))])
+            if (urls := [*map(as_id, places.get(name.rpartition("/")[2], []))])
         }
-        if len(starts := {name: each for name, each in starts.items() if each}) > len(names) / 2:
+        if len(starts := {name: at for name, at in starts.items() if at}) > len(names) / 2:
             return find(_common_folder(manifest_url, starts))
     return None
 
@@ -100,8 +101,8 @@ def _places(folder: str, names: set[str], depth: float = float("inf")) -> dict[s
 
 
 def _files_below(folder: str, depth: float) -> Iterator[str]:
-    """It follows links, since corpora often lie on another disk, but enters no folder twice."""
-    if is_remote(folder):
+    """Yield the files below a folder, following links but entering no folder twice."""
+    if files.is_remote(folder):
         yield from (entry.url for entry in files.entries(folder, deep=True))
         return
     entered = set()

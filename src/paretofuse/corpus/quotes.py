@@ -53,7 +53,7 @@ class Quotes:
         return "".join([*parts, text[place:]])
 
     def cell_counts(self, escaped: str) -> list[int]:
-        """The number of cells in each row of a text that `escaped` returned."""
+        """Count the cells in each row of a text that `escaped` returned."""
         bare = self._quoted_cell.sub("", escaped) if '"' in escaped else escaped
         return [line.count(self._separator) + 1 for line in bare.split("\n")]
 
@@ -92,4 +92,5 @@ class Quotes:
 
 
 def quoted(cell: str) -> str:
+    """Enclose a cell in quotes, as CSV does."""
     return '"' + cell.replace('"', '""') + '"'

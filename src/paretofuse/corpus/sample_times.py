@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.corpus.cells import seconds
-from paretofuse.corpus.channels import MOST_GAPS, in_seconds
+from paretofuse.corpus.channels import MAX_GAP_SHARE, in_seconds
 from paretofuse.errors import ContentError
 from paretofuse.values import Floats, Ints
 
@@ -31,6 +31,8 @@ _CLOCK = r"^(?P<day>.*?)(?P<clock>(?:\d+:)?\d+:\d+)(?:[.,:](?P<part>\d+))?\s*(?P
 
 
 class Timing(NamedTuple):
+    """A signal's sample rate, and where each row of its table falls at that rate."""
+
     rate: float
     places: Ints  # of each row among the samples that there would be had none been lost
 
@@ -39,31 +41,34 @@ def is_time(column: str) -> bool:
     """Whether a column key names the samples' times, as `unix_timestamp` and `time_[us]` do."""
     if column in SECONDS or (len(column) > 1 and in_seconds(column)):
         return True
-    found = _TIME.fullmatch(column)
-    unit = found and found["unit"]
-    return bool(found and (not unit or in_seconds(unit) or "stamp" in column or ":" in unit))
+    match = _TIME.fullmatch(column)
+    unit = match and match["unit"]
+    return bool(match and (not unit or in_seconds(unit) or "stamp" in column or ":" in unit))
 
 
 class Times(NamedTuple):
+    """The parsed time column of a table."""
+
     column: str
     values: Floats  # in seconds; NaN where a row has none
     lines: "pd.Index[int]"
     has_unit: bool  # if not, seconds are only assumed
 
     def increase(self) -> bool:
+        """Return whether each time is later than the one before."""
         return bool((np.diff(self.values) > 0).all())
 
 
 def read_times(cells: "pd.Series[str]", unit: str) -> Times:
-    """From numbers in any stated unit, Unix times, clock times or dates with times."""
+    """Parse a column of numbers in a stated unit, Unix times, clock times or dates with times."""
     name = str(cells.name)
     if not pd.api.types.is_numeric_dtype(cells) and cells.astype(str).str.contains(":").any():
         return Times(name, _clock_times(cells), cells.index, True)
     values = seconds(cells.to_frame("time"))[:, 0]
-    found = _TIME.fullmatch(name)
-    size = in_seconds(unit) or in_seconds((found["unit"] or "") if found else name)
+    match = _TIME.fullmatch(name)
+    size = in_seconds(unit) or in_seconds((match["unit"] or "") if match else name)
     first = next(iter(values[~np.isnan(values)]), 0)
-    unix = (each for each in UNITS_OF_TIME if UNIX_TIMES[0] < first * each < UNIX_TIMES[1])
+    unix = (step for step in UNITS_OF_TIME if UNIX_TIMES[0] < first * step < UNIX_TIMES[1])
     size = size or next(unix, None)
     return Times(name, values * (size or 1), cells.index, size is not None)
 
@@ -89,7 +94,7 @@ def _clock_times(cells: "pd.Series[str]") -> Floats:
 
 
 def measured_timing(times: Times) -> Timing:
-    """The timing of a table that gives each sample its own time."""
+    """Infer the rate and the lost samples from a table that gives each sample its own time."""
     column, values, lines, _ = times
     if np.isnan(values).any():
         line = lines[np.isnan(values)][0]
@@ -103,7 +108,7 @@ def measured_timing(times: Times) -> Timing:
     short = counts <= 2
     interval = steps[short].sum() / counts[short].sum()
     counts[~short] = np.round(steps[~short] / interval)
-    places = places_of(counts, lines)
+    places = sample_positions(counts, lines)
     return Timing(float(f"{places[-1] / (values[-1] - values[0]):.9g}"), places)
 
 
@@ -117,7 +122,7 @@ def checked_timing(times: Times, rate: float, source: str) -> Timing:
     rows = rows[np.diff(times.values[rows], prepend=np.nan) != 0]
     counts = np.ones(len(times.values) - 1)
     if len(rows) < 2:
-        return Timing(rate, places_of(counts, times.lines))
+        return Timing(rate, sample_positions(counts, times.lines))
     if rows[1] > 1 and len(rows) > 2:  # the recording began in the midst of a coarse clock's tick
         rows = rows[1:]
     stamps = times.values[rows] - times.values[rows[0]]
@@ -129,7 +134,7 @@ def checked_timing(times: Times, rate: float, source: str) -> Timing:
         jitter = min(-np.diff(lag).min(initial=0), 0.1 * rows[-1])
         if unexplained <= CLOCK_ERROR * rows[-1] + jitter + LATE and np.mean(lost > 0) < 0.5:
             counts[rows[1:] - 1] += lost
-            return Timing(rate, places_of(counts, times.lines))
+            return Timing(rate, sample_positions(counts, times.lines))
     if (back := np.diff(stamps) < -max(stamps.max() / 10, 0)).any() or stamps[-1] <= 0:
         line = times.lines[rows[1 + back.argmax()]]
         raise ContentError(f"line {line}: its {times.column} goes back. Keep one recording a file.")
@@ -156,9 +161,9 @@ def _lost_samples(lag: Floats, window: int) -> Floats:
     return np.where(earliest_after - latest_before >= margin, np.round(steps), 0)
 
 
-def places_of(counts: Floats, lines: "pd.Index[int]") -> Ints:
-    """Each row's place, given the number of samples from each row to the next."""
-    if len(lines) < (1 - MOST_GAPS) * counts.sum():
+def sample_positions(counts: Floats, lines: "pd.Index[int]") -> Ints:
+    """Return each row's sample number, given the number of samples from each row to the next."""
+    if len(lines) < (1 - MAX_GAP_SHARE) * counts.sum():
         line = lines[1 + counts.argmax()]
         raise ContentError(f"most of it is gaps, the longest before line {line}. Split the file.")
     return np.r_[0, counts.cumsum()].astype(int)

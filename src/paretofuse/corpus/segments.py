@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from paretofuse.corpus.cells import seconds
-from paretofuse.corpus.formats import content
+from paretofuse.corpus.formats import table_bytes
 from paretofuse.errors import ContentError
 from paretofuse.values import Floats
 
@@ -41,7 +41,6 @@ _NAME = re.compile(
 )
 
 Rates = Callable[[str], Floats]  # given "samples" or "frames", how many a second in each row
-
 T = TypeVar("T")
 
 DECIMALS = 6  # so that a time is the same however it was spelled
@@ -50,6 +49,8 @@ _DATE_OR_WORDS = r"\D*|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*"
 
 
 class TimeColumn(NamedTuple):
+    """A column that gives the start, end or duration of each row's segment."""
+
     name: str
     role: str  # start, end or duration
     unit: str
@@ -64,19 +65,19 @@ def time_columns(columns: Iterable[str]) -> list[str]:
 
 
 def _time_columns(columns: Iterable[str]) -> list[TimeColumn]:
-    found = []
+    timed = []
     for name in columns:
         if match := _NAME.fullmatch(name):
             counted = f"{match['count']}s" if match["count"] else "seconds"
             role = next(role for role in _ROLES if match[role])
-            found.append(TimeColumn(name, role, next((u for u in _UNITS if match[u]), counted)))
-    roles = {column.role for column in found}
+            timed.append(TimeColumn(name, role, next((u for u in _UNITS if match[u]), counted)))
+    roles = {column.role for column in timed}
     if {"start", "end"} <= roles:
-        found = [column for column in found if column.role != "offset"]
+        timed = [column for column in timed if column.role != "offset"]
     offset = "end" if "start" in roles else "start"
-    found = [each._replace(role=offset) if each.role == "offset" else each for each in found]
-    roles = {column.role for column in found}
-    return found if "start" in roles and len(roles) > 1 else []
+    timed = [col._replace(role=offset) if col.role == "offset" else col for col in timed]
+    roles = {column.role for column in timed}
+    return timed if "start" in roles and len(roles) > 1 else []
 
 
 def choose_time_columns(columns: Iterable[str]) -> tuple[list[TimeColumn], list[TimeColumn]]:
@@ -84,29 +85,33 @@ def choose_time_columns(columns: Iterable[str]) -> tuple[list[TimeColumn], list[
 
     Times go before counts of samples or frames, and a plain `start` or `end` before other names.
     """
-    found = _time_columns(columns)
+    timed = _time_columns(columns)
 
     def best(*roles: str) -> list[TimeColumn]:
         ranks = {
-            each: (each.unit in SECONDS_PER_UNIT, each.role != "duration", each.name in roles)
-            for each in found
-            if each.role in roles
+            col: (col.unit in SECONDS_PER_UNIT, col.role != "duration", col.name in roles)
+            for col in timed
+            if col.role in roles
         }
-        return [each for each, rank in ranks.items() if rank == max(ranks.values())]
+        return [column for column, rank in ranks.items() if rank == max(ranks.values())]
 
     return best("start"), best("end", "duration")
 
 
 def read_times(rows: pd.DataFrame, rates: Rates | None = None) -> tuple[Floats, Floats, bool]:
-    """Each row's start and end in seconds, NaN if empty, and whether durations gave the ends."""
+    """Return the rows' starts and ends in seconds, and whether durations gave the ends.
+
+    An empty cell gives NaN.
+    """
     start_columns, end_columns = choose_time_columns(rows)
-    starts, ends = (_agreed(rows, columns, rates) for columns in (start_columns, end_columns))
+    starts = _consistent_times(rows, start_columns, rates)
+    ends = _consistent_times(rows, end_columns, rates)
     from_duration = end_columns[0].role == "duration"
     return starts, np.nan_to_num(starts) + ends if from_duration else ends, from_duration
 
 
-def _agreed(rows: pd.DataFrame, columns: list[TimeColumn], rates: Rates | None) -> Floats:
-    """Several columns may give the same time, as in ELAN's export, but must not differ."""
+def _consistent_times(rows: pd.DataFrame, columns: list[TimeColumn], rates: Rates | None) -> Floats:
+    """Read a time that several columns may give, as in ELAN's export, and check that they agree."""
     first, *others = (_in_seconds(rows, column, rates) for column in columns)
     for column, other in zip(columns[1:], others, strict=True):
         if (differ := ~np.isclose(first, other, rtol=0, atol=0.01, equal_nan=True)).any():
@@ -127,6 +132,8 @@ def _in_seconds(rows: pd.DataFrame, column: TimeColumn, rates: Rates | None) -> 
 
 
 class Span(NamedTuple):
+    """An interval of a file, in seconds."""
+
     start: float  # seconds
     end: float = math.inf
 
@@ -135,11 +142,12 @@ class Span(NamedTuple):
         return "-".join(times).removesuffix("inf")
 
     def at(self, rate: float) -> slice:
-        """Its samples, at this many a second."""
+        """Return the slice of samples that it covers, at this many a second."""
         end = round(self.end * rate) if self.end < math.inf else None
         return slice(round(self.start * rate), end)
 
     def expect_within(self, length: float) -> None:
+        """Raise ContentError unless it fits in a file of this many seconds."""
         if self.start >= length or length + OVERHANG < self.end < math.inf:
             raise ContentError(
                 f"the file ends at {length:.6g} s, before this segment does. Give times in "
@@ -151,49 +159,51 @@ WHOLE = Span(0)
 
 
 class Segment(str):
-    """It stands in for a file's URL, and reads as URL@START-END."""
+    """The address of part of a file, written URL@START-END. It is used wherever a URL is."""
 
     url: str
     span: Span
 
     @classmethod
     def of(cls, url: str, span: Span) -> Self:
-        segment = cls(named(url, span))
+        """Return the segment of this file and span."""
+        segment = cls(segment_name(url, span))
         segment.url, segment.span = url, span
         return segment
 
 
-def named(whole: str, span: Span) -> str:
-    """A segment's id, address or digest, given its file's."""
+def segment_name(whole: str, span: Span) -> str:
+    """Return a segment's id, address or digest, given that of its file."""
     return whole if span == WHOLE else f"{whole}@{span}"
 
 
 def file_of(clip: str) -> str:
+    """Return the URL of a clip's file."""
     return clip.url if isinstance(clip, Segment) else clip
 
 
 def clip_digest(clip: str | None, by_url: Mapping[str, str]) -> str | None:
-    """Of a file or a segment, given the digests of the files that exist."""
+    """Return the digest of a file or segment, or None if `by_url` lacks its file."""
     digest = by_url.get(file_of(clip or ""))
-    return named(digest, clip.span) if digest and isinstance(clip, Segment) else digest
+    return segment_name(digest, clip.span) if digest and isinstance(clip, Segment) else digest
 
 
 def split_digest(digest: str) -> tuple[str, Span]:
-    """The digest of a clip's file, and the clip's span."""
+    """Split a clip's digest into the digest of its file and its span."""
     whole, _, times = digest.partition("@")
     return whole, Span(*map(float, filter(None, times.split("-")))) if times else WHOLE
 
 
 def overlapping(digests: Iterable[str], others: Iterable[str]) -> set[str]:
-    """The clips that share some of a recording with any of the others."""
+    """Return the clips that overlap any of the others in the same recording."""
     spans = defaultdict(list)
     for whole, span in map(split_digest, others):
         spans[whole].append(span)
     return {
         digest
         for digest in digests
-        for whole, own in [split_digest(digest)]
-        if any(own.start < other.end and other.start < own.end for other in spans[whole])
+        for whole, part in [split_digest(digest)]
+        if any(part.start < other.end and other.start < part.end for other in spans[whole])
     }
 
 
@@ -220,7 +230,7 @@ def read_spans(rows: pd.DataFrame, rates: Rates | None = None) -> list[Span]:
 
 
 def _marks_segments(rows: pd.DataFrame, can_count: bool) -> bool:
-    """A `start_time` may be the date of a recording, and an `onset` that of an illness."""
+    """Return whether the time columns mark segments. A `start_time` may also be a date."""
     starts, ends = choose_time_columns(rows)
     if not starts or not (can_count or {starts[0].unit, ends[0].unit} <= set(SECONDS_PER_UNIT)):
         return False
@@ -231,8 +241,11 @@ def _marks_segments(rows: pd.DataFrame, can_count: bool) -> bool:
 
 
 class Excerpt(io.RawIOBase):
-    """What an extractor is handed for a segment. It has no bytes of its own, so that an extractor
-    which knows nothing of segments cannot take the whole file for one."""
+    """The file object that an extractor is given for a segment.
+
+    Reading it raises an error, so that an extractor which knows nothing of segments cannot mistake
+    the whole file for one.
+    """
 
     def __init__(self, whole: IO[bytes], span: Span, memory: dict[Hashable, Any]) -> None:
         self.whole, self.span, self.memory = whole, span, memory
@@ -244,19 +257,21 @@ class Excerpt(io.RawIOBase):
 
 
 def span_of(file: object) -> Span | None:
+    """Return the span of an Excerpt, or None for a whole file."""
     return file.span if isinstance(file, Excerpt) else None
 
 
 def whole_of(file: IO[bytes] | Excerpt) -> IO[bytes]:
+    """Return the whole file behind an Excerpt, or the file itself."""
     return file.whole if isinstance(file, Excerpt) else file
 
 
-def parsed(file: IO[bytes] | Excerpt, parse: Callable[..., T], *arguments: Hashable) -> T:
-    """`parse` of the whole file's bytes, once for all of its segments."""
+def parse_once(file: IO[bytes] | Excerpt, parse: Callable[..., T], *arguments: Hashable) -> T:
+    """Call `parse` on the whole file's bytes, and share the result among all its segments."""
     memory, key = file.memory if isinstance(file, Excerpt) else {}, (parse, arguments)
     if key not in memory:
         try:
-            memory[key] = parse(content(whole_of(file)), *arguments)
+            memory[key] = parse(table_bytes(whole_of(file)), *arguments)
         except ContentError as error:
             memory[key] = error
     if isinstance(memory[key], ContentError):

@@ -13,19 +13,18 @@ import pandas as pd
 from paretofuse.corpus import sample_times
 from paretofuse.corpus.cells import NUMBER_LIKE, UNKNOWN_NUMBER, number_columns, numbers
 from paretofuse.corpus.channels import (
+    MAX_GAP_SHARE,
     MICROSIEMENS,
     MICROVOLTS,
-    MOST_GAPS,
-    NO_UNIT,
     UNNAMED,
     Channel,
-    conversion,
     is_unit,
-    plain_unit,
+    normalise_unit,
+    unit_conversion,
 )
 from paretofuse.corpus.formats import Sheet
 from paretofuse.corpus.sample_times import SECONDS, UNIX_TIMES, Timing, is_time
-from paretofuse.corpus.segments import parsed, span_of
+from paretofuse.corpus.segments import parse_once, span_of
 from paretofuse.corpus.tables import Header, column_key, find_header, first_rows, read_rows
 from paretofuse.errors import ContentError
 from paretofuse.values import Floats
@@ -41,6 +40,114 @@ _STATED_RATE = re.compile(
 )
 # The ways in which a table can state its rate, as messages name them.
 SETTING, PREAMBLE = "`sample_rate`", "the rate at the top of the file"
+NO_UNIT = "no unit"
+RECORD_COUNT = slice(236, 244)  # in the header of either
+ELECTRODES = r"(?:fp|af|f|ft|fc|t|c|tp|cp|p|po|o)(?:z|[1-9]|10)"  # of the 10-10 system
+_VOLTAGE = re.compile(rf"(?<![a-z])(?:e[ceokm]g|^{ELECTRODES})(?![a-z])")
+# A living body and an amplifier's noise give at least this deviation, in microvolts.
+MIN_MICROVOLTS, MAX_MICROVOLTS = 2, 2000
+# EDF+ begins each record's annotations with the record's start and an empty text.
+_RECORD_START = re.compile(rb"([+-]\d+(?:\.\d*)?)\x14\x14")
+
+
+def clip_channels(file: IO[bytes], sample_rate: float | None) -> dict[str, Channel]:
+    """Return the channels of a file or a segment, whose times count from the first sample."""
+    channels = parse_once(file, read_channels, sample_rate)
+    if not (span := span_of(file)):
+        return channels
+    span.expect_within(max((channel.seconds for channel in channels.values()), default=0))
+    return {
+        name: channel._replace(values=channel.values[span.at(channel.rate)])
+        for name, channel in channels.items()
+    }
+
+
+def read_channels(data: bytes, sample_rate: float | None) -> dict[str, Channel]:
+    """Read an EDF file or a table, and return its channels by column key.
+
+    `sample_rate` is for a table that states neither its times nor its rate.
+    """
+    return read_edf(data) if is_edf(data) else read_signal_table(data, sample_rate)
+
+
+def is_edf(data: bytes) -> bool:
+    """Return whether the data is an EDF or BDF file."""
+    return data[:8] in READERS
+
+
+def read_edf(data: bytes) -> dict[str, Channel]:
+    """Return the channels by column key, in microvolts or microsiemens where their unit allows."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of a wrong length, which we check below
+            edf = READERS[data[:8]](data, header_encoding="latin-1")
+            n_records, stated = edf.num_data_records, int(data[RECORD_COUNT])
+            channels = [_converted(signal) for signal in edf.signals]
+            starts = _record_starts(edf, data) if n_records and "+D" in edf.reserved else None
+    except (ValueError, IndexError, ArithmeticError):
+        raise ContentError("its EDF header is damaged. Export the recording again.") from None
+    if n_records < max(stated, 1):  # a recorder that was never stopped states -1
+        raise ContentError(f"it breaks off after {n_records} of {stated} records. Copy it again.")
+    if starts is not None:
+        channels = [_with_pauses(channel, starts) for channel in channels]
+    labels = pd.Series([column_key(label).rstrip(".") for label in edf.labels], dtype=str)
+    repeats = labels.groupby(labels).cumcount()
+    names = labels.where(repeats == 0, labels + "_" + (repeats + 1).astype(str))
+    return _with_inferred_units(dict(zip(names, channels, strict=True)))
+
+
+def _converted(signal: Any) -> Channel:
+    """Convert a signal to a common unit, since its scale would otherwise identify the recorder."""
+    spelled = signal.physical_dimension
+    factor, unit = unit_conversion(spelled) or (1, normalise_unit(spelled) or NO_UNIT)
+    return Channel(signal.data * factor, signal.sampling_frequency, unit)
+
+
+def _with_inferred_units(channels: dict[str, Channel]) -> dict[str, Channel]:
+    """Give voltages with an empty unit the only one that their size allows, if there is one.
+
+    A deviation of 0.00002 must be in volts, and one of 20 in microvolts. One of 0.02 may be in
+    millivolts, or volts with drift, or normalised, so its unit stays unknown.
+    """
+    voltages = filter(_VOLTAGE.search, channels)
+    blank = {name: channels[name] for name in voltages if channels[name].unit == NO_UNIT}
+    largest = max((np.nanstd(each.values) for each in blank.values()), default=0)
+    if largest >= MIN_MICROVOLTS:
+        factor = 1.0
+    elif largest * 1e6 < MAX_MICROVOLTS:
+        factor = 1e6
+    else:
+        return channels
+    return channels | {
+        name: Channel(each.values * factor, each.rate, MICROVOLTS) for name, each in blank.items()
+    }
+
+
+def _record_starts(edf: Any, data: bytes) -> Floats | None:
+    """The seconds from the first record to each one, or None if they follow without a pause."""
+    if edf.is_continuous:
+        return None
+    # edfio does not tell the starts, so find the first annotation signal from the header.
+    n_signals, width = int(data[252:256]), 3 if data[:1] == b"\xff" else 2
+    labels = np.frombuffer(data, "S16", n_signals, 256)
+    sizes = width * np.frombuffer(data, "S8", n_signals, 256 + 216 * n_signals).astype(int)
+    before = sizes[: [label[4:15] for label in labels].index(b"Annotations")].sum()
+    places = 256 * (n_signals + 1) + before + sizes.sum() * np.arange(edf.num_data_records)
+    stamps = [_RECORD_START.match(data, place) for place in places]
+    starts = np.array([float(stamp[1]) if stamp else np.nan for stamp in stamps])
+    if not (np.diff(starts) > 0.99 * edf.data_record_duration).all():
+        raise ContentError("its records overlap or are out of order. Export the recording again.")
+    if len(starts) * edf.data_record_duration < (1 - MAX_GAP_SHARE) * (starts[-1] - starts[0]):
+        raise ContentError("most of it is pauses (EDF+D). Export each part on its own.")
+    return np.asarray(starts - starts[0])
+
+
+def _with_pauses(channel: Channel, starts: Floats) -> Channel:
+    """Put each record at its own time, with NaN between them."""
+    records = channel.values.reshape(len(starts), -1)
+    places = np.round(starts * channel.rate).astype(int)[:, None] + np.arange(records.shape[1])
+    spaced = np.full(places.max(initial=-1) + 1, np.nan)
+    spaced[places] = records
+    return channel._replace(values=spaced)
 
 
 class Layout(NamedTuple):
@@ -52,7 +159,7 @@ class Layout(NamedTuple):
 
 
 def read_signal_table(data: bytes, sample_rate: float | None) -> dict[str, Channel]:
-    """The channels by column key, with NaN for each sample that was lost or left empty."""
+    """Return a table's channels by column key, with NaN for each lost or empty sample."""
     layout = _layout(data)
     rows = read_rows(layout.header, as_text=())
     columns = number_columns(rows[[name for name in rows if not is_time(name)]])
@@ -68,11 +175,11 @@ def read_signal_table(data: bytes, sample_rate: float | None) -> dict[str, Chann
 
 
 def _channel(values: Floats, rate: float, spelled: str) -> Channel:
-    """A slower sensor fills every few rows only, and keeps its own rate."""
+    """Make a column into a channel. One that fills only every few rows keeps its lower rate."""
     (known,) = np.nonzero(~np.isnan(values))
     if len(known) > 2 and (every := int(np.gcd.reduce(np.diff(known)))) > 1:
         values, rate = values[known[0] % every :: every], rate / every
-    factor, unit = conversion(spelled) or (1, plain_unit(spelled))
+    factor, unit = unit_conversion(spelled) or (1, normalise_unit(spelled))
     if unit == MICROSIEMENS:  # skin responses are found by their height in this unit
         return Channel(values * factor, rate, unit)
     if unit == MICROVOLTS:  # voltages stay as written, as in a table that states no units
@@ -99,7 +206,8 @@ def _timing(rows: pd.DataFrame, layout: Layout, sample_rate: float | None) -> Ti
             f"{PREAMBLE} is {layout.rate:g}, but {SETTING} is {rate:g}. Correct or remove "
             "whichever is wrong."
         )
-    return Timing(rate, sample_times.places_of(_untimed_steps(rows, layout.header), rows.index))
+    steps = _untimed_steps(rows, layout.header)
+    return Timing(rate, sample_times.sample_positions(steps, rows.index))
 
 
 def _untimed_steps(rows: pd.DataFrame, header: Header) -> Floats:
@@ -117,6 +225,7 @@ def _untimed_steps(rows: pd.DataFrame, header: Header) -> Floats:
 
 
 def _layout(data: bytes) -> Layout:
+    """Find the header, the units and the rate among the rows above the samples."""
     sheet = find_header(data, lambda columns: any(map(is_time, columns))).sheet
     rows = [
         replace(row, columns=[_MARKS.sub("", cell) for cell in row.columns])
@@ -141,15 +250,14 @@ def _layout(data: bytes) -> Layout:
     stated = next((row.columns for row in reversed(notes) if not _is_comment(row)), [])
     if header and len(names) > 1:
         last = replace(last, separator=header.separator)
-    elif start:  # a lone value's decimal comma is no separator
-        last = replace(last, separator=";") if len(names) == 1 else last
-    return Layout(
-        replace(last, columns=names), dict(zip(names, stated, strict=False)), rate or None
-    )
+    elif start and len(names) == 1:  # a lone value's decimal comma is no separator
+        last = replace(last, separator=";")
+    units = dict(zip(names, stated, strict=False))
+    return Layout(replace(last, columns=names), units, rate or None)
 
 
 def _from_last_comment(sheet: Sheet) -> Sheet:
-    """Comments at the top may be many. The last one is kept, since it may be the header."""
+    """Drop the comments at the top of a sheet, except the last, which may be the header."""
     comments = _COMMENTS.match(sheet.text)
     cut = sheet.text[: comments.end() if comments else 0].rstrip().rfind("\n") + 1
     skipped = sheet.text.count("\n", 0, cut)
@@ -185,7 +293,7 @@ def _is_comment(row: Header) -> bool:
 
 
 def _start_and_rate(rows: list[Header]) -> tuple[Header, float] | None:
-    """Empatica gives each channel's start time in one row and its rate in the next.
+    """Read Empatica's two leading rows, which give each channel's start time and its rate.
 
     The result is the second of these rows and the rate, or None if the samples start at once.
     """
@@ -245,117 +353,13 @@ def _is_units(row: Header) -> bool:
 
 
 def _names_times(row: Header) -> bool:
-    """A line such as `Time,10:32:00` is no header, but channels may be called 1, 2 and 3."""
+    """Return whether a row is a header with a time column.
+
+    A line such as `Time,10:32:00` is not, but channels may be called 1, 2 and 3.
+    """
     values = [cell for cell in _filled(row) if _is_value(cell)]
-    return (
-        len(_filled(row)) > 1 and any(map(is_time, row.columns)) and all(map(str.isdigit, values))
-    )
+    has_time = len(_filled(row)) > 1 and any(map(is_time, row.columns))
+    return has_time and all(map(str.isdigit, values))
 
 
 READERS: dict[bytes, Any] = {b"0       ": edfio.read_edf, b"\xffBIOSEMI": edfio.read_bdf}
-RECORD_COUNT = slice(236, 244)  # in the header of either
-ELECTRODES = r"(?:fp|af|f|ft|fc|t|c|tp|cp|p|po|o)(?:z|[1-9]|10)"  # of the 10-10 system
-_VOLTAGE = re.compile(rf"(?<![a-z])(?:e[ceokm]g|^{ELECTRODES})(?![a-z])")
-# A living body and an amplifier's noise give at least this deviation, in microvolts.
-FAINTEST, STRONGEST = 2, 2000
-# EDF+ begins each record's annotations with the record's start and an empty text.
-_RECORD_START = re.compile(rb"([+-]\d+(?:\.\d*)?)\x14\x14")
-
-
-def clip_channels(file: IO[bytes], sample_rate: float | None) -> dict[str, Channel]:
-    """The channels of a whole file or of a segment, whose times count from the first sample."""
-    channels = parsed(file, read_channels, sample_rate)
-    if not (span := span_of(file)):
-        return channels
-    span.expect_within(max((each.seconds for each in channels.values()), default=0))
-    return {
-        name: each._replace(values=each.values[span.at(each.rate)])
-        for name, each in channels.items()
-    }
-
-
-def read_channels(data: bytes, sample_rate: float | None) -> dict[str, Channel]:
-    """By column key. A table must state its times or rate, or be given one; EDF knows its own."""
-    return read_edf(data) if is_edf(data) else read_signal_table(data, sample_rate)
-
-
-def is_edf(data: bytes) -> bool:
-    return data[:8] in READERS
-
-
-def read_edf(data: bytes) -> dict[str, Channel]:
-    """The channels by column key, in microvolts or microsiemens where their unit allows."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of a wrong length, which we check below
-            edf = READERS[data[:8]](data, header_encoding="latin-1")
-            found, stated = edf.num_data_records, int(data[RECORD_COUNT])
-            channels = [_converted(signal) for signal in edf.signals]
-            starts = _record_starts(edf, data) if found and "+D" in edf.reserved else None
-    except (ValueError, IndexError, ArithmeticError):
-        raise ContentError("its EDF header is damaged. Export the recording again.") from None
-    if found < max(stated, 1):  # a recorder that was never stopped states -1
-        raise ContentError(f"it breaks off after {found} of {stated} records. Copy it again.")
-    if starts is not None:
-        channels = [_with_pauses(channel, starts) for channel in channels]
-    labels = pd.Series([column_key(label).rstrip(".") for label in edf.labels], dtype=str)
-    repeats = labels.groupby(labels).cumcount()
-    names = labels.where(repeats == 0, labels + "_" + (repeats + 1).astype(str))
-    return _with_evident_units(dict(zip(names, channels, strict=True)))
-
-
-def _converted(signal: Any) -> Channel:
-    """Recorders differ in their units, which would tell them apart."""
-    spelled = signal.physical_dimension
-    factor, unit = conversion(spelled) or (1, plain_unit(spelled) or NO_UNIT)
-    return Channel(signal.data * factor, signal.sampling_frequency, unit)
-
-
-def _with_evident_units(channels: dict[str, Channel]) -> dict[str, Channel]:
-    """Give voltages with an empty unit the only one that their size allows, if there is one.
-
-    A deviation of 0.00002 must be in volts, and one of 20 in microvolts. One of 0.02 may be in
-    millivolts, or volts with drift, or normalised, so its unit stays unknown.
-    """
-    blank = {
-        name: each
-        for name, each in channels.items()
-        if each.unit == NO_UNIT and _VOLTAGE.search(name)
-    }
-    largest = max((np.nanstd(each.values) for each in blank.values()), default=0)
-    if largest >= FAINTEST:
-        factor = 1.0
-    elif largest * 1e6 < STRONGEST:
-        factor = 1e6
-    else:
-        return channels
-    return channels | {
-        name: Channel(each.values * factor, each.rate, MICROVOLTS) for name, each in blank.items()
-    }
-
-
-def _record_starts(edf: Any, data: bytes) -> Floats | None:
-    """The seconds from the first record to each one, or None if they follow without a pause."""
-    if edf.is_continuous:
-        return None
-    # edfio does not tell the starts, so find the first annotation signal from the header.
-    n_signals, width = int(data[252:256]), 3 if data[:1] == b"\xff" else 2
-    labels = np.frombuffer(data, "S16", n_signals, 256)
-    sizes = width * np.frombuffer(data, "S8", n_signals, 256 + 216 * n_signals).astype(int)
-    before = sizes[: [label[4:15] for label in labels].index(b"Annotations")].sum()
-    places = 256 * (n_signals + 1) + before + sizes.sum() * np.arange(edf.num_data_records)
-    stamps = [_RECORD_START.match(data, place) for place in places]
-    starts = np.array([float(stamp[1]) if stamp else np.nan for stamp in stamps])
-    if not (np.diff(starts) > 0.99 * edf.data_record_duration).all():
-        raise ContentError("its records overlap or are out of order. Export the recording again.")
-    if len(starts) * edf.data_record_duration < (1 - MOST_GAPS) * (starts[-1] - starts[0]):
-        raise ContentError("most of it is pauses (EDF+D). Export each part on its own.")
-    return np.asarray(starts - starts[0])
-
-
-def _with_pauses(channel: Channel, starts: Floats) -> Channel:
-    """Put each record at its own time, with NaN between them."""
-    records = channel.values.reshape(len(starts), -1)
-    places = np.round(starts * channel.rate).astype(int)[:, None] + np.arange(records.shape[1])
-    spaced = np.full(places.max(initial=-1) + 1, np.nan)
-    spaced[places] = records
-    return channel._replace(values=spaced)

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 
 def spelling(value: str) -> str:
-    """The same for values that differ in case, spacing, leading zeros or a final full stop."""
+    """Normalise a name, ignoring case, spacing, leading zeros and a final full stop."""
     words = " ".join(normalize("NFKC", value).casefold().split())
     visible = "".join(filter(str.isprintable, words))
     number = re.fullmatch(r"0*(\d+)(?:\.0*)?", visible)
@@ -16,7 +16,7 @@ def spelling(value: str) -> str:
 
 
 def name_parts(value: str) -> tuple[str, ...]:
-    """The words and numbers in a person's name, which are the same for S1, S01 and s_1."""
+    """Split a person's name into words and numbers, which are the same for S1, S01 and s_1."""
     parts = re.findall(r"\d+|[^\d\s_.-]+", spelling(value))
     return tuple(part.lstrip("0") or "0" if part.isdigit() else part for part in parts)
 
@@ -24,7 +24,10 @@ def name_parts(value: str) -> tuple[str, ...]:
 def spelling_problems(
     column: str, values: list[str], key: Callable[[str], object] = spelling
 ) -> Iterator[str]:
-    """Anger and anger, or 03 and 3, may be one thing or two. One speaker taken for two leaks."""
+    """Yield a message for each set of values that differ only in spelling, such as 03 and 3.
+
+    They may be one thing or two, and one speaker taken for two would leak across folds.
+    """
     spellings = defaultdict(list)
     for value in sorted(set(values)):
         spellings[key(value.strip('"') or value)].append(value)  # a stray quote makes no new name
@@ -37,5 +40,5 @@ def spelling_problems(
 
 
 def fits_pattern(name: str, pattern: str) -> bool:
-    """Brackets are common in transcripts and in openSMILE's names, so they are no wildcards."""
+    """Match a name against a wildcard pattern. Brackets are literal, as names often have them."""
     return fnmatchcase(name, pattern.replace("[", "[[]"))

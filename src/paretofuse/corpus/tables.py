@@ -24,11 +24,11 @@ SEPARATORS = ",;\t|"
 LINES_SEARCHED_FOR_HEADER = 30
 _GUARD = r"^'([=@+-])"  # the apostrophe that keeps a spreadsheet from seeing a formula
 
-Test = Callable[[list[str]], bool]  # of a row's column keys
+HeaderTest = Callable[[list[str]], bool]  # of a row's column keys
 
 
 def column_key(name: str) -> str:
-    """Column names match whatever their case, padding and word separators."""
+    """Normalise a column name, so that names match whatever their case and word separators."""
     key = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name.strip())).casefold()
     return "" if re.fullmatch(r"unnamed:_\d+(\.\d+)?", key) else key  # pandas' word for no name
 
@@ -45,7 +45,7 @@ class Header:
 
 
 def first_rows(sheet: Sheet) -> Iterator[Header]:
-    """Each of the lines among which a header is sought, as if it were the header."""
+    """Yield each of a sheet's first lines, parsed as a candidate header."""
     offset = 0
     lines = islice(re.finditer(r".*\n?", sheet.text), LINES_SEARCHED_FOR_HEADER)
     for number, line in enumerate((match.group() for match in lines), start=sheet.first_line):
@@ -56,19 +56,22 @@ def first_rows(sheet: Sheet) -> Iterator[Header]:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         except csv.Error:
             continue
-        keys = dialects.plain_keys([*map(column_key, cells)], cells)
+        keys = dialects.normalise_keys([*map(column_key, cells)], cells)
         yield Header(sheet, separator, number, offset, keys)
 
 
 def find_header(
-    data: bytes, recognises: Test, fits: Test | None = None, row_limit: Limit = TABLE_ROWS
+    data: bytes,
+    recognises: HeaderTest,
+    fits: HeaderTest | None = None,
+    row_limit: Limit = TABLE_ROWS,
 ) -> Header:
     """The first row whose column keys the caller recognises, or else the likeliest one.
 
     Of a workbook's sheets it takes the only one whose header `fits`, or is recognised.
     """
-    found = (_header_of(sheet, recognises) for sheet in read_sheets(data, row_limit))
-    headers = [header for header in found if header]
+    per_sheet = (_header_of(sheet, recognises) for sheet in read_sheets(data, row_limit))
+    headers = [header for header in per_sheet if header]
     if not headers:
         raise ContentError("it holds no table. Save it as CSV with a header row.")
     for test in filter(None, [fits, recognises]):
@@ -81,7 +84,7 @@ def find_header(
     return headers[0]
 
 
-def _header_of(sheet: Sheet, recognises: Test) -> Header | None:
+def _header_of(sheet: Sheet, recognises: HeaderTest) -> Header | None:
     candidates = []
     for header in first_rows(sheet):
         if recognises(header.columns) and sum(map(bool, header.columns)) > 1:
@@ -89,7 +92,7 @@ def _header_of(sheet: Sheet, recognises: Test) -> Header | None:
         candidates.append(header)  # a lone known word may be a title
     if not any(any(header.columns) for header in candidates):
         return None
-    return max(candidates, key=lambda each: (recognises(each.columns), _n_words(each.columns)))
+    return max(candidates, key=lambda row: (recognises(row.columns), _n_words(row.columns)))
 
 
 def _n_words(cells: list[str]) -> tuple[int, int]:
@@ -117,7 +120,7 @@ def read_rows(header: Header, as_text: Collection[str], lone_cells: bool = False
     suspects = is_used & (filled[:, 1:].any(axis=1) if lone_cells else True)
     if (suspects & ~filled[:, width - 1]).any():
         counts = np.array(quotes.cell_counts(body)[: len(table)])
-        _expect_enough_cells(table.index[suspects], counts[suspects], filled[suspects, :width])
+        _check_cell_counts(table.index[suspects], counts[suspects], filled[suspects, :width])
     table = table.loc[is_used, list(named)]
     for place in texts:
         table[place] = table[place].fillna("").str.strip().str.replace(_GUARD, r"\1", regex=True)
@@ -147,15 +150,15 @@ def _parse(header: Header, body: str, width: int, texts: list[int]) -> pd.DataFr
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_many_cells(header, int(found[1]) + header.line - 1) from None
+        if match := re.search(r"fields in line (\d+)", str(error)):
+            raise _too_many_cells(header, int(match[1]) + header.line - 1) from None
         raise ContentError(f"it cannot be read as a table ({error}). Save it again.") from None
     table.index += header.line
     return table.iloc[1:]
 
 
-def _expect_enough_cells(lines: pd.Index, counts: Ints, filled: Bools) -> None:
-    """A cell that is missing from the middle of a row shifts the rest into the wrong columns.
+def _check_cell_counts(lines: pd.Index, counts: Ints, filled: Bools) -> None:
+    """Refuse a short row, since a cell missing from its middle would shift the other cells.
 
     A row may only leave off last columns that most rows leave empty, such as remarks.
     """
@@ -175,8 +178,8 @@ def _too_many_cells(header: Header, line: int) -> ContentError:
     )
 
 
-def by_position(sheet: Sheet) -> Header:
-    """It has a column for each of the numbers' columns, named where a row of words lies above."""
+def positional_header(sheet: Sheet) -> Header:
+    """Return a header for a table of numbers, with names only if a row of words lies above."""
     separator = sheet.separator or _between_numbers(sheet.text)
     rows = list(first_rows(sheet._replace(separator=separator)))
     above = Header(sheet, separator, sheet.first_line - 1, 0, [])
@@ -193,12 +196,15 @@ def by_position(sheet: Sheet) -> Header:
 
 
 def _ends_in_separator(rows: list[list[str]], width: int) -> bool:
-    """An unseen marker leaves two or three cells empty, and a spare separator only one."""
+    """Return whether the rows end in a spare separator rather than in an unseen marker.
+
+    A marker leaves two or three cells empty, and a spare separator only one.
+    """
     return width > 1 and any(any(cells[width - 2 :]) for cells in rows)
 
 
 def _between_numbers(text: str) -> str:
-    """The last line is sure to be no title. Commas come late, for they may be decimal ones."""
+    """Guess the separator from the last line. Commas are tried late, as they may be decimal."""
     line = text.rstrip("\n ").rpartition("\n")[2]
     return next((separator for separator in "\t;|," if separator in line), " ")
 

@@ -23,7 +23,7 @@ UNREADABLE = "it is damaged, too large, locked by a password, or no workbook. Sa
 
 
 def read_workbook(data: bytes) -> dict[str, str]:
-    """The visible sheets by name. A sheet's row numbers are the text's line numbers."""
+    """Return the visible sheets by name, as CSV text whose line numbers are the sheet's rows."""
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as archive:
         WORKBOOK_MEGABYTES.check(sum(part.file_size for part in archive.infolist()) / 1e6)
     child = subprocess.run([sys.executable, "-P", "-m", __name__], input=data, capture_output=True)

@@ -20,39 +20,64 @@ TABLE_SUFFIXES = (
 
 
 class ExtractorSettings(Component):
-    """A `[modalities.NAME]` table."""
+    """A `[modalities.NAME]` table of an experiment, and the base of extractors' settings.
+
+    The fields that a subclass adds are passed to its `implementation` as keyword arguments.
+
+    Attributes
+    ----------
+    kind : {"vectors", "sequences", "images"}
+        What the extractor returns for a sample.
+    suffixes : tuple of str
+        The file name endings by which `predict` assigns loose files to it.
+    licence : str or None
+        A licence note that is copied into every model trained on the features.
+    seconds_per_clip, n_features_estimate : float, int
+        Rough figures, used only to estimate how long a run takes.
+    """
 
     shared_keys = frozenset({"extractor", "column", "path"})
     kind: ClassVar[Kind] = "vectors"
     suffixes: ClassVar[tuple[str, ...]] = ()  # which loose files `predict` hands to it
     licence: ClassVar[str | None] = None  # a note that follows the features into every model
     seconds_per_clip: ClassVar[float] = 0.05
+    n_features_estimate: ClassVar[int] = 200
 
     extractor: str = Field(description="What turns the files into features.")
 
     def typical_width(self) -> int:
-        """Features a sample or a step, for estimates of time only."""
-        return 200
+        """Estimate the number of features of a sample or a step, for estimates of time only."""
+        return self.n_features_estimate
 
     def licence_note(self) -> str | None:
+        """Return the licence note. Override this if it depends on the settings."""
         return self.licence
 
     def locations(self) -> dict[str, str]:
-        """The arguments that only say where something lies, and so are no part of a key."""
+        """Return the arguments that only say where a file lies, which cache keys leave out."""
         return {}
 
 
 class ClipSettings(ExtractorSettings):
-    """An extractor that reads one file a sample."""
+    """Base class for the settings of a `ClipExtractor`, which reads one file a sample.
+
+    `ExtractorSettings` lists the class variables that a subclass may set.
+    """
 
     column: str = Field("file", description="The manifest column that names each sample's file.")
 
     def source(self) -> "ClipSettings | None":
-        """A costly extraction that several modalities share, from which this one is derived."""
+        """Name a costly extraction that several modalities can share.
+
+        Returns
+        -------
+        ClipSettings or None
+            Its settings, if this modality is computed from it by `ClipExtractor.derive`.
+        """
         return None
 
     def duration(self) -> "ClipSettings":
-        """The extraction that tells how long its files last."""
+        """Return the settings of the extraction that measures how long these files last."""
         return DurationSettings(extractor="duration", column=self.column, sample_rate=None)
 
 

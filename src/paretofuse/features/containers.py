@@ -29,19 +29,19 @@ _KILOBITS = (
 _XING = re.compile(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)", re.S)
 
 
-def whole_media(file: IO[bytes]) -> IO[bytes]:
-    """The file without whatever trails an mp3's sound. It is refused if it breaks off."""
+def complete_media(file: IO[bytes]) -> IO[bytes]:
+    """Return a media file without any bytes that trail an mp3's sound, or refuse a cut-off one."""
     size = file.seek(0, io.SEEK_END)
     head = _read(file, 0, 12)
     if extent := _mp3_extent(file, size):
-        found, stated = extent
+        length, stated = extent
     else:
-        reader = next((each for mark, each in _READERS.items() if re.match(mark, head, re.S)), None)
-        found, stated = size, reader(file, size) if reader else 0
-    if stated > found + SLACK:
-        raise ContentError(f"it breaks off after {found:,} of {stated:,} bytes. Copy it again.")
+        reader = next((read for mark, read in _READERS.items() if re.match(mark, head, re.S)), None)
+        length, stated = size, reader(file, size) if reader else 0
+    if stated > length + SLACK:
+        raise ContentError(f"it breaks off after {length:,} of {stated:,} bytes. Copy it again.")
     file.seek(0)
-    return file if found == size else cast(IO[bytes], _Beginning(file, found))
+    return file if length == size else cast(IO[bytes], _TruncatedFile(file, length))
 
 
 def _read(file: IO[bytes], place: int, length: int) -> bytes:
@@ -54,12 +54,12 @@ def _number(file: IO[bytes], place: int, width: int, order: ByteOrder = "big") -
 
 
 def _is_placeholder(length: int) -> bool:
-    """Programs that cannot seek back state a length of about 2 or 4 GiB, the most that fits."""
+    """Return whether a length is the 2 or 4 GiB that a program writing to a pipe states."""
     return 0x7EFF_0000 <= length <= 0x8000_1000 or 0xFFFF_0000 <= length <= 0xFFFF_FFFF
 
 
 def _wav_or_aiff(file: IO[bytes], size: int) -> int:
-    """Only the chunk of samples counts, for the file's own stated length is often wrong."""
+    """Return the end of the chunk of samples, since the file's stated length is often wrong."""
     order: ByteOrder = "little" if _read(file, 0, 4) == b"RIFF" else "big"
     place = 12
     while place + 8 <= size and (name := _read(file, place, 4)).strip(b"\0"):
@@ -71,7 +71,7 @@ def _wav_or_aiff(file: IO[bytes], size: int) -> int:
 
 
 def _avi(file: IO[bytes], size: int) -> int:
-    """A long file is a series of RIFF chunks."""
+    """Return the end of the last RIFF chunk. A long file has several."""
     place = 0
     while place < size and _read(file, place, 4) == b"RIFF":
         if _is_placeholder(length := _number(file, place + 4, 4, "little")):
@@ -81,7 +81,7 @@ def _avi(file: IO[bytes], size: int) -> int:
 
 
 def _wide(place: int, order: ByteOrder) -> Callable[[IO[bytes], int], int]:
-    """For a header with the file's length in 64 bits, which are nearly all ones if unknown."""
+    """Make a reader for a header that states the file's length in 64 bits."""
 
     def stated(file: IO[bytes], size: int) -> int:
         length = _number(file, place, 8, order)
@@ -117,14 +117,16 @@ def _mp4(file: IO[bytes], size: int) -> int:
 
 
 def _matroska(file: IO[bytes], size: int) -> int:
-    """A header and then one segment, each with a 4-byte name and a length of variable width."""
+    """Return the end of the segment after the header. Both state a length of variable width."""
     place = 0
     for _ in range(2):
         width = 9 - _number(file, place + 4, 1).bit_length()
         unknown = (1 << 7 * width) - 1
         length = _number(file, place + 4, width) & unknown
-        if length == unknown or (place := place + 4 + width + length) > size:
-            return 0 if length == unknown else place
+        if length == unknown:
+            return 0
+        if (place := place + 4 + width + length) > size:
+            break
     return place
 
 
@@ -135,12 +137,12 @@ def _asf(file: IO[bytes], size: int) -> int:
 
 
 def _flv(file: IO[bytes], size: int) -> int:
-    found = re.search(rb"\x08filesize\0([\x40-\x42].{7})", _read(file, 0, 4096), re.S)
-    return int(struct.unpack(">d", found[1])[0]) if found else 0
+    match = re.search(rb"\x08filesize\0([\x40-\x42].{7})", _read(file, 0, 4096), re.S)
+    return int(struct.unpack(">d", match[1])[0]) if match else 0
 
 
 def _ogg(file: IO[bytes], size: int) -> int:
-    """Only each page states its length, so the last one shows whether the file was cut."""
+    """Return the end of the last page. Only the pages state their lengths."""
     start = max(0, size - LONGEST_OGG_PAGE)
     tail = _read(file, start, LONGEST_OGG_PAGE)
     page = tail.rfind(b"OggS\0")
@@ -165,7 +167,7 @@ _READERS: dict[bytes, Callable[[IO[bytes], int], int]] = {
 }
 
 
-class _Beginning(io.RawIOBase):
+class _TruncatedFile(io.RawIOBase):
     """The first bytes of a file, as if there were no more."""
 
     def __init__(self, file: IO[bytes], length: int) -> None:
@@ -194,12 +196,10 @@ def _mp3_extent(file: IO[bytes], size: int) -> tuple[int, int] | None:
     FFmpeg would try to decode the padding or tags after it. The result is None for any
     other kind of file.
     """
-    file.seek(0)
-    head, start = file.read(10), 0
+    head, start = _read(file, 0, 10), 0
     if head.startswith(b"ID3"):
         start = 10 + sum(byte << 7 * place for place, byte in enumerate(head[:5:-1]))
-    file.seek(start)
-    opening = file.read(MP3_WINDOW)
+    opening = _read(file, start, MP3_WINDOW)
     first = len(opening) - len(opening.lstrip(b"\0"))
     if not _run_end(opening, first):
         return None
@@ -211,21 +211,20 @@ def _mp3_extent(file: IO[bytes], size: int) -> tuple[int, int] | None:
 def _run_ends(file: IO[bytes], size: int) -> Iterator[int]:
     """The end of each run of frames, from the last one backwards."""
     for place in reversed(range(0, size, MP3_WINDOW)):
-        file.seek(place)
-        data = file.read(2 * MP3_WINDOW)
+        data = _read(file, place, 2 * MP3_WINDOW)
         for sync in reversed(list(_SYNC.finditer(data, 0, MP3_WINDOW + 2))):
             if end := _run_end(data, sync.start()):
                 yield place + end
 
 
 def _run_end(data: bytes, place: int) -> int | None:
+    """Return the end of the MP3_RUN frames that start here, or None if there are none."""
     for _ in range(MP3_RUN):
         if not _SYNC.match(data, place) or (rate_number := data[place + 2] >> 2 & 3) == 3:
             return None
         version = data[place + 1] >> 3 & 3
         rate = (44_100, 48_000, 32_000)[rate_number] // {3: 1, 2: 2, 0: 4}[version]
         kilobits = _KILOBITS[version == 3][(data[place + 2] >> 4) - 1]
-        place += (144_000 if version == 3 else 72_000) * kilobits // rate + (
-            data[place + 2] >> 1 & 1
-        )
+        padding = data[place + 2] >> 1 & 1
+        place += (144_000 if version == 3 else 72_000) * kilobits // rate + padding
     return place

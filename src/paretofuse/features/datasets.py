@@ -14,12 +14,12 @@ from paretofuse.features.extraction import Source
 from paretofuse.values import Bools, Dataset, Floats
 from paretofuse.values.frames import breaks
 
-LEAST_REACH = 0.25  # seconds; it covers the half window that an extractor loses at either end
+MIN_REACH = 0.25  # seconds; it covers the half window that an extractor loses at either end
 LONGEST_RECORDING = 10 * 86_400  # seconds; times beyond it are dates or milliseconds
 
 
 def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Dataset:
-    """One row a clip; None is a clip without this modality."""
+    """Stack the clips' features into a dataset. None is a clip that lacks this modality."""
     layouts = Layouts()
     numbers = [layouts.number(clip) if clip else None for clip in clips]
     if not layouts.examples:
@@ -45,6 +45,7 @@ def stack(clips: Sequence[Features | None], urls: Iterable[Source | None]) -> Da
 
 
 def mismatched_columns(url: str, width: int, usual_width: int) -> ClipProblem:
+    """Return the problem of a file whose features differ from those of the other files."""
     return ClipProblem(
         url,
         f"its {width} features are not the {usual_width} of the other files. "
@@ -53,6 +54,7 @@ def mismatched_columns(url: str, width: int, usual_width: int) -> ClipProblem:
 
 
 def absent_modality_message(first_url: str) -> str:
+    """Return the message for a modality that none of the files has."""
     return (
         f"No file has this modality, starting with {first_url}. Check its `extractor` and `column`."
     )
@@ -66,24 +68,24 @@ def mean_step(steps: Floats) -> Floats:
 
 
 def unstack(dataset: Dataset) -> list[Features | None]:
-    """The clips that `stack` was given."""
+    """Split a dataset into its clips' features. It is the inverse of `stack`."""
     clips: list[Features | None] = [None] * len(dataset.present)
     for row in np.flatnonzero(dataset.present):
-        own = row if dataset.offsets is None else slice(*dataset.offsets[row : row + 2])
-        times = None if dataset.times is None else dataset.times[own]
-        clips[row] = Features(dataset.values[own], dataset.names, times)
+        index = row if dataset.offsets is None else slice(*dataset.offsets[row : row + 2])
+        times = None if dataset.times is None else dataset.times[index]
+        clips[row] = Features(dataset.values[index], dataset.names, times)
     return clips
 
 
 def derive(dataset: Dataset, extractor: str, arguments: dict[str, Any]) -> Dataset:
-    """A modality's dataset from that of its settings' `source()`."""
+    """Compute a modality's dataset from the dataset of its settings' `source()`."""
     deriver = EXTRACTORS.build(extractor, arguments)
     clips = [clip and deriver.derive(clip) for clip in unstack(dataset)]
     return stack(clips, [None] * len(clips))
 
 
 def merge(parts: Sequence[Dataset]) -> Dataset:
-    """One dataset from several with the same rows, each of which may hold some of the samples."""
+    """Merge datasets that have the same rows, taking each sample from the first that has it."""
     clips = [next(filter(None, each), None) for each in zip(*map(unstack, parts), strict=True)]
     return stack(clips, [None] * len(clips))
 
@@ -95,6 +97,7 @@ class Layouts:
         self.examples: list[Features] = []
 
     def number(self, clip: Features) -> int:
+        """Return the number of this clip's layout, adding the layout if it is new."""
         for number, known in enumerate(self.examples):
             same_names = clip.names is known.names or clip.names == known.names
             if same_names and clip.shape == known.shape:
@@ -104,7 +107,7 @@ class Layouts:
 
 
 def durations(datasets: list[Dataset]) -> Floats:
-    """Each recording's length in seconds, by the longest of some `duration`s or streams."""
+    """Return each recording's length in seconds: the longest of its durations or sequences."""
     seconds = np.zeros(len(datasets[0].present))
     for dataset in datasets:
         for row, clip in enumerate(unstack(dataset)):
@@ -120,7 +123,10 @@ def durations(datasets: list[Dataset]) -> Floats:
 
 
 def on_clock(dataset: Dataset, times: Floats, rate: float) -> Dataset:
-    """From a sequence a recording to a vector a frame. A frame far from any step is absent."""
+    """Resample each recording's sequence at the ticks of a clock, giving a vector for each tick.
+
+    A tick that is far from every step is marked as absent.
+    """
     values = np.zeros((len(times), len(dataset.names)), np.float32)
     present = np.zeros(len(times), bool)
     bounds = np.append(np.flatnonzero(breaks(times)), len(times))
@@ -131,19 +137,19 @@ def on_clock(dataset: Dataset, times: Floats, rate: float) -> Dataset:
 
 
 def _resample(stream: Features, ticks: Floats, rate: float) -> tuple[Floats, Bools]:
-    """A frame that holds several steps takes their mean, and any other lies between two."""
+    """Average the steps that fall in a tick if there are several, and interpolate otherwise."""
     steps = stream.times
     assert steps is not None
-    reach = max(LEAST_REACH, float(np.median(np.diff(steps))) if len(steps) > 1 else 0)
+    reach = max(MIN_REACH, float(np.median(np.diff(steps))) if len(steps) > 1 else 0)
     after = np.searchsorted(steps, ticks).clip(max=len(steps) - 1)
     before = (after - 1).clip(min=0)
     nearest = np.where(ticks - steps[before] < steps[after] - ticks, before, after)
     # Nothing is drawn from the far side of a gap.
     at = np.where(steps[after] - steps[before] > 2 * reach, steps[nearest], ticks)
-    frame = np.floor(steps * rate + 1e-6).astype(int).clip(-1, len(ticks)) + 1
-    counts = np.bincount(frame, minlength=len(ticks) + 2)[1:-1]
+    bins = np.floor(steps * rate + 1e-6).astype(int).clip(-1, len(ticks)) + 1
+    counts = np.bincount(bins, minlength=len(ticks) + 2)[1:-1]
     values = np.empty((len(ticks), len(stream.names)), np.float32)
     for column, feature in zip(values.T, stream.values.T, strict=True):
-        sums = np.bincount(frame, feature, minlength=len(ticks) + 2)[1:-1]
+        sums = np.bincount(bins, feature, minlength=len(ticks) + 2)[1:-1]
         column[:] = np.where(counts > 1, sums / counts.clip(min=1), np.interp(at, steps, feature))
     return values, np.abs(steps[nearest] - ticks) <= reach

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, get_args
 
 import numpy as np
 
@@ -10,13 +10,12 @@ from paretofuse.corpus.signals import clip_channels
 from paretofuse.errors import NoTrackError
 from paretofuse.features import media
 from paretofuse.features.base import ClipExtractor, Features
-from paretofuse.features.media import Track
-
-TRACKS: tuple[Track, ...] = ("audio", "video")
 
 
 @dataclass
 class Duration(ClipExtractor):
+    """Extract a recording's length in seconds, from its longest track or channel."""
+
     of: str
     sample_rate: float | None
 
@@ -29,7 +28,7 @@ class Duration(ClipExtractor):
     def extract(self, file: IO[bytes]) -> Features:
         if self.of == "media":
             ends = []
-            for kind in TRACKS:
+            for kind in get_args(media.Track):
                 with suppress(NoTrackError):
                     ends.append(media.last_packet_end(file, kind))
         else:

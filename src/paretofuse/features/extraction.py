@@ -8,7 +8,7 @@ from io import BytesIO
 from threading import get_ident
 from typing import IO, Any, NamedTuple, cast
 
-from paretofuse.corpus.formats import content
+from paretofuse.corpus.formats import table_bytes
 from paretofuse.corpus.segments import Excerpt, Segment, file_of, split_digest
 from paretofuse.errors import ClipProblem, ContentError, InputError, NoTrackError
 from paretofuse.features.base import ClipExtractor, Features
@@ -16,7 +16,7 @@ from paretofuse.features.catalog import EXTRACTORS
 from paretofuse.store import digests, files
 from paretofuse.values import Dataset
 
-EXTRACTORS_KEPT = 16
+EXTRACTOR_CACHE_SIZE = 16
 
 
 class InMemory(NamedTuple):
@@ -40,11 +40,12 @@ class HeldFile(ExitStack):
         self._url: str | None = None
 
     def excerpt(self, segment: Segment, digest: str | None) -> IO[bytes]:
+        """Return a segment of its file, which is opened and checked unless it is the one held."""
         if segment.url != self._url:
             self.close()
             self._url = None
             self._file = self.enter_context(files.opened(segment.url))
-            _expect(self._file, digest and split_digest(digest)[0])
+            _check_digest(self._file, digest and split_digest(digest)[0])
             self._url, self._memory = segment.url, dict[Hashable, Any]()
         return cast(IO[bytes], Excerpt(self._file, segment.span, self._memory))
 
@@ -55,13 +56,13 @@ def opened(
 ) -> Iterator[IO[bytes]]:
     """Open a user's file, and put its name on whatever is wrong with it."""
     try:
-        with HeldFile() as own:
+        with HeldFile() as fresh:
             if isinstance(source, Segment):
-                yield (held or own).excerpt(source, digest)
+                yield (held or fresh).excerpt(source, digest)
                 return
             opening = files.opened(source) if isinstance(source, str) else BytesIO(source.data)
             with opening as file:
-                _expect(file, digest)
+                _check_digest(file, digest)
                 yield file
     except FileNotFoundError:
         name = file_of(source) if isinstance(source, str) else source
@@ -70,23 +71,24 @@ def opened(
         raise InputError(ClipProblem(str(source), str(error))) from None
 
 
-def _expect(file: IO[bytes], digest: str | None) -> None:
-    """Features are cached under the digest that planning saw, so it must still be true."""
+def _check_digest(file: IO[bytes], digest: str | None) -> None:
+    """Refuse a file that changed since planning, as its features would get the wrong key."""
     if digest and digests.of_file(file) != digest:
         raise ContentError("it changed while the run was under way. Run again.")
 
 
 def cached_extractor(name: str, arguments: dict[str, Any]) -> ClipExtractor:
-    """This thread's: extractors are slow to build, and not safe to share."""
+    """Return this thread's instance of an extractor They are slow to build, and not thread-safe."""
     return _built(name, json.dumps(arguments), get_ident())
 
 
-@lru_cache(EXTRACTORS_KEPT)
+@lru_cache(EXTRACTOR_CACHE_SIZE)
 def _built(name: str, arguments: str, thread: int) -> ClipExtractor:
     return EXTRACTORS.build(name, json.loads(arguments))
 
 
 def inspect_file(extractor: ClipExtractor, url: str, held: HeldFile | None = None) -> None:
+    """Run an extractor's quick check on a file. A missing track is not a problem."""
     with opened(url, None, held) as file, suppress(NoTrackError):
         extractor.inspect(file)
 
@@ -97,6 +99,10 @@ def extract_file(
     digest: str | None = None,
     held: HeldFile | None = None,
 ) -> Features | None:
+    """Return a clip's features, or None if it lacks the modality.
+
+    If a `digest` is given, the file must still have it. `held` keeps a file open between segments.
+    """
     with opened(source, digest, held) as file, suppress(NoTrackError):
         return extractor.extract(file)
     return None
@@ -113,11 +119,9 @@ def read_table(
     is_manifest: bool,
     allow_strays: bool = False,
 ) -> Dataset:
+    """Read a table that covers the whole corpus, and return a dataset with a row for each id."""
     with opened(url, digest) as file:
-        return EXTRACTORS.build(extractor, arguments).read(
-            content(file),
-            ids=ids,
-            reserved=reserved,
-            is_manifest=is_manifest,
-            allow_strays=allow_strays,
+        reader, data = EXTRACTORS.build(extractor, arguments), table_bytes(file)
+        return reader.read(
+            data, ids=ids, reserved=reserved, is_manifest=is_manifest, allow_strays=allow_strays
         )

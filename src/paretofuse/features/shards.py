@@ -17,7 +17,7 @@ Shard = list[dict[str, Any]]
 
 
 def index(store: Store, extraction_key: str) -> dict[str, str]:
-    """For each clip digest that this extraction has seen, the key of its shard."""
+    """Map the digest of each clip that this extraction has cached to the key of its shard."""
     records = store.records(store.keys_under(extraction_key))
     return {clip: key for key, record in records.items() for clip in record["clips"]}
 
@@ -58,8 +58,8 @@ def extract_shard(
 def assemble(
     shards: list[Shard], clips: list[str | None], urls: list[str | None], required: bool = True
 ) -> Dataset:
-    """The dataset of these clips; None is a sample with no file."""
-    found = {
+    """Build the dataset of these clips from their shards. None is a sample with no file."""
+    by_digest = {
         digest: Features(values, block["names"], times)
         for shard in shards
         for block in shard
@@ -68,7 +68,7 @@ def assemble(
         )
         if values is not None
     }
-    dataset = stack([found.get(digest or "") for digest in clips], urls)
+    dataset = stack([by_digest.get(digest or "") for digest in clips], urls)
     if required and not dataset.present.any():
         raise InputError(absent_modality_message(next(filter(None, urls))))
     return dataset

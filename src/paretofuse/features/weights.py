@@ -25,10 +25,9 @@ HUB_NAME = re.compile(
     r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?<!\.tflite)(?<!\.onnx)(/(?P<file>\w.*\.(tflite|onnx)))?"
 )
 DIGEST = "sha256:"
+CARD = "README.md"
 
 Digests = Callable[[Iterable[str], str], Mapping[str, str]]  # of files, remembered under a name
-
-CARD = "README.md"
 
 SPEECH = (
     *("whisper", "wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio"),
@@ -45,14 +44,14 @@ LOADING_KEYS = ("quantization_config", "transformers_weights", "configuration_fi
 
 
 class Weights(NamedTuple):
-    """A name on the hub with a commit, or an absolute path with the digest of what lies there."""
+    """A pinned model: a name on the hub with a commit, or an absolute path with a digest."""
 
     model: str
     revision: str
 
     @classmethod
     def pin(cls, model: str, revision: str | None, beside: str, digests_of: Digests) -> "Weights":
-        """From what a user wrote. It fetches a model of the hub that is not in the cache."""
+        """Pin the model that a user named, fetching it from the hub if it is not in the cache."""
         place = Path(files.locate(model, beside))
         on_hub = not revision.startswith(DIGEST) if revision else not place.exists()
         if on_hub and HUB_NAME.fullmatch(model):
@@ -60,17 +59,18 @@ class Weights(NamedTuple):
         if not place.is_absolute():
             raise WeightsError(f"{model} is not on a disk. Copy it to one, and give its full path.")
         path = cls(str(place), revision or "").location()
-        found = _content(path, lambda names: digests_of(names, str(path)))
+        digest = _content_digest(path, lambda names: digests_of(names, str(path)))
         if revision:
-            cls(str(path), revision)._expect(found)
-        return cls(str(path), found)
+            cls(str(path), revision)._check_revision(digest)
+        return cls(str(path), digest)
 
     @property
     def is_local(self) -> bool:
+        """Whether the model is a path rather than a name on the hub."""
         return Path(self.model).is_absolute()
 
     def location(self) -> Path:
-        """The model's folder or file on this machine."""
+        """Return the model's folder or file on this machine."""
         if not self.is_local:
             return _hub_folder(self.model, self.revision) / _hub_parts(self.model)[1]
         named = Path(self.model)
@@ -82,13 +82,14 @@ class Weights(NamedTuple):
         raise WeightsError(f"{named} does not exist. {copy}")
 
     def path(self) -> Path:
-        """The location, once its content is known to be this revision."""
+        """Return the location, after checking that its content is still this revision."""
         path = self.location()
         if self.is_local:
-            self._replace(model=str(path))._expect(_content(path, read_digests))
+            self._replace(model=str(path))._check_revision(_content_digest(path, read_digests))
         return path
 
     def licence_note(self) -> str:
+        """Return a sentence on the model's licence, as its model card gives it."""
         name = Path(self.model).name if self.is_local else self.model
         folder = self.location() if self.is_local else _hub_folder(self.model, self.revision)
         card = folder / CARD
@@ -99,10 +100,10 @@ class Weights(NamedTuple):
             )
         return f"Features from {name}: no model card gives its licence. Look up its terms."
 
-    def _expect(self, found: str) -> None:
-        if found != self.revision:
+    def _check_revision(self, digest: str) -> None:
+        if digest != self.revision:
             raise WeightsError(
-                f"{self.model} has changed: it is {found}, and not {self.revision}. "
+                f"{self.model} has changed: it is {digest}, and not {self.revision}. "
                 "Put the earlier files back, or train again with these."
             )
 
@@ -123,13 +124,12 @@ def _hub_folder(model: str, revision: str | None) -> Path:
     # Its settings come first, so that a wrong model is refused before gigabytes of it are fetched.
     folder = snapshot(repository, revision, SETTINGS, lambda at: (at / SETTINGS[0]).is_file())
     configured_type(folder, SPEECH + VISION, model)
-    return snapshot(
-        repository, folder.name, SETTINGS + TENSORS, lambda at: any(at.glob("*.safetensors"))
-    )
+    wanted = SETTINGS + TENSORS
+    return snapshot(repository, folder.name, wanted, lambda at: any(at.glob("*.safetensors")))
 
 
-def _content(path: Path, digests_of: Callable[[list[str]], Mapping[str, str]]) -> str:
-    """Of the files that loading reads, wherever they lie."""
+def _content_digest(path: Path, digests_of: Callable[[list[str]], Mapping[str, str]]) -> str:
+    """Return a digest of the files that loading reads, which does not depend on their folder."""
     if path.is_file():
         return DIGEST + digests_of([str(path)])[str(path)]
     found = digests_of([str(file) for each in SETTINGS + TENSORS for file in path.glob(each)])
@@ -137,7 +137,7 @@ def _content(path: Path, digests_of: Callable[[list[str]], Mapping[str, str]]) -
 
 
 class PretrainedSettings(ClipSettings):
-    """The implementation is given these settings once they are `pinned`."""
+    """Base class for the settings of extractors that run a pretrained model."""
 
     model: str = Field(min_length=1, description="A name on the Hugging Face hub, or a path.")
     revision: str | None = Field(
@@ -148,6 +148,7 @@ class PretrainedSettings(ClipSettings):
     )
 
     def pinned(self, beside: str, digests: Digests) -> Self:
+        """Return a copy with the exact model and revision, which the implementation is given."""
         weights = Weights.pin(self.model, self.revision, beside, digests)
         return self.model_copy(update=weights._asdict())
 
@@ -159,10 +160,12 @@ class PretrainedSettings(ClipSettings):
 
     @property
     def weights(self) -> Weights:
+        """The model and revision that the settings name."""
         return Weights(self.model, self.revision or "")
 
 
-def no_extra(library: str) -> WeightsError:
+def missing_extra(library: str) -> WeightsError:
+    """Return the error for an optional library that is not installed."""
     return WeightsError(
         f"it needs {library}, which is not installed. "
         'Run `pip install ".[pretrained]"` in the clone of paretofuse.'
@@ -172,9 +175,9 @@ def no_extra(library: str) -> WeightsError:
 def snapshot(
     repository: str, revision: str | None, files: Sequence[str], is_whole: Callable[[Path], bool]
 ) -> Path:
-    """The folder of one commit, named after it. The hub is asked only if the cache falls short."""
+    """Return the cache's folder of one commit. The hub is asked only if files are missing."""
     if not find_spec("huggingface_hub"):
-        raise no_extra("huggingface_hub")
+        raise missing_extra("huggingface_hub")
     from huggingface_hub import constants, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
@@ -199,6 +202,7 @@ def snapshot(
 
 
 def stated_licence(card: Path) -> str | None:
+    """Return the licence in a model card's metadata, or None."""
     from huggingface_hub import metadata_load
     from yaml import YAMLError
 
@@ -233,7 +237,7 @@ def _explain(error: Exception, repository: str, revision: str | None, cache: str
 
 
 def architecture(folder: Path, among: tuple[str, ...] = SPEECH + VISION, name: str = "") -> str:
-    """The model's type, once it is sure that loading will need no pickle and no foreign code."""
+    """Return the model's type, after checking that it loads without pickles or foreign code."""
     name = name or str(folder)
     kind = configured_type(folder, among, name)
     if not any((folder / file).is_file() for file in PREPROCESSORS):
@@ -250,13 +254,14 @@ def architecture(folder: Path, among: tuple[str, ...] = SPEECH + VISION, name: s
 
 
 def configured_type(folder: Path, among: tuple[str, ...], name: str) -> str:
-    config = _table(folder / "config.json", name)
+    """Return the type in a model's config.json, refusing one that would load foreign code."""
+    config = _read_json(folder / "config.json", name)
     if (kind := config.get("model_type")) not in among:
         raise WeightsError(
             f"{name} is of the type {kind!r}. Choose a model of one of these types, which need no "
             f"code of their own: {', '.join(among)}."
         )
-    for key, value in _items(config):
+    for key, value in _nested_items(config):
         if value and (key in LOADING_KEYS or ("implementation" in key and "/" in str(value))):
             raise WeightsError(
                 f"{name} sets {key}, which would load code or files from elsewhere. "
@@ -269,7 +274,8 @@ def _tensor_files(folder: Path, name: str) -> list[Path]:
     if (folder / WHOLE).is_file():
         return [folder / WHOLE]
     if (folder / INDEX).is_file():
-        files = [folder / f for f in _table(folder / INDEX, name).get("weight_map", {}).values()]
+        weight_map = _read_json(folder / INDEX, name).get("weight_map", {})
+        files = [folder / file for file in weight_map.values()]
         if files and all(file.parent == folder and file.match(TENSORS[-1]) for file in files):
             return sorted(set(files))
     raise WeightsError(
@@ -278,7 +284,7 @@ def _tensor_files(folder: Path, name: str) -> list[Path]:
     )
 
 
-def _table(file: Path, name: str) -> dict[str, Any]:
+def _read_json(file: Path, name: str) -> dict[str, Any]:
     try:
         return dict(json.loads(file.read_bytes()))
     except (OSError, TypeError, ValueError):
@@ -287,8 +293,8 @@ def _table(file: Path, name: str) -> dict[str, Any]:
         ) from None
 
 
-def _items(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _nested_items(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
         yield key, value
         if isinstance(value, dict):
-            yield from _items(value)
+            yield from _nested_items(value)

@@ -1,1 +1,1 @@
-"""Rules that merge the members' decision profiles into one."""
+"""Fusion rules, which combine the class probabilities of several classifiers into one answer."""

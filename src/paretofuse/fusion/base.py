@@ -1,4 +1,4 @@
-"""What every fusion rule has in common."""
+"""The base classes of fusion rules, built in or from a plug-in."""
 
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +11,10 @@ from paretofuse.values import Bools, Floats, Ints, Profiles
 
 
 class StackingData(NamedTuple):
-    """What a rule learns from, a row a sample or window. Each has at least one answer."""
+    """The training data of a rule: the members' probabilities and the true classes.
+
+    A row is a sample or a window, and at least one classifier has answered for each.
+    """
 
     profiles: Profiles
     y: Ints  # numbered among the rule's `classes_`
@@ -20,34 +23,93 @@ class StackingData(NamedTuple):
 
     @property
     def units(self) -> Ints | None:
-        """What a split of these rows must keep together, if anything."""
+        """The groups of rows that a split must keep together, or None if there are none."""
         has_windows = len(np.unique(self.series)) < len(self.series)
         return self.series if self.groups is None and has_windows else self.groups
 
 
 class Rule(ClassifierMixin, BaseEstimator):
-    """A subclass writes `combine`, and saves any state as learners do.
+    """Base class of fusion rules. A subclass implements `combine`.
 
-    As a scikit-learn classifier, its X is the members' probabilities: (samples, classifiers,
-    classes), or the same flattened, as `StackingClassifier` hands them to its final estimator.
+    A rule is a scikit-learn classifier whose X holds the members' probabilities. Its shape is
+    (samples, classifiers, classes), or the same flattened, as `StackingClassifier` passes them to
+    its final estimator. A rule keeps what it learns as a `Learner` does, in attributes that end in
+    an underscore and hold arrays or JSON values.
+
+    Examples
+    --------
+    >>> class Optimist(Rule):
+    ...     def combine(self, profiles):
+    ...         return np.nanmax(profiles.proba, axis=0)
+    >>> X = [[[0.9, 0.1], [0.4, 0.6]], [[0.2, 0.8], [np.nan, np.nan]]]
+    >>> Optimist().fit(X, ["calm", "happy"]).predict(X).tolist()
+    ['calm', 'happy']
     """
 
     def combine(self, profiles: Profiles) -> Floats:
-        """(samples, classes) scores. At least one classifier has answered for each sample."""
+        """Combine the classifiers' probabilities into a score for each class.
+
+        Parameters
+        ----------
+        profiles : Profiles
+            Its `proba` is (classifiers, samples, classes), with NaN where a classifier has not
+            answered. At least one has answered for each sample.
+
+        Returns
+        -------
+        ndarray of shape (samples, classes)
+            The scores. `fuse` clips them at 0 and scales each row to sum to 1.
+        """
         raise NotImplementedError
 
     def expect(self, counts: Ints) -> None:
-        """Take note of how many training samples each class has."""
+        """Record the class frequencies, for a rule that uses a prior. The default ignores them.
+
+        Parameters
+        ----------
+        counts : ndarray of shape (classes,)
+            The number of training samples in each class.
+        """
 
     def learn(self, data: StackingData) -> None:
-        """Learn from profiles, usually of groups that the members were not trained on."""
+        """Fit the rule's state. The default learns nothing.
+
+        Parameters
+        ----------
+        data : StackingData
+            The members' probabilities, usually for groups that they were not trained on, and the
+            true classes.
+        """
 
     def falls_back(self, profiles: Profiles) -> Bools:
-        """The samples that it has learned nothing about, and leaves to the average."""
+        """Mark the samples that the rule knows nothing about, which get the members' average.
+
+        Parameters
+        ----------
+        profiles : Profiles
+            The classifiers' answers.
+
+        Returns
+        -------
+        ndarray of bool, of shape (samples,)
+            All False by default.
+        """
         return np.zeros(profiles.votes.shape[1], bool)
 
     def fuse(self, profiles: Profiles) -> Profiles:
-        """One profile that sums to 1, or no decision where no classifier has answered."""
+        """Fuse the classifiers' answers into one. Training and prediction both call this.
+
+        Parameters
+        ----------
+        profiles : Profiles
+            The classifiers' answers, any of which may be missing.
+
+        Returns
+        -------
+        Profiles
+            A single classifier's, whose rows sum to 1. A sample that no classifier has answered for
+            gets no decision.
+        """
         answered = profiles.answered
         fused = np.full(profiles.proba.shape[1:], np.nan)
         if answered.any():
@@ -61,20 +123,35 @@ class Rule(ClassifierMixin, BaseEstimator):
         groups: Ints | None = None,
         series: Ints | None = None,
     ) -> Self:
-        """If some class has no sample, y must hold each sample's column number."""
+        """Check the inputs, and pass them to `expect` and `learn`.
+
+        Parameters
+        ----------
+        X : Profiles or array-like of shape (samples, classifiers, classes)
+            The members' probabilities, with NaN for an absent member. It may be flattened.
+        y : array-like of shape (samples,)
+            The true classes. If some class has no sample, these must be column numbers.
+        groups : ndarray of shape (samples,), optional
+            Each row's group, such as its speaker.
+        series : ndarray of shape (samples,), optional
+            If the rows are windows, the sample that each belongs to.
+
+        Returns
+        -------
+        self
+        """
         self.classes_, codes = np.unique(y, return_inverse=True)
         profiles = _as_profiles(X, len(self.classes_))
         if len(codes) != profiles.votes.shape[1]:
             raise ValueError(f"X has {profiles.votes.shape[1]} samples, but y has {len(codes)}.")
         self.n_classifiers_, self.n_columns_ = len(profiles.proba), profiles.n_classes
-        if self.n_columns_ != len(self.classes_) and not set(self.classes_) <= set(
-            range(self.n_columns_)
-        ):
+        labels_are_columns = set(self.classes_) <= set(range(self.n_columns_))
+        if self.n_columns_ != len(self.classes_) and not labels_are_columns:
             raise ValueError(
                 f"X has {self.n_columns_} columns a classifier, but y has {len(self.classes_)} "
                 "classes. Give each class one column, in sorted order."
             )
-        columns = self.seen(profiles)[codes]
+        columns = self.class_columns(profiles)[codes]
         self.expect(np.bincount(columns, minlength=self.n_columns_))
         # A sample of a class that no classifier has seen says nothing about how good they are.
         knows = profiles.present & ~profiles.is_unseen[:, np.arange(len(codes)), columns]
@@ -88,9 +165,11 @@ class Rule(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Profiles | ArrayLike) -> Floats:
+        """Return the fused (samples, classes) probabilities, in the order of `classes_`."""
         return self._scores(X, "proba")
 
     def predict(self, X: Profiles | ArrayLike) -> NDArray[Any]:
+        """Return the class that the rule decides on for each sample."""
         return self.classes_[self._scores(X, "decisive").argmax(axis=1)]
 
     def _scores(self, X: Profiles | ArrayLike, kind: str) -> Floats:
@@ -102,40 +181,54 @@ class Rule(ClassifierMixin, BaseEstimator):
                 "Keep an absent one's place, with NaN in it."
             )
         fused = getattr(self.fuse(profiles), kind)
-        return normalise(np.nan_to_num(fused[0][:, self.seen(profiles)]))
+        return normalise(np.nan_to_num(fused[0][:, self.class_columns(profiles)]))
 
-    def seen(self, profiles: Profiles) -> Ints:
-        """The column of each of `classes_`."""
+    def class_columns(self, profiles: Profiles) -> Ints:
+        """Return the column of `profiles` that holds each of `classes_`."""
         every_class = len(self.classes_) == profiles.n_classes
         return np.arange(profiles.n_classes) if every_class else self.classes_
 
 
 class TrainedRule(Rule):
-    """A subclass writes `learn` and `respond`. A class that it never saw scores 0."""
+    """Base class of rules that learn from the members' out-of-fold probabilities.
+
+    A subclass implements `learn` and `respond`. A class that was absent from training scores 0.
+    """
 
     def respond(self, profiles: Profiles) -> Floats:
-        """(samples, classes_) scores."""
+        """Score the classes that were seen in training.
+
+        Parameters
+        ----------
+        profiles : Profiles
+            As for `Rule.combine`. `class_columns` gives the columns of those classes.
+
+        Returns
+        -------
+        ndarray of shape (samples, len(classes_))
+            The scores, which need not sum to 1.
+        """
         raise NotImplementedError
 
     def combine(self, profiles: Profiles) -> Floats:
         fused = np.zeros(profiles.proba.shape[1:])
-        fused[:, self.seen(profiles)] = self.respond(profiles)
+        fused[:, self.class_columns(profiles)] = self.respond(profiles)
         if (unknown := self.falls_back(profiles)).any():
             fused[unknown] = np.nanmean(profiles.proba[:, unknown], axis=0)
         return fused
 
 
 def normalise(scores: Floats) -> Floats:
-    """Negative scores count as zero, and a row of zeros becomes uniform."""
+    """Scale each row to sum to 1. Negative scores count as 0, and a row of 0s becomes uniform."""
     scores = scores.clip(min=0)
     scores[scores.sum(axis=1) == 0] = 1
     return scores / scores.sum(axis=1, keepdims=True)
 
 
-def _as_profiles(given: Profiles | ArrayLike, n_classes: int) -> Profiles:
-    if isinstance(given, Profiles):
-        return given
-    x = np.asarray(given, float)
+def _as_profiles(X: Profiles | ArrayLike, n_classes: int) -> Profiles:
+    if isinstance(X, Profiles):
+        return X
+    x = np.asarray(X, float)
     if x.ndim == 2 and x.shape[1] % n_classes == 0:
         x = x.reshape(len(x), -1, n_classes)
     if x.ndim != 3 or (x < 0).any() or (abs(x.sum(axis=2) - 1) > 1e-3).any():

@@ -13,21 +13,21 @@ MAX_MEMBERS_ENUMERATED = 16
 
 
 class RuleSettings(Component):
-    """The `[fusion]` table: the rule, and how the members come before it."""
+    """The `[fusion]` table of an experiment, and the base class of every rule's settings.
 
-    shared_keys = frozenset(
-        {
-            "rule",
-            "level",
-            "architecture",
-            "over_time",
-            "overlap",
-            "select",
-            "select_by",
-            "cost",
-            "budget",
-        }
-    )
+    The fields declared here say how the members' outputs reach the rule. Those that a subclass adds
+    are passed to its `implementation` as keyword arguments.
+
+    Attributes
+    ----------
+    trained : bool
+        Whether the rule learns from the members' out-of-fold probabilities.
+    seeded : bool
+        Whether the implementation takes a `random_state`.
+    takes_metric : bool
+        Whether the implementation is given `evaluation.metric`, as `metric`.
+    """
+
     trained: ClassVar[bool] = False  # whether it learns from the members' out-of-fold profiles
     seeded: ClassVar[bool] = False  # whether it takes a `random_state`
     takes_metric: ClassVar[bool] = False  # whether it is told `evaluation.metric`
@@ -56,6 +56,7 @@ class RuleSettings(Component):
 
     @property
     def selects(self) -> bool:
+        """Whether a subset of the members is chosen before fusing."""
         return self.select or self.cost != "members" or self.budget is not None
 
     @model_validator(mode="after")
@@ -65,8 +66,11 @@ class RuleSettings(Component):
         return self
 
     def seconds(self, n_samples: int) -> float:
-        """A rough time for one fit on one core."""
+        """Estimate the seconds that one fit on `n_samples` samples takes on one core."""
         return 0.005 + 1e-5 * n_samples if self.trained else 0.0005
+
+
+RuleSettings.shared_keys = frozenset(RuleSettings.model_fields)
 
 
 class VoteSettings(RuleSettings):
@@ -105,6 +109,8 @@ class ProbabilisticSettings(RuleSettings):
 
 
 class TrainedSettings(RuleSettings):
+    """Base class for the settings of rules that need out-of-fold probabilities."""
+
     trained = True
 
 
@@ -143,19 +149,19 @@ class BksSettings(TrainedSettings):
 
 
 class MemorySettings(TrainedSettings):
-    implementation = "paretofuse.fusion.memory:PseudoInverseMemory"
+    implementation = "paretofuse.fusion.stacking:PseudoInverseMemory"
 
     separate: bool = Field(False, description="One memory a classifier, their outputs averaged.")
 
 
 class HebbSettings(MemorySettings):
-    implementation = "paretofuse.fusion.memory:HebbMemory"
+    implementation = "paretofuse.fusion.stacking:HebbMemory"
 
     balanced: bool = Field(False, description="Divide by the size of each class.")
 
 
 class DeltaSettings(MemorySettings):
-    implementation = "paretofuse.fusion.memory:DeltaMemory"
+    implementation = "paretofuse.fusion.stacking:DeltaMemory"
 
     steps: int = Field(20_000, ge=1, description="The steps of gradient descent.")
 
@@ -170,7 +176,7 @@ class SvmSettings(TrainedSettings):
 
 
 class NetworkStackerSettings(TrainedSettings):
-    implementation = "paretofuse.learners.stacking:NetworkStacker"
+    implementation = "paretofuse.learners.stackers:NetworkStacker"
     seeded = True
 
     hidden: int = Field(16, ge=1, le=4096, description="The ReLU units of its one hidden layer.")
@@ -179,7 +185,7 @@ class NetworkStackerSettings(TrainedSettings):
 
 
 class RbfStackerSettings(TrainedSettings):
-    implementation = "paretofuse.learners.stacking:RbfStacker"
+    implementation = "paretofuse.learners.stackers:RbfStacker"
     seeded = True
 
     centres: int = Field(5, ge=1, le=1000, description="The k-means centres of each class.")

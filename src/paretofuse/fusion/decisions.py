@@ -8,7 +8,7 @@ from paretofuse.values import Bools, Floats, Profiles
 
 
 class NaiveBayes(TrainedRule):
-    """Takes the votes for independent given the class. A silent classifier drops out."""
+    """Naive Bayes on the classifiers' votes. A classifier that has not answered is ignored."""
 
     def __init__(self, smoothing: float = 1.0) -> None:
         self.smoothing = smoothing
@@ -29,7 +29,7 @@ class NaiveBayes(TrainedRule):
 
 
 class BehaviourKnowledgeSpace(TrainedRule):
-    """Looks up the true classes that went with this very combination of votes and silences."""
+    """A lookup table from each combination of votes to the true classes seen with it."""
 
     def learn(self, data: StackingData) -> None:
         self.cells_, cell = np.unique(data.profiles.votes.T, axis=0, return_inverse=True)
@@ -42,7 +42,7 @@ class BehaviourKnowledgeSpace(TrainedRule):
         return np.pad(self.counts_, ((0, 1), (0, 0)))[places]
 
     def falls_back(self, profiles: Profiles) -> Bools:
-        """An unseen or tied cell decides nothing."""
+        """Mark the samples whose combination of votes is new, or whose classes are tied."""
         counts = self.respond(profiles)
         most = counts.max(axis=1, keepdims=True)
         return (most[:, 0] == 0) | ((counts == most).sum(axis=1) > 1)

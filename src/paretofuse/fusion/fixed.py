@@ -11,32 +11,46 @@ TIE_BREAK = 1e-9  # far below one vote, far above rounding
 
 
 class Average(Rule):
+    """The mean of the classifiers' probabilities, also called the sum rule."""
+
     def combine(self, profiles: Profiles) -> Floats:
         return np.nanmean(profiles.proba, axis=0)
 
 
 class Median(Rule):
+    """The median of the classifiers' probabilities."""
+
     def combine(self, profiles: Profiles) -> Floats:
         return np.nanmedian(profiles.proba, axis=0)
 
 
 class Minimum(Rule):
+    """The lowest probability that any classifier gives each class."""
+
     def combine(self, profiles: Profiles) -> Floats:
         return np.nanmin(profiles.proba, axis=0)
 
 
 class Maximum(Rule):
+    """The highest probability that any classifier gives each class."""
+
     def combine(self, profiles: Profiles) -> Floats:
         return np.nanmax(profiles.proba, axis=0)
 
 
 class Vote(Rule):
+    """The majority vote. Ties go to the class with the higher mean probability."""
+
     def combine(self, profiles: Profiles) -> Floats:
         return vote_shares(profiles)
 
 
 class Product(Rule):
-    """Each posterior holds the prior once. With `prior="training"`, all but one are divided out."""
+    """The product of the classifiers' probabilities.
+
+    Each posterior contains the class prior. With `prior="training"` it is divided out of all but
+    one, so that it counts only once.
+    """
 
     def __init__(self, prior: str = "uniform") -> None:
         self.prior = prior
@@ -68,12 +82,12 @@ class Probabilistic(Product):
 
 
 def _evidence(beliefs: Floats, prior: Floats) -> Floats:
-    """The prior, plus what each classifier adds to it."""
+    """Return the log prior plus what each classifier adds to it."""
     return prior + np.nansum(beliefs - prior, axis=0)
 
 
 def vote_shares(profiles: Profiles) -> Floats:
-    """Each class's share of the votes, with ties tipped towards the higher mean probability."""
+    """Return each class's share of the votes, with ties broken by the mean probability."""
     counts = (profiles.votes[..., None] == np.arange(profiles.n_classes)).sum(axis=0)
     shares = counts / counts.sum(axis=1, keepdims=True)
     return shares + TIE_BREAK * np.nanmean(profiles.proba, axis=0)

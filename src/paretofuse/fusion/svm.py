@@ -11,24 +11,27 @@ from sklearn.svm import SVC
 
 from paretofuse.evaluation.folds import inner_splits
 from paretofuse.fusion.base import StackingData
-from paretofuse.fusion.mapping import Mapping
+from paretofuse.fusion.stacking import StackingRule
 from paretofuse.values import Floats, Ints
 
 CALIBRATION_FOLDS = 3
 
 
-class SvmStacker(Mapping):
-    """Labels come from the decision values. One temperature turns them into probabilities,
-    which keeps their order; it is fitted on groups that the machine has not seen."""
+class SvmStacker(StackingRule):
+    """Stacking by a support vector machine with an RBF kernel.
+
+    A softmax with one temperature turns its decision values into probabilities without changing
+    their order. The temperature is fitted on held-out groups.
+    """
 
     def __init__(self, c: float = 1.0) -> None:
         self.c = c
 
-    def learn_mapping(self, x: Floats, data: StackingData) -> None:
+    def fit_stacker(self, x: Floats, data: StackingData) -> None:
         self.machine_ = _fit_machine(x, data.y, self.c)
         self.sharpness_ = self._calibrate(x, data.y, data.units)
 
-    def map(self, x: Floats) -> Floats:
+    def predict_scores(self, x: Floats) -> Floats:
         return softmax(self.sharpness_ * _decide(self.machine_, x, len(self.classes_)), axis=1)
 
     def _calibrate(self, x: Floats, y: Ints, groups: Ints | None) -> float:
@@ -47,7 +50,7 @@ class SvmStacker(Mapping):
 
 
 def _fit_machine(x: Floats, y: Ints, c: float) -> dict[str, Any]:
-    """The one-against-one machines as arrays: margins = kernel @ weights + bias."""
+    """Fit one-against-one SVMs and return them as arrays: margins = kernel @ weights + bias."""
     classes = np.unique(y)
     if len(classes) < 2:
         return {"classes": classes}
@@ -59,17 +62,12 @@ def _fit_machine(x: Floats, y: Ints, c: float) -> dict[str, Any]:
         for i, j in combinations(range(len(classes)), 2)
     ]
     sign = -1 if len(classes) == 2 else 1  # scikit-learn flips the two-class machine
-    return {
-        "classes": classes,
-        "gamma": gamma,
-        "vectors": svm.support_vectors_,
-        "weights": sign * np.column_stack(weights),
-        "bias": sign * svm.intercept_,
-    }
+    machine = {"classes": classes, "gamma": gamma, "vectors": svm.support_vectors_}
+    return machine | {"weights": sign * np.column_stack(weights), "bias": sign * svm.intercept_}
 
 
 def _decide(machine: dict[str, Any], x: Floats, n_classes: int) -> Floats:
-    """(samples, classes): duels won, plus under a third of a win for the summed margins."""
+    """Return (samples, classes) decision values: pairwise wins, with margins to break ties."""
     wins, margins = np.zeros((2, len(x), n_classes))
     if len(machine["classes"]) > 1:
         kernel = rbf_kernel(x, machine["vectors"], gamma=machine["gamma"])

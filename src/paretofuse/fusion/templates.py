@@ -1,5 +1,7 @@
 """Decision templates: typical profiles of each class, of which the most similar one wins."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
@@ -7,23 +9,26 @@ from sklearn.cluster import KMeans
 from paretofuse.fusion.base import StackingData, TrainedRule
 from paretofuse.values import Floats, Ints, Profiles
 
-MATCHES_PER_PASS = 2_000_000
+MATCHES_PER_BATCH = 2_000_000
 
 
+@dataclass(eq=False, repr=False)
 class DecisionTemplates(TrainedRule):
-    """One template a class: its mean profile. An absent classifier's row is NaN, and ignored."""
+    """Score each class by the similarity of a sample's profile to the class's mean profile.
 
-    def __init__(self, similarity: str = "squared") -> None:
-        self.similarity = similarity
+    A profile is all the classifiers' probabilities. Those of an absent classifier are ignored.
+    """
 
-    def templates_of(self, windows: Floats, series: Ints) -> Floats:
-        """One class's templates, from its flattened profiles."""
+    similarity: str = "squared"
+
+    def class_templates(self, windows: Floats, series: Ints) -> Floats:
+        """Return one class's templates, given its flattened profiles and the sample of each."""
         # Each series is averaged first, so that a long one weighs no more than a short one.
         return _means(windows, series).mean().to_numpy()[None]
 
     def learn(self, data: StackingData) -> None:
         x, classes = _flat(data.profiles), np.unique(data.y)
-        found = [self.templates_of(x[data.y == c], data.series[data.y == c]) for c in classes]
+        found = [self.class_templates(x[data.y == c], data.series[data.y == c]) for c in classes]
         self.templates_ = np.vstack(found)
         self.owners_ = np.repeat(classes, [len(each) for each in found])
 
@@ -31,31 +36,28 @@ class DecisionTemplates(TrainedRule):
         similarity = SIMILARITIES[self.similarity]
         x = _flat(profiles)
         by_class = [self.templates_[self.owners_ == owner] for owner in range(len(self.classes_))]
-        passes = np.array_split(x, 1 + len(x) * len(self.templates_) // MATCHES_PER_PASS)
+        batches = np.array_split(x, 1 + len(x) * len(self.templates_) // MATCHES_PER_BATCH)
         best = [
-            [similarity(rows, own).max(axis=1, initial=0) for own in by_class] for rows in passes
+            [similarity(rows, part).max(axis=1, initial=0) for part in by_class] for rows in batches
         ]
         return np.hstack(best).T
 
 
 class MultipleTemplates(DecisionTemplates):
-    """One template for each training series."""
+    """Decision templates with one template for each training sample."""
 
-    def templates_of(self, windows: Floats, series: Ints) -> Floats:
+    def class_templates(self, windows: Floats, series: Ints) -> Floats:
         return _means(windows, series).to_numpy()
 
 
+@dataclass(eq=False, repr=False)
 class ClusterTemplates(DecisionTemplates):
-    """The centroids of k-means over a class's window profiles."""
+    """Decision templates that are the k-means centroids of each class's profiles."""
 
-    def __init__(
-        self, similarity: str = "squared", clusters: int = 3, random_state: int = 0
-    ) -> None:
-        self.similarity = similarity
-        self.clusters = clusters
-        self.random_state = random_state
+    clusters: int = 3
+    random_state: int = 0
 
-    def templates_of(self, windows: Floats, series: Ints) -> Floats:
+    def class_templates(self, windows: Floats, series: Ints) -> Floats:
         table = pd.DataFrame(windows)
         filled = table.fillna(table.mean()).fillna(0).to_numpy()  # only to find the clusters
         k = min(self.clusters, len(np.unique(filled.round(6), axis=0)))
@@ -64,7 +66,7 @@ class ClusterTemplates(DecisionTemplates):
 
 
 def _squared(x: Floats, templates: Floats) -> Floats:
-    """(samples, templates): 1 minus the mean squared difference, where both are known."""
+    """Return the (samples, templates) similarity: 1 minus the mean squared known difference."""
     (a, has_a), (b, has_b) = ((np.nan_to_num(m), 1.0 - np.isnan(m)) for m in (x, templates))
     shared = has_a @ has_b.T
     squares = a**2 @ has_b.T + has_a @ (b**2).T - 2 * a @ b.T
@@ -72,7 +74,7 @@ def _squared(x: Floats, templates: Floats) -> Floats:
 
 
 def _fuzzy(x: Floats, templates: Floats) -> Floats:
-    """(samples, templates): the size of the fuzzy intersection over that of the union."""
+    """Return the (samples, templates) similarity: the fuzzy intersection over the union."""
     similarity = np.zeros((len(x), len(templates)))
     for column, template in zip(similarity.T, templates, strict=True):
         both, either = (np.nansum(f(x, template), axis=1) for f in (np.minimum, np.maximum))

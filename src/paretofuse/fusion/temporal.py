@@ -16,22 +16,23 @@ if TYPE_CHECKING:
 
 
 def line_up(members: list[Profiles], timing: Timing) -> Series:
-    """Every member's classifiers side by side, as the rule is to see them."""
+    """Join the members' answers into the rule's input, a row a window or a row a sample."""
     if not timing.per_window:
         whole = [over_time(m.windows, timing.over_time) if m.windows else m for m in members]
         return Series.whole(Profiles.join(whole))
     series = [member.windows or Series.whole(member) for member in members]
-    lengths = np.max([each.lengths for each in series], axis=0)
-    return Series(Profiles.join([each.stretched(lengths) for each in series]), lengths)
+    lengths = np.max([part.lengths for part in series], axis=0)
+    return Series(Profiles.join([part.stretched(lengths) for part in series]), lengths)
 
 
 def train(rule: "Rule", series: Series, y: Ints, groups: Ints | None) -> None:
-    """Windows inherit their sample's label and group."""
+    """Fit a rule to the result of `line_up`. Windows inherit their sample's label and group."""
     owners = series.owners
     rule.fit(series.profiles, y[owners], None if groups is None else groups[owners], owners)
 
 
 def apply(rule: "Rule", series: Series, timing: Timing) -> Profiles:
+    """Fuse the result of `line_up` into one answer for each sample."""
     fused = rule.fuse(series.profiles)
     if not timing.per_window:
         return fused
@@ -45,15 +46,16 @@ def apply(rule: "Rule", series: Series, timing: Timing) -> Profiles:
 
 
 def over_time(series: Series, rule: str) -> Profiles:
-    """Each classifier's answer for each sample: a fixed rule, with the windows for its members."""
+    """Pool each classifier's windows into one answer a sample, by the named fixed rule."""
     from paretofuse.fusion.fixed import BY_NAME  # planning loads this module, but no scikit-learn
 
     windows, starts = series.profiles, series.starts
     fused = np.empty((len(windows.proba), len(starts), windows.n_classes))
     for length in np.unique(series.lengths):
-        alike = series.lengths == length
-        places = starts[alike] + np.arange(length)[:, None]
-        for own, *said in zip(fused, windows.proba, windows.votes, windows.present, strict=True):
-            own[alike] = BY_NAME[rule].fuse(Profiles(*(each[places] for each in said))).proba[0]
+        chosen = series.lengths == length
+        places = starts[chosen] + np.arange(length)[:, None]
+        for k, result in enumerate(fused):
+            arrays = windows.proba[k, places], windows.votes[k, places], windows.present[k, places]
+            result[chosen] = BY_NAME[rule].fuse(Profiles(*arrays)).proba[0]
     unseen = None if windows.unseen is None else windows.unseen[:, starts]
     return replace(Profiles.of(fused), unseen=unseen)

@@ -1,4 +1,4 @@
-"""The product rule with a weight for each member, which shuts out the weak and the redundant."""
+"""The product rule with a learned weight for each member, which mutes weak or redundant ones."""
 
 from dataclasses import replace
 
@@ -11,16 +11,17 @@ from paretofuse.fusion.base import StackingData, TrainedRule, normalise
 from paretofuse.targets.metrics import HIT_RATES
 from paretofuse.values import Floats, Ints, Profiles
 
-LEAST_WEIGHT = 1e-3  # members that say nothing useful still break the tie
-LOWEST_LOG = -30  # or one member's certainty could outweigh any other evidence
+MIN_WEIGHT = 1e-3  # members that say nothing useful still break the tie
+MIN_LOG_PROBA = -30  # or one member's certainty could outweigh any other evidence
 PENALTY = 1.0  # on the squared weights, against the summed log loss
 
 
 class WeightedProduct(TrainedRule):
-    """Its weights minimise the log loss, so its probabilities are calibrated.
+    """A weighted product of the members' probabilities, fitted to minimise the log loss.
 
-    They are for classes as frequent as in training. For the metric "uar" it decides as if all were
-    equally so, which with two classes is a threshold that the training data set.
+    Its probabilities are calibrated for classes that are as frequent as in training. Under a
+    balanced metric such as "uar" it decides as if all classes were equally frequent, which for two
+    classes amounts to a learned threshold.
     """
 
     def __init__(self, metric: str = "uar") -> None:
@@ -39,7 +40,10 @@ class WeightedProduct(TrainedRule):
         self.shifts_ = np.array([fit[-1] for fit in fits])
 
     def respond(self, profiles: Profiles) -> Floats:
-        """For equally frequent classes. A sample gets the smallest subset that has its members."""
+        """Return probabilities for equally frequent classes.
+
+        Each sample uses the weights of the smallest fitted subset that holds its members.
+        """
         present = profiles.present.T
         holds = present.astype(int) @ ~self.subsets_.T == 0
         idle = ~present @ (self.weights_.T + self.subsets_.T)
@@ -50,19 +54,20 @@ class WeightedProduct(TrainedRule):
 
     def fuse(self, profiles: Profiles) -> Profiles:
         balanced, prior = super().fuse(profiles), np.zeros(profiles.n_classes)
-        prior[self.seen(profiles)] = self.prior_
+        prior[self.class_columns(profiles)] = self.prior_
         proba = normalise(balanced.proba[0] * prior)[None]
         if HIT_RATES[self.metric].is_balanced:
             return replace(balanced, proba=proba, decision_scores=balanced.proba)
         return Profiles.of(proba)
 
     def _evidence(self, profiles: Profiles) -> Floats:
-        """(members, samples, classes_). An absent member's is zero for every class."""
-        return np.nan_to_num(profiles.log_proba[..., self.seen(profiles)].clip(min=LOWEST_LOG))
+        """Return (members, samples, classes_) log probabilities, with 0 for an absent member."""
+        logs = profiles.log_proba[..., self.class_columns(profiles)]
+        return np.nan_to_num(logs.clip(min=MIN_LOG_PROBA))
 
 
 def _fit(evidence: Floats, y: Ints) -> Floats:
-    """Each member's weight, then the shift of the last class, which is free only among two."""
+    """Return each member's weight, then the last class's bias, which is 0 unless there are two."""
     n_members, _, n_classes = evidence.shape
     shift = np.broadcast_to(np.eye(n_classes)[-1], (1, *evidence.shape[1:]))
     terms, truth = np.concatenate([evidence, shift]), np.eye(n_classes)[y]
@@ -76,6 +81,6 @@ def _fit(evidence: Floats, y: Ints) -> Floats:
         value = penalty * weights @ weights - (logs * truth * sample_weights).sum()
         return value / len(y), (slope + 2 * penalty * weights) / len(y)
 
-    bounds = [*[(LEAST_WEIGHT, None)] * n_members, (None, None) if n_classes == 2 else (0, 0)]
+    bounds = [*[(MIN_WEIGHT, None)] * n_members, (None, None) if n_classes == 2 else (0, 0)]
     start = np.append(np.full(n_members, 1 / n_members), 0)
     return minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x

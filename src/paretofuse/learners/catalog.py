@@ -11,7 +11,26 @@ from paretofuse.learners.sklearn_names import ADDRESSES, classifier_problems, ke
 
 
 class LearnerSettings(Component):
-    """A `[members.NAME]` table."""
+    """A `[members.NAME]` table of an experiment, and the base class of learners' settings.
+
+    The fields declared here say how the inputs are prepared. Those that a subclass adds are passed
+    to its `implementation` as keyword arguments.
+
+    Attributes
+    ----------
+    takes : {"vectors", "sequences", "images"}
+        What the learner reads. Images come from exactly one modality.
+    seeded : bool
+        Whether the implementation takes a `random_state`.
+    fuzzy : bool
+        Whether its `fit` takes `memberships` and `groups`, as a `FuzzyLearner`'s does.
+    stepwise : bool
+        Whether it takes the argument `stepwise`, to label every step of a sequence.
+    takes_blocks : bool
+        Whether it is given each input's width, as `blocks`.
+    takes_layers : bool
+        Whether it is given an embedding's number of `layers`.
+    """
 
     shared_keys = frozenset(
         {"learner", "inputs", "components", "reducer", "select", "window", "hop", "summary"}
@@ -55,6 +74,7 @@ class LearnerSettings(Component):
 
     @property
     def searched(self) -> bool:
+        """Whether a search runs before the member is fitted."""
         return bool(self.select)
 
     @property
@@ -63,24 +83,48 @@ class LearnerSettings(Component):
         return self.window or 1
 
     def framing(self) -> dict[str, Any] | None:
-        """None if it reads one vector a sample, which for a sequence is its mean."""
+        """Return the arguments that cut sequences into the member's inputs.
+
+        The result is None if the member reads one vector a sample, which for a sequence is its
+        mean.
+        """
         if self.window:
-            return {
-                "shortest": self.shortest,
-                **self.model_dump(include={"window", "hop", "summary"}),
-            }
+            window = self.model_dump(include={"window", "hop", "summary"})
+            return {"shortest": self.shortest, **window}
         return {"shortest": self.shortest} if self.takes == "sequences" else None
 
     def seconds(self, n_samples: int, width: int) -> float:
-        """A rough time for one fit on one core."""
+        """Estimate the time of one fit on one core.
+
+        Parameters
+        ----------
+        n_samples, width : int
+            The numbers of training samples and of features.
+
+        Returns
+        -------
+        float
+            The seconds, roughly.
+        """
         return 0.02 + 1e-7 * n_samples * width
 
     def network_size(self, widths: list[int], n_classes: int) -> tuple[int, int] | None:
-        """The weights and units of a network whose size the user sets."""
+        """Return the numbers of weights and units, or None unless the user sizes a network."""
         return None
 
     def mismatch(self, kinds: Mapping[str, str]) -> str | None:
-        """What is wrong between its keys, or with inputs of these kinds."""
+        """Check the settings against each other and against the inputs.
+
+        Parameters
+        ----------
+        kinds : mapping of str to str
+            Whether each modality holds "vectors", "sequences" or "images".
+
+        Returns
+        -------
+        str or None
+            A message about the first problem, if there is one.
+        """
         others = [name for name in self.inputs if kinds[name] != "sequences"]
         if self.takes == "images":
             if [kinds[name] for name in self.inputs] != ["images"]:
@@ -179,7 +223,7 @@ class RbfSettings(LearnerSettings):
 
 
 class EnsembleSettings(LearnerSettings):
-    """The search within these bounds is a stage of its own, which hands over the `designs`."""
+    """The settings of `pareto-ensemble`. A search within these bounds gives it its `designs`."""
 
     implementation = "paretofuse.learners.network:NetworkEnsemble"
     shared_keys = LearnerSettings.shared_keys | {"hidden", "epochs", "min_score"}
@@ -275,7 +319,7 @@ class FuzzySvmSettings(LearnerSettings):
 
 
 class NamedSettings(LearnerSettings):
-    """`learner` is the name of a scikit-learn classifier."""
+    """The settings of a member whose `learner` is the name of a scikit-learn classifier."""
 
     implementation = "paretofuse.learners.sklearn_classifier:NamedClassifier"
     libraries = ("skops",)

@@ -13,15 +13,17 @@ from paretofuse.fusion.fixed import vote_shares
 from paretofuse.learners.base import Learner
 from paretofuse.values import Ints, Profiles
 
-FRAMES_PER_PASS = 256
-
+FRAMES_PER_BATCH = 256
 TOURNAMENT = 3
-PIXELS_PER_PASS = 80_000  # so that a pass's activations stay in a CPU's cache
+PIXELS_PER_BATCH = 80_000  # so that a pass's activations stay in a CPU's cache
 
 
 @dataclass(eq=False, repr=False)
 class FrameCnn(Learner):
-    """Takes (clips, frames, height, width). Every frame inherits its clip's label."""
+    """A convolutional network that classifies each frame, and a clip by its frames' votes.
+
+    X is (clips, frames, height, width). In training, every frame has its clip's label.
+    """
 
     takes_images = True
 
@@ -46,9 +48,8 @@ class FrameCnn(Learner):
         if self.generations:
             batch = torch.randperm(len(frames), generator=random)[: self.genetic_batch]
             search = Coevolution(self.population, self.mutation_rate, self.mutation_scale, random)
-            self.genetic_losses_ = search.run(
-                network, standardise(frames[batch]), labels[batch], self.generations
-            )
+            inputs = standardise(frames[batch])
+            self.genetic_losses_ = search.run(network, inputs, labels[batch], self.generations)
         optimiser = torch.optim.Adam(network.parameters(), self.rate, fused=True)
         for _ in range(self.epochs):
             for batch in torch.randperm(len(frames), generator=random).split(self.batch):
@@ -63,17 +64,16 @@ class FrameCnn(Learner):
     def respond(self, x: NDArray[Any]) -> Profiles:
         network = build_network(len(self.classes_), torch.Generator())
         network.load_state_dict({name: torch.tensor(w) for name, w in self.weights_.items()})
-        passes = torch.tensor(x).flatten(0, 1).split(FRAMES_PER_PASS)
-        logits = torch.cat([network(standardise(frames.to(device()))) for frames in passes])
+        batches = torch.tensor(x).flatten(0, 1).split(FRAMES_PER_BATCH)
+        logits = torch.cat([network(standardise(frames.to(device()))) for frames in batches])
         proba = logits.cpu().double().softmax(dim=1).unflatten(0, x.shape[:2]).numpy()
         by_frame = Profiles.of(proba.swapaxes(0, 1))
-        return Profiles.of(
-            by_frame.pooled().proba, votes=vote_shares(by_frame).argmax(axis=1)[None]
-        )
+        votes = vote_shares(by_frame).argmax(axis=1)[None]
+        return Profiles.of(by_frame.pooled().proba, votes=votes)
 
 
 def build_network(n_classes: int, random: torch.Generator) -> nn.Sequential:
-    """Three blocks with one layer of weights each. Its size does not depend on the frames'."""
+    """Build a network of three blocks, each with one layer of weights, for frames of any size."""
     with torch.random.fork_rng(devices=[]):  # leaves the global generator alone
         network = nn.Sequential(
             # Pooling before the ReLU gives the same result for a quarter of the work.
@@ -82,12 +82,12 @@ def build_network(n_classes: int, random: torch.Generator) -> nn.Sequential:
             nn.Sequential(nn.Flatten(), nn.Linear(16 * 4 * 4, n_classes)),
         )
     for block in network:
-        load(block, random_weights(block, random))
+        set_weights(block, random_weights(block, random))
     return network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def standardise(frames: Tensor) -> Tensor:
-    """(frames, 1, height, width), each at mean 0 and deviation 1, so that lighting drops out."""
+    """Scale each frame to mean 0 and deviation 1, and return (frames, 1, height, width)."""
     pixels = frames.float()
     return nn.functional.layer_norm(pixels, pixels.shape[1:]).unsqueeze(3).permute(0, 3, 1, 2)
 
@@ -110,30 +110,25 @@ class Coevolution:
     def run(self, network: nn.Sequential, x: Tensor, y: Tensor, generations: int) -> list[float]:
         """Leave the best weights in the network, and return the loss after each generation."""
         # A sub-population's first member is always its layer's current weights.
-        populations = [
-            torch.stack(
-                [_weights(block), *(self._fresh(block) for _ in range(self.population - 1))]
-            )
-            for block in network
-        ]
-        per_pass = len(x) if x.is_cuda else max(1, PIXELS_PER_PASS // x[0].numel())
-        best, history = _loss(network, list(x.split(per_pass)), y), []
+        populations = [self._first_population(block) for block in network]
+        batch_size = len(x) if x.is_cuda else max(1, PIXELS_PER_BATCH // x[0].numel())
+        best, history = _loss(network, list(x.split(batch_size)), y), []
         for _ in range(generations):
-            below = list(x.split(per_pass))
+            below = list(x.split(batch_size))
             for depth, block in enumerate(network):
                 losses = [best]
                 for vector in populations[depth][1:]:
-                    load(block, vector)
+                    set_weights(block, vector)
                     losses.append(_loss(network[depth:], below, y))
                 best = min(losses)
-                load(block, populations[depth][losses.index(best)])
+                set_weights(block, populations[depth][losses.index(best)])
                 populations[depth] = self._breed(block, populations[depth], torch.tensor(losses))
                 below = [block(part) for part in below]
             history.append(best)
         return history
 
     def _breed(self, block: nn.Module, vectors: Tensor, losses: Tensor) -> Tensor:
-        """The best, one fresh vector for diversity, and children for the other places."""
+        """Return the next population: the best vector, a random one for diversity, and children."""
         shape = (self.population - 2, vectors.shape[1])
         entrants = torch.randint(len(vectors), (2, shape[0], TOURNAMENT), generator=self.random)
         mothers, fathers = vectors[
@@ -143,20 +138,22 @@ class Coevolution:
         deviation = self.mutation_scale * _bound(block) / 3**0.5
         noise = deviation * torch.randn(shape, generator=self.random)
         children += noise * (torch.rand(shape, generator=self.random) < self.mutation_rate)
-        return torch.vstack([_weights(block), self._fresh(block), children])
+        return torch.vstack([_weights(block), random_weights(block, self.random), children])
 
-    def _fresh(self, block: nn.Module) -> Tensor:
-        return random_weights(block, self.random)
+    def _first_population(self, block: nn.Module) -> Tensor:
+        others = [random_weights(block, self.random) for _ in range(self.population - 1)]
+        return torch.stack([_weights(block), *others])
 
 
 def random_weights(block: nn.Module, random: torch.Generator) -> Tensor:
-    """A block's weights and biases as one vector, drawn as torch draws them."""
+    """Draw a block's weights and biases as one vector, from torch's default distribution."""
     size = sum(part.numel() for part in block.parameters())
     return torch.empty(size).uniform_(-_bound(block), _bound(block), generator=random)
 
 
 @torch.no_grad()
-def load(block: nn.Module, vector: Tensor) -> None:
+def set_weights(block: nn.Module, vector: Tensor) -> None:
+    """Copy a flat vector into a block's weights and biases."""
     weight, bias = block.parameters()
     weight.copy_(vector[: weight.numel()].view(weight.shape))
     bias.copy_(vector[weight.numel() :])
@@ -170,5 +167,5 @@ def _bound(block: nn.Module) -> float:
     return next(block.parameters())[0].numel() ** -0.5
 
 
-def _loss(network: nn.Module, passes: list[Tensor], y: Tensor) -> float:
-    return nn.functional.cross_entropy(torch.cat([network(part) for part in passes]), y).item()
+def _loss(network: nn.Module, batches: list[Tensor], y: Tensor) -> float:
+    return nn.functional.cross_entropy(torch.cat([network(part) for part in batches]), y).item()

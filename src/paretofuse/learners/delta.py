@@ -10,25 +10,30 @@ from paretofuse.fusion.fixed import TIE_BREAK
 from paretofuse.learners.base import FuzzyLearner
 from paretofuse.values import Floats, Ints, Profiles
 
-USUAL_RATE = 0.01
+DEFAULT_RATE = 0.01
 DIVERGED = 1e30  # long before a weight overflows, its outputs mean nothing
 
 
 @dataclass(frozen=True)
 class Neurons:
-    """A layer of one kind. Its weights are (neurons, inputs), and x is one input or several."""
+    """The arithmetic of a layer of neurons of one kind.
+
+    The weights are (neurons, inputs), and x is one input or several.
+    """
 
     kind: str  # "linear", "threshold", "sigmoid" or "rbf"
     slope: float = 1.0
     width: float = 1.0
 
     def potential(self, x: Floats, weights: Floats) -> Floats:
+        """Return each neuron's value before its activation function."""
         if self.kind != "rbf":
             return x @ weights.T
         squares = np.square(x).sum(axis=-1, keepdims=True) + np.square(weights).sum(axis=1)
         return (2 * x @ weights.T - squares) / (2 * self.width**2)
 
     def output(self, x: Floats, weights: Floats) -> Floats:
+        """Return each neuron's activation."""
         potential = self.potential(x, weights)
         match self.kind:
             case "linear":
@@ -42,8 +47,10 @@ class Neurons:
         raise ValueError(f"neuron is {self.kind!r}. Use linear, threshold, sigmoid or rbf.")
 
     def delta(self, x: Floats, weights: Floats, target: Floats) -> Floats:
-        """The change for one sample, at a rate of 1. An RBF neuron's weights are its centre,
-        which moves towards the sample, or away from it, down the gradient of the error."""
+        """Return the change in the weights for one sample, at a learning rate of 1.
+
+        An RBF neuron's weights are its centre, which moves down the gradient of the error.
+        """
         output = self.output(x, weights)
         error = (target - output)[:, None]
         return error * output[:, None] * (x - weights) if self.kind == "rbf" else error * x
@@ -51,7 +58,10 @@ class Neurons:
 
 @dataclass(eq=False, repr=False)
 class DeltaNetwork(FuzzyLearner):
-    """A neuron's threshold is learned as the weight of a constant input."""
+    """A single-layer network with one neuron a class, trained by the delta rule.
+
+    A neuron's threshold is learned as the weight of a constant input.
+    """
 
     neuron: str = "sigmoid"
     epochs: int = 100
@@ -68,7 +78,7 @@ class DeltaNetwork(FuzzyLearner):
         weights = means if self.neuron == "rbf" else np.zeros_like(means)
         # A linear neuron diverges once the rate passes 2 / |x|², which wide inputs soon reach.
         limit = 1 / np.square(x).sum(axis=1).max() if self.neuron == "linear" else np.inf
-        rate = self.rate or min(USUAL_RATE, limit)
+        rate = self.rate or min(DEFAULT_RATE, limit)
         neurons, rng = self._neurons(), np.random.default_rng(self.random_state)
         with np.errstate(over="ignore", invalid="ignore"):
             for _ in range(self.epochs):
@@ -81,8 +91,8 @@ class DeltaNetwork(FuzzyLearner):
     def respond(self, x: Floats) -> Profiles:
         neurons, x = self._neurons(), _with_constant(x)
         # Where several neurons fire, or none, the one with the highest potential wins.
-        leaning = softmax(neurons.potential(x, self.weights_), axis=1)
-        scores = normalise(neurons.output(x, self.weights_)) + TIE_BREAK * leaning
+        tie_break = softmax(neurons.potential(x, self.weights_), axis=1)
+        scores = normalise(neurons.output(x, self.weights_)) + TIE_BREAK * tie_break
         return Profiles.of(normalise(scores)[None])
 
     def _neurons(self) -> Neurons:

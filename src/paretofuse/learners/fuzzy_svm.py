@@ -14,13 +14,16 @@ from paretofuse.learners.base import FuzzyLearner
 from paretofuse.values import Floats, Ints, Profiles
 
 CALIBRATION_FOLDS = 3
-MOST_ROWS_IN_A_KERNEL = 5000  # 200 MB, and as much again for a machine's copy
+MAX_ROWS_IN_A_KERNEL = 5000  # 200 MB, and as much again for a machine's copy
 
 
 @dataclass(eq=False, repr=False)
 class FuzzySvm(FuzzyLearner):
-    """One machine for each class against the rest, in which a sample counts on both sides by its
-    membership. A sigmoid, fitted on groups that the machine has not seen, gives the output."""
+    """One-against-rest SVMs that take soft labels and give soft outputs.
+
+    A sample counts on both sides of each machine, weighted by its membership. A sigmoid that is
+    fitted on held-out groups turns each margin into a membership.
+    """
 
     c: float = 1.0
     kernel: str = "rbf"
@@ -33,11 +36,10 @@ class FuzzySvm(FuzzyLearner):
         for split in splits:
             machines = self._fit_machines(x[split.train], targets[split.train])
             margins[split.test] = self._margins(machines, x[split.test])
-        self.sigmoids_ = np.array(
-            [fit_sigmoid(*pair) for pair in zip(margins.T, targets.T, strict=True)]
-        )
+        self.sigmoids_ = np.array([*map(fit_sigmoid, margins.T, targets.T)])
 
     def margins(self, x: Floats) -> Floats:
+        """Return the (samples, classes) decision values."""
         return self._margins(self.machines_, x)
 
     def respond(self, x: Floats) -> Profiles:
@@ -46,10 +48,10 @@ class FuzzySvm(FuzzyLearner):
         return Profiles.of(normalise(outputs)[None])
 
     def _fit_machines(self, x: Floats, targets: Floats) -> dict[str, Floats]:
-        """They share their vectors: margins = kernel @ weights + bias."""
+        """Fit a machine for each class, on shared vectors: margins = kernel @ weights + bias."""
         # libsvm computes a kernel pair by pair and for each class anew, but in little memory.
         most_rows = len(x) + (targets.max(axis=1) < 1).sum()
-        gram = self._kernel(x, x) if most_rows <= MOST_ROWS_IN_A_KERNEL else None
+        gram = self._kernel(x, x) if most_rows <= MAX_ROWS_IN_A_KERNEL else None
         fits = [self._fit_machine(x, gram, membership) for membership in targets.T]
         weights, bias = map(np.array, zip(*fits, strict=True))
         used = weights.any(axis=0)
@@ -58,7 +60,7 @@ class FuzzySvm(FuzzyLearner):
     def _fit_machine(
         self, x: Floats, gram: Floats | None, membership: Floats
     ) -> tuple[Floats, float]:
-        """A weight for each sample, and the bias."""
+        """Fit one class's machine, and return each sample's weight and the bias."""
         shares = np.column_stack([1 - membership, membership])
         rows, sides = np.nonzero(shares > 1e-12)
         if len(np.unique(sides)) == 1:
@@ -79,7 +81,7 @@ class FuzzySvm(FuzzyLearner):
 
 
 def fit_sigmoid(margins: Floats, membership: Floats) -> Floats:
-    """Slope and shift, by least squares. The slope is not negative, so the order is kept."""
+    """Fit a sigmoid's slope and shift by least squares. The slope is never negative."""
 
     def errors(sigmoid: Floats) -> Floats:
         return expit(sigmoid[0] * margins + sigmoid[1]) - membership

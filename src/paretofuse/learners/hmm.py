@@ -19,8 +19,11 @@ PRIORS = {"weights_prior": 1.01, "means_weight": 1e-3, "covars_prior": -1, "cova
 
 @dataclass(eq=False, repr=False)
 class HmmClassifier(SequenceLearner):
-    """The posterior is the softmax of the classes' log-likelihoods, which is close to one-hot.
-    `per_step` divides them by the length first, which softens it."""
+    """A classifier of sequences with one hidden Markov model for each class.
+
+    The posterior is the softmax of the classes' log-likelihoods, which is close to one-hot.
+    `per_step` divides them by the length first, which softens it.
+    """
 
     states: int = 4
     mixtures: int = 2
@@ -32,13 +35,14 @@ class HmmClassifier(SequenceLearner):
         states, rng = min(self.states, *map(len, x)), np.random.default_rng(self.random_state)
         self.models_ = []
         for label in range(n_classes):
-            own = [x[row] for row in np.flatnonzero(y == label)]
-            model = left_to_right(start_from(own, states, self.mixtures, rng), self.epochs)
-            model.fit(np.vstack(own), [len(sequence) for sequence in own])
+            sequences = [x[row] for row in np.flatnonzero(y == label)]
+            start = initial_parameters(sequences, states, self.mixtures, rng)
+            model = left_to_right(start, self.epochs)
+            model.fit(np.vstack(sequences), [len(sequence) for sequence in sequences])
             self.models_.append({name: getattr(model, name) for name in PARAMETERS})
 
     def log_likelihoods(self, x: list[Floats]) -> Floats:
-        """(sequences, classes)."""
+        """Return the (sequences, classes) log-likelihoods under each class's model."""
         models = [left_to_right(parameters) for parameters in self.models_]
         return np.array([[model.score(sequence) for model in models] for sequence in x])
 
@@ -48,10 +52,13 @@ class HmmClassifier(SequenceLearner):
         return Profiles.of(np.exp(logs), logs)
 
 
-def start_from(
+def initial_parameters(
     sequences: list[Floats], states: int, mixtures: int, rng: np.random.Generator
 ) -> dict[str, Floats]:
-    """Cut each sequence into equal parts, one a state. hmmlearn's own start ignores their order."""
+    """Initialise a model by cutting each sequence into equal parts, one for each state.
+
+    hmmlearn's own initialisation ignores the order of the steps.
+    """
     cuts = zip(*(np.array_split(sequence, states) for sequence in sequences), strict=True)
     parts = [np.vstack(pieces) for pieces in cuts]
     mean = np.array([part.mean(axis=0) for part in parts])[:, None]
@@ -67,17 +74,11 @@ def start_from(
 
 
 def left_to_right(parameters: dict[str, Floats], epochs: int = 0) -> Any:
-    """A model that starts in its first state, and can only stay or go on to the next."""
+    """Build a model that starts in its first state, and can only stay or go on to the next."""
     states, mixtures = parameters["weights_"].shape
-    moves = 1 + 0.01 * _allowed_moves(states)
+    priors = PRIORS | {"transmat_prior": 1 + 0.01 * _allowed_moves(states)}
     model = DiagonalMixtureHmm(
-        states,
-        mixtures,
-        transmat_prior=moves,
-        n_iter=epochs,
-        init_params="",
-        params="tmcw",
-        **PRIORS,
+        states, mixtures, n_iter=epochs, init_params="", params="tmcw", **priors
     )
     for name, value in (parameters | {"startprob_": np.eye(states)[0]}).items():
         setattr(model, name, value)
@@ -102,13 +103,13 @@ class DiagonalMixtureHmm(GMMHMM):
         return np.logaddexp.reduce(self._log_densities(X), axis=2)
 
     def _compute_posteriors_log(self, forward: Floats, backward: Floats) -> Floats:
-        return _shares(forward + backward)
+        return _softmax(forward + backward)
 
     def _accumulate_sufficient_statistics(
         self, stats: dict[str, Any], X: Floats, lattice: Floats, posteriors: Floats, *passes: Floats
     ) -> None:
         BaseHMM._accumulate_sufficient_statistics(self, stats, X, lattice, posteriors, *passes)
-        shares = (posteriors[..., None] * _shares(self._log_densities(X))).transpose(1, 2, 0)
+        shares = (posteriors[..., None] * _softmax(self._log_densities(X))).transpose(1, 2, 0)
         mass, first, second = shares.sum(axis=2), shares @ X, shares @ X**2
         stats["post_sum"] += posteriors.sum(axis=0)
         stats["post_mix_sum"] += mass
@@ -116,7 +117,7 @@ class DiagonalMixtureHmm(GMMHMM):
         stats["c_n"] += second - 2 * self.means_ * first + self.means_**2 * mass[..., None]
 
     def _log_densities(self, x: Floats) -> Floats:
-        """(steps, states, mixtures), each with its weight."""
+        """Return the weighted log density of each Gaussian, as (steps, states, mixtures)."""
         precision = 1 / self.covars_
         scaled = self.means_ * precision
         constant = (np.log(2 * np.pi * self.covars_) + self.means_ * scaled).sum(axis=2)
@@ -124,6 +125,6 @@ class DiagonalMixtureHmm(GMMHMM):
         return np.log(self.weights_) - (constant + varying) / 2
 
 
-def _shares(logs: Floats) -> Floats:
+def _softmax(logs: Floats) -> Floats:
     shares = np.exp(logs - logs.max(axis=-1, keepdims=True))
     return shares / shares.sum(axis=-1, keepdims=True)

@@ -1,4 +1,4 @@
-"""The `auto` recipe's member: closed-form fits whose every choice is made on held-out groups."""
+"""The `auto` recipe's learner: kernel ridge regression, tuned on held-out groups in closed form."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,20 +15,20 @@ from paretofuse.learners.ridge import RidgeProblem, Solution
 from paretofuse.values import Floats, Ints, Profiles
 from paretofuse.values.arrays import squared_distances
 
-MOST_PARTS = 10
+MAX_PARTS = 10
 # Above this many samples, fewer frequencies and axes keep time and memory linear in their number.
-MOST_SAMPLES_IN_A_KERNEL = 2000
+MAX_SAMPLES_IN_A_KERNEL = 2000
 FREQUENCIES, FREQUENCIES_OF_MANY = 2048, 384
 LINEAR_AXES_OF_MANY, RBF_AXES_OF_MANY = 1000, 300
 SHRINKAGE = 0.1
-ROWS_PER_PASS = 4096
+ROWS_PER_BATCH = 4096
+ROUNDS = 3  # of sign flips and cosine transforms in the random projection
 
 Signs = NDArray[np.int8]
-ROUNDS = 3
 
 
 def squash(x: Floats) -> Floats:
-    """For standardised features. Their tails are heavy, and one outlier would rule a kernel."""
+    """Limit standardised features smoothly to ±2, so that no outlier dominates a kernel."""
     return 2 * np.tanh(np.asarray(x, np.float32) / 2)
 
 
@@ -47,16 +47,15 @@ class KernelMachine(FuzzyLearner):
 
     def learn_targets(self, x: Floats, targets: Floats, groups: Ints | None) -> None:
         several = groups is not None and len(np.unique(groups)) > 1
-        task = RidgeProblem.of(
-            targets, partition(targets.argmax(axis=1), groups if several else None, MOST_PARTS)
-        )
+        parts = partition(targets.argmax(axis=1), groups if several else None, MAX_PARTS)
+        task = RidgeProblem.of(targets, parts)
         x = squash(x)
         self.columns_ = _best_layers(x, task, self.layers)
         x = x[:, self.columns_]
         self.mean_, self.norm_ = _centre_and_norm(x)
         x = self._scaled(x)
 
-        is_large = len(x) > MOST_SAMPLES_IN_A_KERNEL
+        is_large = len(x) > MAX_SAMPLES_IN_A_KERNEL
         self.n_frequencies_ = FREQUENCIES_OF_MANY if is_large else FREQUENCIES
         self.signs_ = draw_signs(x.shape[1], self.n_frequencies_)
         linear = _solve(_with_bias, x, task, LINEAR_AXES_OF_MANY if is_large else None)
@@ -68,9 +67,10 @@ class KernelMachine(FuzzyLearner):
         )
 
     def respond(self, x: Floats) -> Profiles:
-        scaled = (self._scaled(squash(rows[:, self.columns_])) for rows in _passes(x))
+        scaled = (self._scaled(squash(rows[:, self.columns_])) for rows in _batches(x))
         scores = [
-            _with_bias(each) @ self.linear_ + self._radial(each) @ self.radial_ for each in scaled
+            _with_bias(batch) @ self.linear_ + self._radial(batch) @ self.radial_
+            for batch in scaled
         ]
         logs = log_softmax(_with_bias(np.vstack(scores)) @ self.decoder_, axis=1)[None]
         return Profiles.of(np.exp(logs), logs)
@@ -79,7 +79,7 @@ class KernelMachine(FuzzyLearner):
         return (x - self.mean_) / np.float32(self.norm_)
 
     def _radial(self, x: Floats) -> Floats:
-        """The RBF model's inputs: scaled to match the linear kernel at the typical distance."""
+        """Return the RBF model's inputs, scaled like the linear kernel at a typical distance."""
         if hasattr(self, "landmarks_"):  # a model of format 1, which compares with training rows
             return np.exp(1 - squared_distances(x, self.landmarks_) / 2) + 1
         features = rbf_features(x, self.signs_, self.n_frequencies_)
@@ -95,7 +95,7 @@ def _solve(
     """
     width = x.shape[1]
     if most_axes is None or width <= most_axes:
-        return ridge.from_features(np.vstack([*map(expand, _passes(x))]), task)
+        return ridge.from_features(np.vstack([*map(expand, _batches(x))]), task)
     # One step of power iteration turns some of the samples toward the main axes.
     start = x[np.random.default_rng(0).permutation(len(x))[:most_axes]]
     axes = np.linalg.qr(x.T @ (x @ start.T))[0]
@@ -104,12 +104,13 @@ def _solve(
         others, terms, bias = np.hsplit(expand(rows), [-width - 1, -1])
         return np.hstack([others, terms @ axes, bias])
 
-    solution = ridge.from_features(np.vstack([*map(projected, _passes(x))]), task)
+    solution = ridge.from_features(np.vstack([*map(projected, _batches(x))]), task)
     others, slopes, bias = np.vsplit(solution.coefficients, [-most_axes - 1, -1])
     return solution._replace(coefficients=np.vstack([others, axes @ slopes, bias]))
 
 
 def _best_layers(x: Floats, task: RidgeProblem, n_layers: int) -> Ints:
+    """Return the columns of the third of the layers that have the lowest held-out loss."""
     layers = np.arange(x.shape[1]).reshape(n_layers, -1)
 
     def loss(columns: Ints) -> float:
@@ -122,8 +123,11 @@ def _best_layers(x: Floats, task: RidgeProblem, n_layers: int) -> Ints:
 
 
 def _decoder(scores: Floats, task: RidgeProblem) -> Floats:
-    """From scores and a 1 to logits. Least squares lets two classes mask a third between them;
-    discriminant analysis of the held-out scores does not, but is noisier. This is their mean."""
+    """Fit the linear map from ridge scores and a bias term to logits.
+
+    With least squares, two classes can mask a third that lies between them. Discriminant analysis
+    of the held-out scores avoids that but is noisier, so the two are averaged.
+    """
     inputs, plain = _with_bias(scores), np.eye(scores.shape[1] + 1, scores.shape[1])
     # Calibrated on the scores that it was fitted to, it would be far too sure of small classes.
     held_out = np.empty_like(scores)
@@ -156,8 +160,8 @@ def _with_bias(x: Floats) -> Floats:
     return np.pad(x, ((0, 0), (0, 1)), constant_values=1)
 
 
-def _passes(x: Floats) -> list[Floats]:
-    return np.array_split(x, -(-len(x) // ROWS_PER_PASS))
+def _batches(x: Floats) -> list[Floats]:
+    return np.array_split(x, -(-len(x) // ROWS_PER_BATCH))
 
 
 def draw_signs(n_columns: int, n_frequencies: int) -> Signs:

@@ -14,6 +14,8 @@ from paretofuse.values import Floats, Ints, Profiles
 
 @dataclass(eq=False, repr=False)
 class Logistic(Learner):
+    """L2-regularised logistic regression with balanced class weights. A lower `c` shrinks more."""
+
     c: float = 0.1
 
     def learn(self, x: Floats, y: Ints, n_classes: int) -> None:
@@ -32,7 +34,7 @@ class Logistic(Learner):
 
 
 def _fit_within_span(model: LogisticRegression, x: Floats, y: Ints) -> Floats:
-    """The best weights are a mix of the samples, so one coordinate a sample poses the same task."""
+    """Fit wide data in the span of its samples, where the optimal weights are known to lie."""
     precise = x.astype(float)
     gram = precise @ precise.T
     gram.flat[:: len(gram) + 1] += 1e-10 * (gram.diagonal().max() or 1)  # samples may be alike

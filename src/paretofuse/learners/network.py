@@ -37,7 +37,7 @@ class _Networks(Learner):
 
 @dataclass(eq=False, repr=False)
 class NetworkEnsemble(_Networks):
-    """A network for each (hidden units, epochs) design. Each gives a profile of its own."""
+    """An ensemble with a network for each (hidden units, epochs) design, fused separately."""
 
     designs: Sequence[Sequence[int]] = ((16, 100),)
     rate: float = 0.01
@@ -46,7 +46,7 @@ class NetworkEnsemble(_Networks):
 
 @dataclass(eq=False, repr=False)
 class Network(_Networks):
-    """One network with `hidden` units."""
+    """A network with one hidden layer of ReLU units, trained by full-batch Adam."""
 
     hidden: int = 16
     epochs: int = 100
@@ -64,8 +64,11 @@ def _layer(x: Floats, weights: Floats) -> Floats:
 
 @dataclass(eq=False, repr=False)
 class MidLevelNetwork(Learner):
-    """X holds the modalities side by side, and `blocks` gives their widths. The head has a hidden
-    layer of its own, so it can learn what only two modalities together reveal."""
+    """A network for mid-level fusion, with an encoder for each modality and a shared head.
+
+    X holds the modalities side by side, and `blocks` gives their widths. The head has a hidden
+    layer, so it can learn what only two modalities together reveal.
+    """
 
     blocks: Sequence[int] | None = None
     hidden: int = 32
@@ -105,7 +108,7 @@ class MidLevelNetwork(Learner):
         return Profiles.of(softmax(logits, axis=1)[None])
 
     def _logits(self, x: Any, layers: list[Any], join: Callable[[list[Any]], Any]) -> Any:
-        """On arrays or on tensors. A layer is (inputs + 1, outputs), with its biases last."""
+        """Run the network on arrays or tensors. A layer is (inputs + 1, outputs), biases last."""
 
         def through(layer: Any, inputs: Any) -> Any:
             return inputs @ layer[:-1] + layer[-1]

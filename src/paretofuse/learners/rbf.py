@@ -10,15 +10,18 @@ from paretofuse.learners.base import FuzzyLearner
 from paretofuse.values import Floats, Ints, Profiles
 from paretofuse.values.arrays import squared_distances
 
-NEIGHBOURS, NARROWEST = 3, 1e-6
+NEIGHBOURS, MIN_WIDTH = 3, 1e-6
 
 Parameters = tuple[Floats, Floats, Floats]  # centres, widths, and weights with the bias last
 
 
 @dataclass(eq=False, repr=False)
 class RbfNetwork(FuzzyLearner):
-    """Phase 1 clusters each class into `centres`, and phase 2 solves for the output layer.
-    Phase 3 tunes centres, widths and weights together, for `epochs` steps of Adam."""
+    """A radial basis function network.
+
+    Phase 1 clusters each class into `centres`, and phase 2 solves for the output layer. Phase 3
+    tunes centres, widths and weights together, for `epochs` steps of Adam.
+    """
 
     centres: int = 5
     phases: int = 2
@@ -33,12 +36,11 @@ class RbfNetwork(FuzzyLearner):
         self.weights_ = output_layer(x, self.centres_, self.widths_, targets)
         if self.phases == 3:
             start = self.centres_, self.widths_, self.weights_
-            self.centres_, self.widths_, self.weights_ = tune(
-                x, targets, start, self.epochs, self.rate
-            )
+            tuned = tune(x, targets, start, self.epochs, self.rate)
+            self.centres_, self.widths_, self.weights_ = tuned
 
     def outputs(self, x: Floats) -> Floats:
-        """(samples, classes), before they are normalised."""
+        """Return the (samples, classes) outputs, before they are normalised."""
         return _hidden(x, self.centres_, self.widths_) @ self.weights_
 
     def respond(self, x: Floats) -> Profiles:
@@ -50,15 +52,15 @@ class RbfNetwork(FuzzyLearner):
 
 
 def widths_of(centres: Floats) -> Floats:
-    """Each centre's mean distance to the nearest others."""
+    """Return each centre's width: its mean distance to the nearest other centres."""
     if len(centres) == 1:
         return np.ones(1)
     distances = np.sort(squared_distances(centres, centres), axis=1) ** 0.5
-    return distances[:, 1 : NEIGHBOURS + 1].mean(axis=1).clip(min=NARROWEST)
+    return distances[:, 1 : NEIGHBOURS + 1].mean(axis=1).clip(min=MIN_WIDTH)
 
 
 def output_layer(x: Floats, centres: Floats, widths: Floats, targets: Floats) -> Floats:
-    """(centres + 1, classes) least-squares weights, the bias last."""
+    """Solve for the (centres + 1, classes) output weights by least squares, the bias last."""
     return np.linalg.pinv(_hidden(x, centres, widths), rtol=1e-10) @ targets
 
 
@@ -68,7 +70,7 @@ def _hidden(x: Floats, centres: Floats, widths: Floats) -> Floats:
 
 
 def tune(x: Floats, targets: Floats, start: Parameters, epochs: int, rate: float) -> Parameters:
-    """Full-batch Adam on the squared error. The best step is kept, so the error never rises."""
+    """Tune all parameters by full-batch Adam on the squared error, and return the best step's."""
     import torch  # two phases do without it
 
     from paretofuse.device import device, our_kernels

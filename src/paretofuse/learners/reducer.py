@@ -10,12 +10,15 @@ from paretofuse.learners.unsupervised import Oja, OnlineKMeans, SelfOrganisingMa
 from paretofuse.values import Floats, Reducer
 
 NEGLIGIBLE = 1e-6  # of a feature's size, or of the first component's: float32 rounding, no more
-LARGEST_EXACT = 1000  # with more rows and columns than this, an exact PCA takes many seconds
+MAX_EXACT_PCA = 1000  # with more rows and columns than this, an exact PCA takes many seconds
 COMPETITIVE = {"kmeans": OnlineKMeans, "som": SelfOrganisingMap}
 
 
 def fit_reducer(x: Floats, components: int | None, method: str = "pca", seed: int = 0) -> Reducer:
-    """Unknown values are ignored. A constant column, or an empty component, comes out as 0."""
+    """Fit a scaler to x, followed by a reduction to `components` columns if that is given.
+
+    NaN values are ignored. A constant column or an empty component is transformed to 0.
+    """
     mean, spread = _moments(x)
     scaler = Reducer(mean.astype(np.float32), _inverse(spread, floor=NEGLIGIBLE * abs(mean)), None)
     if components is None:
@@ -35,17 +38,17 @@ def fit_reducer(x: Floats, components: int | None, method: str = "pca", seed: in
 
 
 def _moments(x: Floats) -> Floats:
-    """Each column's mean and deviation. Only those with gaps take NumPy's slow way round them."""
-    found = np.array([x.mean(axis=0, dtype=float), x.std(axis=0, dtype=float)])
-    if (gaps := np.isnan(found[0])).any():
-        patchy = x[:, gaps].astype(float)
+    """Return each column's mean and deviation, using the slow NaN-aware path only where needed."""
+    moments = np.array([x.mean(axis=0, dtype=float), x.std(axis=0, dtype=float)])
+    if (gaps := np.isnan(moments[0])).any():
+        incomplete = x[:, gaps].astype(float)
         with warnings.catch_warnings(action="ignore"):  # a column may be unknown throughout
-            found[:, gaps] = np.nanmean(patchy, axis=0), np.nanstd(patchy, axis=0)
-    return np.nan_to_num(found)
+            moments[:, gaps] = np.nanmean(incomplete, axis=0), np.nanstd(incomplete, axis=0)
+    return np.nan_to_num(moments)
 
 
 def _principal_axes(x: Floats, components: int) -> Floats:
-    if min(x.shape) > max(LARGEST_EXACT, 10 * components):
+    if min(x.shape) > max(MAX_EXACT_PCA, 10 * components):
         pca = PCA(components, svd_solver="randomized", iterated_power=4, random_state=0)
         x = x.astype(np.float32)
     else:

@@ -40,7 +40,10 @@ TRUSTED = [
 
 @dataclass(eq=False, repr=False)
 class NamedClassifier(Learner):
-    """A classifier with no probabilities gives the softmax of its decision values."""
+    """A learner that wraps the scikit-learn classifier called `name`.
+
+    If that has no `predict_proba`, the probabilities are the softmax of its decision values.
+    """
 
     name: str = "LogisticRegression"
     params: dict[str, Any] | None = None
@@ -67,6 +70,7 @@ class NamedClassifier(Learner):
 
 @lru_cache(2)
 def _load(archive: bytes) -> Any:
+    """Load a skops archive, refusing any type that is not trusted."""
     if unknown := sorted(set(skops.io.get_untrusted_types(data=archive)) - set(TRUSTED)):
         raise InputError(
             f"the saved classifier holds {format_list(unknown)}, which paretofuse does not trust, "

@@ -44,7 +44,10 @@ _KEEP_SAMPLES = (
 
 
 def build_classifier(learner: str, params: dict[str, Any] | None = None) -> Any:
-    """A parameter may be a classifier itself: a table with `learner`, and perhaps `params`."""
+    """Construct the named scikit-learn classifier.
+
+    A parameter may be a classifier itself: a table with `learner`, and perhaps `params`.
+    """
 
     def build(value: Any) -> Any:
         if _names_a_classifier(value):
@@ -59,12 +62,9 @@ def build_classifier(learner: str, params: dict[str, Any] | None = None) -> Any:
 
 
 def with_seed(classifier: Any, seed: int) -> Any:
-    """Give this seed to every part of it that has none."""
-    unseeded = [
-        name
-        for name, value in classifier.get_params().items()
-        if name.endswith("random_state") and value is None
-    ]
+    """Set every `random_state` of the classifier and its parts that is None, and return it."""
+    params = classifier.get_params()
+    unseeded = [name for name in params if name.endswith("random_state") and params[name] is None]
     return classifier.set_params(**dict.fromkeys(unseeded, seed))
 
 
@@ -77,6 +77,7 @@ def keeps_samples(learner: str, params: dict[str, Any]) -> bool:
 
 
 def classifier_problems(learner: str, params: dict[str, Any]) -> Iterator[str]:
+    """Yield a message for each unknown classifier, and each unknown or missing parameter."""
     if learner not in ADDRESSES:
         yield f"scikit-learn has no classifier {learner!r}. {suggest(learner, ADDRESSES)}"
     elif known := _parameters(ADDRESSES[learner]):
@@ -102,7 +103,10 @@ def _classifiers_in(values: list[Any]) -> Iterator[dict[str, Any]]:
 
 @cache
 def _parameters(address: str) -> dict[str, bool]:
-    """Whether each is required, read from the class's source. Empty if that cannot be found."""
+    """Map a class's parameters to whether each is required, by reading its source.
+
+    The result is empty if the source cannot be found.
+    """
     module, name = address.removeprefix("sklearn.").split(":")
     spec = find_spec("sklearn")
     home = Path(spec.origin if spec and spec.origin else "").with_name(module)

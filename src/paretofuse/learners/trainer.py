@@ -30,6 +30,8 @@ OPENBLAS_AVX512 = {"skylakex", "cooperlake", "sapphirerapids"}
 
 
 class Layout(NamedTuple):
+    """How a device's networks are padded and grouped into stacks."""
+
     input_step: int  # widths are padded to multiples of these two
     hidden_step: int
     stack_bytes: int
@@ -41,12 +43,14 @@ CPU_LAYOUT, GPU_LAYOUT = Layout(16, 8, 8 << 20), Layout(128, 32, 2 << 30)
 
 
 class Candidate(NamedTuple):
+    """A network to train: its input columns and its number of hidden units."""
+
     columns: Ints
     hidden: int
 
 
 class Trainer:
-    """What a stack trains on: the splits as tensors, and each network's shape and start."""
+    """The data that stacks train on, as tensors, and each network's shape and initial weights."""
 
     def __init__(self, splits: Sequence[Holdout], seed: int) -> None:
         self.device, self.layout = device(), GPU_LAYOUT if on_gpu() else CPU_LAYOUT
@@ -69,21 +73,20 @@ class Trainer:
 
     @property
     def n_splits(self) -> int:
+        """The number of splits, on each of which every candidate is trained."""
         return len(self.train_rows)
 
     def of_splits(self, which: slice) -> "Trainer":
-        """For some of the splits, padded as before, so that their networks come out the same."""
+        """Return a trainer for some of the splits, padded alike so that the results are equal."""
         part = copy(self)
         for name in "train_rows", "test_rows", "sample_weights", "minus_targets", "is_real_test":
             setattr(part, name, getattr(self, name)[which])
         return part
 
     def padded(self, candidate: Candidate) -> tuple[int, int]:
-        """Hidden units, and inputs with their bias."""
-        return (
-            round_up(candidate.hidden, self.layout.hidden_step),
-            round_up(len(candidate.columns) + 1, self.layout.input_step),
-        )
+        """Return the padded numbers of hidden units, and of inputs including the bias."""
+        hidden = round_up(candidate.hidden, self.layout.hidden_step)
+        return hidden, round_up(len(candidate.columns) + 1, self.layout.input_step)
 
     def initial_weights(self, candidate: Candidate) -> tuple[Floats, Floats]:
         """Glorot-uniform (hidden, columns + 1) and (classes, hidden + 1), biases last.
@@ -99,12 +102,11 @@ class Trainer:
                 rng.uniform(-1, 1, (self.n_classes, hidden + 1)),
             )
         first, second = self._draws[hidden]
-        return (
-            first[:, np.append(columns, self.n_features)] * (6 / (len(columns) + hidden)) ** 0.5,
-            second * (6 / (hidden + self.n_classes)) ** 0.5,
-        )
+        first = first[:, np.append(columns, self.n_features)] * (6 / (len(columns) + hidden)) ** 0.5
+        return first, second * (6 / (hidden + self.n_classes)) ** 0.5
 
     def tensor(self, array: Floats) -> Tensor:
+        """Copy an array to the device as float32."""
         return torch.tensor(array, dtype=torch.float32, device=self.device)
 
     def _feature_rows(self, tables: list[Floats]) -> Tensor:
@@ -117,7 +119,7 @@ class Trainer:
 def stacks(
     trainer: Trainer, candidates: Sequence[Candidate]
 ) -> Iterator[tuple[list[int], "Stack"]]:
-    """Untrained stacks, each with the positions of its candidates in the list."""
+    """Group candidates into untrained stacks, and yield each after its candidates' positions."""
     bytes_per_row = 4 * trainer.n_splits * trainer.train_rows.shape[2]
     shapes = [*map(trainer.padded, candidates)]
     order = sorted(range(len(candidates)), key=shapes.__getitem__)
@@ -174,6 +176,7 @@ class Stack:
             yield epoch
 
     def fit(self, epochs: int, rate: float) -> "Stack":
+        """Run all the epochs, and return the stack."""
         with our_kernels():
             for _ in self.train(epochs, rate):
                 pass
@@ -182,7 +185,7 @@ class Stack:
     @our_kernels()
     @torch.inference_mode()
     def decide(self) -> Ints:
-        """(candidates, test samples of every split in turn): the class that each is given."""
+        """Return the predicted classes, as (candidates, test samples of every split in turn)."""
         *first, second, bias = self._weights
         hidden = torch.cat([w.mT @ x for w, x in zip(first, self._test_inputs, strict=True)])
         classes = torch.baddbmm(bias, second, hidden.relu_()).max(dim=1).indices
@@ -190,13 +193,11 @@ class Stack:
         return classes.view(len(self._candidates), -1).cpu().numpy()[:, real]
 
     def first_network(self) -> tuple[Floats, Floats]:
-        """Its two layers without padding, shaped as in `Trainer.initial_weights`."""
+        """Return the first network's two layers, unpadded as in `Trainer.initial_weights`."""
         columns, hidden = self._candidates[0]
         first, second, bias = self._weights[0][0], self._weights[-2][0], self._weights[-1][0]
-        return (
-            first.T[:hidden, : len(columns) + 1].cpu().numpy().copy(),
-            torch.cat([second[:, :hidden], bias], dim=1).cpu().numpy(),
-        )
+        first, second = first.T[:hidden, : len(columns) + 1], second[:, :hidden]
+        return first.cpu().numpy().copy(), torch.cat([second, bias], dim=1).cpu().numpy()
 
     def _gradient_calls(self) -> list[Callable[[], object]]:
         """The forward and the backward pass, with every argument and output in place."""
@@ -209,25 +210,25 @@ class Stack:
         targets, weights = trainer.minus_targets, trainer.sample_weights
         relu_backward = torch.ops.aten.threshold_backward.grad_input
         return [
-            *map(product, (block.mT for block in first), self._inputs, hidden.split(self._counts)),
+            *map(bind_matmul, (w.mT for w in first), self._inputs, hidden.split(self._counts)),
             hidden.relu_,
-            product(second, hidden, logits),
+            bind_matmul(second, hidden, logits),
             partial(logits.add_, bias),
             partial(torch.softmax, logits, 1, out=error),
             # The gradient of the mean cross-entropy at the logits is (softmax - target) / n.
             partial(torch.addcmul, targets, by_split, weights, out=by_split),
-            product(error, hidden.mT, second_gradient),
+            bind_matmul(error, hidden.mT, second_gradient),
             partial(torch.sum, error, 2, keepdim=True, out=bias_gradient),
-            product(second.mT, error, back),
+            bind_matmul(second.mT, error, back),
             partial(relu_backward, back, hidden, 0, grad_input=back),
-            *map(product, self._inputs, back.mT.split(self._counts), first_gradients),
+            *map(bind_matmul, self._inputs, back.mT.split(self._counts), first_gradients),
         ]
 
     def _adam_step(self, rate: float, count: Tensor) -> None:
-        # The kernel behind torch.optim.Adam(fused=True), whose wrapper costs as much again.
+        """Call the kernel of torch.optim.Adam(fused=True), whose wrapper would double the time."""
+        weights, gradients, means, squares = self._flat
         torch._fused_adam_(
-            [self._flat[0]], [self._flat[1]], [self._flat[2]], [self._flat[3]], [],
-            [count],
+            [weights], [gradients], [means], [squares], [], [count],
             lr=rate, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0.0,
             amsgrad=False, maximize=False,
         )  # fmt: skip
@@ -264,7 +265,7 @@ class Stack:
             weights.unflatten(0, (-1, splits)).copy_(self._trainer.tensor(start)[:, None])
 
 
-def product(left: Tensor, right: Tensor, out: Tensor) -> Callable[[], object]:
+def bind_matmul(left: Tensor, right: Tensor, out: Tensor) -> Callable[[], object]:
     """Return a call that fills `out` with a stack of products, by the quicker library.
 
     The choice rests on one matrix's size, never on their number.

@@ -15,17 +15,21 @@ from paretofuse.values.arrays import squared_distances
 
 @dataclass(eq=False, repr=False)
 class OnlineReducer(TransformerMixin, BaseEstimator):
-    """Makes `steps` updates in shuffled epochs, so that its time does not grow with the data."""
+    """Base class of reducers that learn one sample at a time.
+
+    It makes `steps` updates in shuffled epochs, so its time does not grow with the data.
+    """
 
     components: int = 2
     steps: int = 20000
     random_state: int = 0
 
     def learn(self, x: Floats, order: Ints, rng: np.random.Generator) -> Floats:
-        """(components, features) weights, from the rows of x in this order."""
+        """Return the (components, features) weights learned from the rows of x in this order."""
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Learn the weights from X, of shape (samples, features). y is ignored."""
         x, rng = validate_data(self, X, dtype=float), np.random.default_rng(self.random_state)
         epochs = [rng.permutation(len(x)) for _ in range(-(-self.steps // len(x)))]
         self.weights_ = self.learn(x, np.concatenate(epochs)[: self.steps], rng)
@@ -51,17 +55,18 @@ class Oja(OnlineReducer):
         return weights
 
     def transform(self, X: ArrayLike) -> Floats:
+        """Project X on the learned axes."""
         return (self._checked(X) - self.mean_) @ self.weights_.T
 
 
 def oja_change(x: Floats, weights: Floats) -> Floats:
-    """Hebb's x·y, less what the neuron and those before it explain already (Sanger's form)."""
+    """Return the weight update of Oja's rule for several neurons, in Sanger's form."""
     output = (weights @ x)[:, None]
     return output * (x - np.cumsum(output * weights, axis=0))
 
 
 class OnlineKMeans(OnlineReducer):
-    """The nearest prototype moves to the mean of its wins. The output is each one's distance."""
+    """Online k-means: the prototype nearest to each sample moves to the mean of those it won."""
 
     def learn(self, x: Floats, order: Ints, rng: np.random.Generator) -> Floats:
         prototypes = x[rng.choice(len(x), self.components, replace=self.components > len(x))]
@@ -76,16 +81,20 @@ class OnlineKMeans(OnlineReducer):
         return prototypes
 
     def pull(self, winner: int, wins: Floats, progress: float) -> Floats:
-        """The share of its way to the sample that each prototype moves."""
+        """Return the share of its distance to the sample that each prototype moves."""
         return (np.arange(self.components) == winner) / wins[winner]
 
     def transform(self, X: ArrayLike) -> Floats:
+        """Return each sample's distance to each prototype."""
         return squared_distances(self._checked(X), self.weights_) ** 0.5
 
 
 @dataclass(eq=False, repr=False)
 class SelfOrganisingMap(OnlineKMeans):
-    """The prototypes fill a square grid row by row, and the winner's neighbours move with it."""
+    """Kohonen's self-organising map.
+
+    The prototypes fill a square grid row by row, and the winner's neighbours move with it.
+    """
 
     components: int = 64
 
@@ -97,6 +106,7 @@ class SelfOrganisingMap(OnlineKMeans):
 
 
 def neighbourhood(winner: int, n_units: int, side: int, reach: float) -> Floats:
+    """Return each unit's Gaussian weight, by its distance on the grid from the winner."""
     rows, columns = np.divmod(np.arange(n_units), side)
     squares = (rows - rows[winner]) ** 2 + (columns - columns[winner]) ** 2
     return np.exp(-squares / (2 * reach**2))

@@ -70,7 +70,7 @@ def test_the_functionals_are_scipys(rng):
 def test_blocks_leave_no_seams(rng, monkeypatch):
     sound = tone(1) + rng.normal(0, 0.05, 16_000)
     whole = measured(sound)
-    monkeypatch.setattr(acoustic, "FRAMES_AT_ONCE", 7)
+    monkeypatch.setattr(acoustic, "FRAMES_PER_BATCH", 7)
     assert measured(sound) == pytest.approx(whole, rel=1e-4, abs=1e-5)
 
 

@@ -54,7 +54,7 @@ def test_the_size_of_the_blocks_changes_nothing(n_samples, windows_at_once):
     sound = np.random.default_rng(n_samples).normal(0, 0.1, n_samples)
     whole = features(sound)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(modulation, "WINDOWS_AT_ONCE", windows_at_once)
+        patch.setattr(modulation, "WINDOWS_PER_BATCH", windows_at_once)
         pieced = features(sound)
     if n_samples < 3200:
         assert whole is pieced is None

@@ -36,7 +36,7 @@ def test_the_worked_machine():
 
 @pytest.mark.parametrize("most_rows", [0, 5000])
 def test_crisp_labels_give_the_ordinary_machine(most_rows, monkeypatch):
-    monkeypatch.setattr("paretofuse.learners.fuzzy_svm.MOST_ROWS_IN_A_KERNEL", most_rows)
+    monkeypatch.setattr("paretofuse.learners.fuzzy_svm.MAX_ROWS_IN_A_KERNEL", most_rows)
     x, y = classification()
     expected = [SVC(gamma="auto").fit(x, y == c).decision_function(x) for c in range(3)]
     np.testing.assert_allclose(FuzzySvm().fit(x, y).margins(x).T, expected, atol=1e-6)

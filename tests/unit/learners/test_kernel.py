@@ -57,7 +57,7 @@ def test_its_probabilities_are_calibrated(rng):
 
 @pytest.mark.parametrize("most", [2000, 100], ids=["few samples", "many samples"])
 def test_it_learns_a_curved_boundary(monkeypatch, most):
-    monkeypatch.setattr(kernel, "MOST_SAMPLES_IN_A_KERNEL", most)
+    monkeypatch.setattr(kernel, "MAX_SAMPLES_IN_A_KERNEL", most)
     x, y = make_circles(600, noise=0.1, factor=0.4, random_state=0)
     machine = KernelMachine().fit(x[:400], y[:400])
     assert machine.score(x[400:], y[400:]) > 0.95
@@ -108,7 +108,7 @@ def test_on_many_wide_samples_the_approximation_loses_little(monkeypatch, rng):
         size=(900, 200)
     )
     exact = KernelMachine().fit(x[:600], y[:600]).predict_proba(x[600:])
-    monkeypatch.setattr(kernel, "MOST_SAMPLES_IN_A_KERNEL", 100)
+    monkeypatch.setattr(kernel, "MAX_SAMPLES_IN_A_KERNEL", 100)
     monkeypatch.setattr(kernel, "LINEAR_AXES_OF_MANY", 50)
     monkeypatch.setattr(kernel, "RBF_AXES_OF_MANY", 30)
     approximate = KernelMachine().fit(x[:600], y[:600]).predict_proba(x[600:])

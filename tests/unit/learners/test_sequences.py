@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_score
 
 from paretofuse.learners import echo
 from paretofuse.learners.echo import EchoStateNetwork
-from paretofuse.learners.hmm import PARAMETERS, HmmClassifier, left_to_right, start_from
+from paretofuse.learners.hmm import PARAMETERS, HmmClassifier, initial_parameters, left_to_right
 from paretofuse.model.inference import windows
 from paretofuse.values import Framing
 
@@ -51,7 +51,7 @@ def test_worked_log_likelihoods():
 
 def test_the_quick_model_trains_as_hmmlearns_own(rng):
     x, _ = ramps(rng, 10)
-    start = start_from(x, 3, 2, rng)
+    start = initial_parameters(x, 3, 2, rng)
     quick = left_to_right(start, epochs=5)
     stock = GMMHMM(**quick.get_params())
     vars(stock).update(start, startprob_=quick.startprob_)
@@ -86,7 +86,7 @@ def test_the_worked_reservoir():
     ((_, states),) = network.states(u)
     expected = [[0.4621, -0.2913], [-0.1160, -0.1828], [-0.5176, 0.3332], [0.3655, 0.0570]]
     np.testing.assert_allclose(states, expected, atol=1e-4)
-    network.teach([(u, np.c_[[0.8, -0.8, -0.8, 0.8]])])
+    network.fit_readout([(u, np.c_[[0.8, -0.8, -0.8, 0.8]])])
     assert network.readout_[:, 0] == pytest.approx([3.4419, 2.1056], abs=1e-4)
     assert network.outputs(u)[:, 0] == pytest.approx([0.7518, -0.6551, -0.7932, 0.8805], abs=1e-4)
 
@@ -94,7 +94,7 @@ def test_the_worked_reservoir():
 @given(seed=st.integers(0, 99), units=st.integers(2, 30))
 def test_a_reservoir_has_its_radius_however_sparse(seed, units):
     network = EchoStateNetwork(units, random_state=seed)
-    network.draw(3)
+    network.draw_reservoir(3)
     assert abs(np.linalg.eigvals(network.weights_)).max() == pytest.approx(0.9)
     assert set(abs(network.input_weights_).ravel()) == {0.3}
 
@@ -102,9 +102,9 @@ def test_a_reservoir_has_its_radius_however_sparse(seed, units):
 def test_the_readout_is_reservoirpys_ridge_whatever_the_stretches(rng, monkeypatch):
     network = EchoStateNetwork(20, leak=0.3, washout=10, direct=True, ridge=0.1)
     u, targets = rng.normal(size=(60, 2)), rng.uniform(-0.9, 0.9, (60, 1))
-    network.draw(2)
+    network.draw_reservoir(2)
     ((_, states),) = network.states(u)
     oracle = Ridge(0.1, fit_bias=False).fit(states, np.arctanh(targets), warmup=10)
-    monkeypatch.setattr(echo, "STEPS_PER_PASS", 7)
-    network.teach([(u, targets)])
+    monkeypatch.setattr(echo, "STEPS_PER_BATCH", 7)
+    network.fit_readout([(u, targets)])
     np.testing.assert_allclose(network.readout_, oracle.Wout, atol=1e-8)

@@ -17,24 +17,26 @@ from paretofuse.values import Floats
 
 HOP, PITCH_FRAME = 160, 800  # samples: every 10 ms, and three periods of the lowest pitch
 LOWEST_PITCH, HIGHEST_PITCH = 60, 600  # Hz
-CLEAR_DIP, LEAST_VOICING = 0.15, 0.6
+CLEAR_DIP, MIN_VOICING = 0.15, 0.6
 MEL_BANDS, CEPSTRA = 26, 13
 OCTAVE_EDGES = (0, 250, 500, 1000, 2000, 4000, 8000)
 FLOOR = 1e-10
-FRAMES_AT_ONCE = 1000
+FRAMES_PER_BATCH = 1000
 FUNCTIONALS = ("mean", "std", "min", "q1", "median", "q3", "max", "skewness", "kurtosis", "slope")
 
 
 class Acoustic(media.SoundExtractor):
+    """Extract one vector a clip: statistics of each frame-level descriptor and of its delta."""
+
     def extract(self, file: IO[bytes]) -> Features | None:
-        blocks = media.sound_blocks(file, RATE, FRAMES_AT_ONCE * HOP, PITCH_FRAME)
+        blocks = media.sound_blocks(file, RATE, FRAMES_PER_BATCH * HOP, PITCH_FRAME)
         parts = [descriptors(block) for block in blocks if len(block) >= PITCH_FRAME + HOP]
         if not parts:
             return None
         contours = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         voiced = ~np.isnan(contours["pitch"])
         seconds = len(voiced) * HOP / RATE
-        found = {
+        features = {
             "duration": seconds + PITCH_FRAME / RATE,
             "voiced_share": voiced.mean(),
             "voiced_runs_per_second": (np.diff(voiced.astype(int), prepend=0) > 0).sum() / seconds,
@@ -43,12 +45,12 @@ class Acoustic(media.SoundExtractor):
             smooth = contour if name == "pitch" else uniform_filter1d(contour, 3, mode="nearest")
             delta = correlate1d(smooth, np.arange(-2, 3) / 10, mode="nearest")
             for label, series in (name, smooth), (f"{name}_delta", delta):
-                found |= {f"{label}_{what}": value for what, value in functionals(series).items()}
-        return Features(np.array(list(found.values()), np.float32), list(found))
+                features |= {f"{label}_{stat}": x for stat, x in functionals(series).items()}
+        return Features(np.array(list(features.values()), np.float32), list(features))
 
 
 def descriptors(sound: Sound) -> dict[str, Floats]:
-    """A value a frame. The first frame only gives the second its spectral flux."""
+    """Return each descriptor's value in each frame but the first, which only starts the flux."""
     wide = sliding_window_view(sound.astype(float), PITCH_FRAME)[::HOP]
     frames = wide[:, (PITCH_FRAME - FRAME) // 2 :][:, :FRAME]
     frames = frames - frames.mean(axis=1, keepdims=True)
@@ -58,11 +60,11 @@ def descriptors(sound: Sound) -> dict[str, Floats]:
     octaves = np.add.reduceat(share, np.searchsorted(hertz, OCTAVE_EDGES[:-1]), axis=1)
     energy = np.mean(frames**2, axis=1)
     pitch, voicing = pitch_and_voicing(wide)
-    found = {
+    contours = {
         "log_energy": np.log(FLOOR + energy),
         "loudness": energy**0.3,  # Stevens's law
         "zero_crossings": np.diff(frames > 0).mean(axis=1) * RATE,
-        "pitch": np.where(voicing >= LEAST_VOICING, 12 * np.log2(pitch / 27.5), np.nan),
+        "pitch": np.where(voicing >= MIN_VOICING, 12 * np.log2(pitch / 27.5), np.nan),
         "voicing": voicing,
         "centroid": share @ hertz,
         "roll_off": hertz[np.argmax(share.cumsum(axis=1) >= 0.85, axis=1)],
@@ -71,11 +73,14 @@ def descriptors(sound: Sound) -> dict[str, Floats]:
         **{f"octave_to_{top}hz": np.log(octaves[:, at]) for at, top in enumerate(OCTAVE_EDGES[1:])},
         **{f"mfcc{number}": cepstra[:, number] for number in range(CEPSTRA)},
     }
-    return {name: contour[1:] for name, contour in found.items()}
+    return {name: contour[1:] for name, contour in contours.items()}
 
 
 def pitch_and_voicing(frames: Floats) -> tuple[Floats, Floats]:
-    """YIN: the period is the first clear dip in how much a frame differs from itself, delayed."""
+    """Estimate each frame's pitch in Hz, and its voicing from 0 to 1.
+
+    YIN: the period is the first clear dip in how much a frame differs from itself, delayed.
+    """
     shortest, longest = RATE // HIGHEST_PITCH, RATE // LOWEST_PITCH
     span, lags = frames.shape[1] - longest - 1, np.arange(1, longest + 2)
     products = irfft(rfft(frames) * rfft(frames[:, :span], frames.shape[1]).conj())[:, lags]
@@ -93,7 +98,7 @@ def pitch_and_voicing(frames: Floats) -> tuple[Floats, Floats]:
 
 
 def functionals(contour: Floats) -> dict[str, float]:
-    """Of the frames that have a value. The slope is a second's."""
+    """Return the statistics of a contour's known values. The slope is per second."""
     (known,) = np.nonzero(~np.isnan(contour))
     if not len(known):
         return dict.fromkeys(FUNCTIONALS, np.nan)

@@ -16,10 +16,12 @@ WINDOW, HOP = 3200, 320  # samples: 200 ms, 50 times a second
 FRAME, FRAME_HOP, FRAME_FFT = 400, 80, 512  # the short-time spectra within a window
 MODULATION_FFT, MODULATION_HZ = 100, range(2, 17, 2)
 FLOOR = 1e-10
-WINDOWS_AT_ONCE = 500
+WINDOWS_PER_BATCH = 500
 
 
 class Modulation(media.SoundExtractor):
+    """Extract the log modulation spectrum of 200 ms windows, 50 times a second."""
+
     def __init__(self, bins: bool) -> None:
         self.bins = bins
         suffixes = [f"_{hz}hz" for hz in MODULATION_HZ] if bins else [""]
@@ -27,14 +29,13 @@ class Modulation(media.SoundExtractor):
 
     def extract(self, file: IO[bytes]) -> Features | None:
         delay = media.sound_delay(file)
-        blocks = media.sound_blocks(file, RATE, WINDOWS_AT_ONCE * HOP, WINDOW - HOP)
+        blocks = media.sound_blocks(file, RATE, WINDOWS_PER_BATCH * HOP, WINDOW - HOP)
         steps = [self._features(block) for block in blocks if len(block) >= WINDOW]
         if not steps:
             return None
         values = np.concatenate(steps)
-        return Features(
-            values, self.names, delay + (np.arange(len(values)) * HOP + WINDOW / 2) / RATE
-        )
+        middles = (np.arange(len(values)) * HOP + WINDOW / 2) / RATE
+        return Features(values, self.names, delay + middles)
 
     def _features(self, sound: Sound) -> Floats:
         power = modulation_power(sound)
@@ -43,7 +44,7 @@ class Modulation(media.SoundExtractor):
 
 
 def modulation_power(sound: Sound) -> Floats:
-    """(windows, bands, modulation frequencies). Windows overlap, so they share their frames."""
+    """Return the power of each band's envelope, as (windows, bands, modulation frequencies)."""
     frames = sliding_window_view(sound, FRAME)[::FRAME_HOP] * hann(FRAME, sym=False)
     envelopes = np.abs(np.fft.rfft(frames, FRAME_FFT)) @ mel_filters().T
     length = (WINDOW - FRAME) // FRAME_HOP + 1
@@ -53,12 +54,12 @@ def modulation_power(sound: Sound) -> Floats:
 
 
 def mel_edges(bands: int = BANDS) -> Floats:
-    """Evenly spaced in mel, which is the logarithm of 700 Hz plus the frequency."""
+    """Return the bands' edges in Hz, evenly spaced on the mel scale."""
     return np.geomspace(700 + LOWEST_HZ, 700 + RATE / 2, bands + 2) - 700
 
 
 def mel_filters(bands: int = BANDS) -> Floats:
-    """(bands, frequencies): triangles of peak 1."""
+    """Return a (bands, frequencies) bank of triangular filters, each with a peak of 1."""
     frequencies = np.fft.rfftfreq(FRAME_FFT, 1 / RATE)
     corners = sliding_window_view(mel_edges(bands), 3)
     return np.array([np.interp(frequencies, triangle, [0, 1, 0]) for triangle in corners])

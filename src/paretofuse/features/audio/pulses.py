@@ -20,7 +20,10 @@ CONTOUR_POINTS = 16
 
 @dataclass
 class Pulses(ClipExtractor):
-    """A step is a window of consecutive pulses, and the next one starts a pulse later."""
+    """Extract a sequence of pulse lengths, distances and contours from a song.
+
+    A step is a window of consecutive pulses, and the next one starts a pulse later.
+    """
 
     feature: str
     window: int
@@ -48,7 +51,7 @@ class Pulses(ClipExtractor):
         return Features(values, names, media.sound_delay(file) + middles)
 
     def detect(self, sound: Sound, rate: int) -> tuple[Floats, Ints, Ints]:
-        """The envelope, and the samples at which each pulse starts and ends."""
+        """Return the envelope, and the samples at which each pulse starts and ends."""
         if self.high_pass and len(sound):
             sound = sosfilt(butter(4, self.high_pass, "highpass", fs=rate, output="sos"), sound)
         width = max(1, round(self.smoothing * rate))
@@ -64,7 +67,10 @@ class Pulses(ClipExtractor):
 
 
 def find_pulses(envelope: Floats, shortest: float) -> tuple[Ints, Ints]:
-    """Runs above a low threshold that reach a high one. Both follow the song's own level."""
+    """Return the starts and ends of the runs above a low threshold that reach a high one.
+
+    Both thresholds are relative to the song's own level.
+    """
     quiet, loud = np.percentile(envelope, [10, 99]) if len(envelope) else (0, 0)
     if loud == 0 or loud < 2 * quiet:
         return np.empty(0, int), np.empty(0, int)

@@ -23,17 +23,14 @@ OPENSMILE_WIDTHS = {
 }
 
 
-class SoundSequenceSettings(ClipSettings):
-    kind = "sequences"
+class SoundSettings(ClipSettings):
+    """Base class for the settings of extractors that read the sound of audio or video files."""
+
     suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
 
-    def typical_width(self) -> int:
-        return 10
 
-
-class OpenSmileSettings(ClipSettings):
+class OpenSmileSettings(SoundSettings):
     implementation = "paretofuse.features.audio.smile:OpenSmile"
-    suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
     licence = (
         "openSMILE features: audEERING Research License. They, and models trained on them, "
         "may not be used in a product, free or paid, without a commercial licence from audEERING."
@@ -68,16 +65,15 @@ class DescriptorSettings(OpenSmileSettings):
         return 30
 
 
-class AcousticSettings(ClipSettings):
+class AcousticSettings(SoundSettings):
     implementation = "paretofuse.features.audio.acoustic:Acoustic"
-    suffixes = AUDIO_SUFFIXES + VIDEO_SUFFIXES
-
-    def typical_width(self) -> int:
-        return 600
+    n_features_estimate = 600
 
 
-class ModulationSettings(SoundSequenceSettings):
+class ModulationSettings(SoundSettings):
     implementation = "paretofuse.features.audio.modulation:Modulation"
+    kind = "sequences"
+    n_features_estimate = 10
 
     bins: bool = Field(
         False,
@@ -85,8 +81,10 @@ class ModulationSettings(SoundSequenceSettings):
     )
 
 
-class PulseSettings(SoundSequenceSettings):
+class PulseSettings(SoundSettings):
     implementation = "paretofuse.features.audio.pulses:Pulses"
+    kind = "sequences"
+    n_features_estimate = 10
 
     feature: Literal["length", "distance", "contour", "all"] = Field(
         "all",

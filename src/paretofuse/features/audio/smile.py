@@ -36,6 +36,8 @@ filename = {path}
 
 @dataclass
 class OpenSmile(ClipExtractor):
+    """Extract the functionals of one of openSMILE's stock sets, as one vector a clip."""
+
     level = "func"
 
     feature_set: str
@@ -62,13 +64,15 @@ class OpenSmile(ClipExtractor):
 
 
 class Descriptors(OpenSmile):
+    """Extract a stock set's low-level descriptors, as a sequence with a step every 10 ms."""
+
     level = "lld"
 
     def inspect(self, file: IO[bytes]) -> None:
         media.expect_track(file, "audio")
 
     def extract(self, file: IO[bytes]) -> Features | None:
-        """Long sound is cut into blocks, and each keeps the frames that are clear of its edges."""
+        """Run openSMILE on overlapping blocks, and keep the frames that are clear of the cuts."""
         delay, values, times = media.sound_delay(file), [], []
         hop, overlap = BLOCK_SECONDS * self.sample_rate, 2 * MARGIN_SECONDS * self.sample_rate
         for number, block in enumerate(media.sound_blocks(file, self.sample_rate, hop, overlap)):
@@ -108,12 +112,13 @@ class Engine:
         self.names: list[str] = self._smile.feature_names
 
     def frame_seconds(self) -> float:
+        """Return the length of one analysis frame."""
         silence = np.zeros(self._sample_rate // 2, np.float32)
         start, end = self._smile.process_signal(silence, self._sample_rate).index[0]
         return (end - start).total_seconds()
 
     def run(self, sound: Sound) -> Floats:
-        """(frames, features); no frames if the sound is too short."""
+        """Return the (frames, features) of a sound. There are no frames if it is too short."""
         from opensmile.core.config import config
         from opensmile.core.lib import OpenSMILE
 

@@ -20,13 +20,15 @@ UNUSED_WEIGHTS = ("decoder.", "pooler.", "masked_spec_embed")  # they shape no l
 
 
 class Sums(NamedTuple):
-    """Sums rather than means, so that batches of unequal length add up."""
+    """Each layer's output summed over steps, so that batches of unequal length add up."""
 
     layers: list[Floats]
     n_steps: int
 
 
 class Encoder:
+    """Base class of pretrained transformers that are loaded from a local folder."""
+
     def __init__(self, folder: Path) -> None:
         with _loading(folder):
             self.prepare = self._preprocessor(folder)
@@ -41,6 +43,7 @@ class Encoder:
         self.network = self._part_of(model).to(device()).eval()
 
     def sums(self, batch: Sequence[Any]) -> Sums:
+        """Run a batch through the network, and sum each layer's output over all its steps."""
         with torch.inference_mode(), our_kernels():
             states = self._states(batch)
             n_steps = states[0].shape[0] * states[0].shape[1]
@@ -63,17 +66,21 @@ class Encoder:
 
 
 class Wav2Vec(Encoder):
+    """An encoder that reads the waveform, as wav2vec 2.0, HuBERT and WavLM do."""
+
     def _states(self, batch: Sequence[Sound]) -> Sequence[torch.Tensor]:
         waves = self._inputs(batch, sampling_rate=self.prepare.sampling_rate)
         return self.network(waves, output_hidden_states=True).hidden_states
 
 
 class Whisper(Encoder):
+    """The encoder half of Whisper."""
+
     def _part_of(self, model: Any) -> Any:
         return model.encoder
 
     def _states(self, batch: Sequence[Sound]) -> Sequence[torch.Tensor]:
-        """The library's own `forward` insists on 30 s, which for a sentence is mostly padding."""
+        """Run the layers one by one, because the library's `forward` pads every input to 30 s."""
         mels = self._inputs(batch, sampling_rate=self.prepare.sampling_rate, padding="longest")
         network = self.network
         steps = gelu(network.conv2(gelu(network.conv1(mels)))).transpose(1, 2)
@@ -84,6 +91,8 @@ class Whisper(Encoder):
 
 
 class Vision(Encoder):
+    """An image transformer, such as ViT, DINOv2 or the vision half of CLIP."""
+
     def _preprocessor(self, folder: Path) -> Any:
         # The other backend needs torchvision, and resizes a little differently.
         return AutoImageProcessor.from_pretrained(folder, backend="pil", **LOCAL)
@@ -98,7 +107,7 @@ class Vision(Encoder):
 
 @contextmanager
 def _loading(folder: Path) -> Iterator[None]:
-    """The library would draw a progress bar, and list the weights of each head we leave out."""
+    """Silence transformers' progress bars and warnings, and turn its errors into WeightsError."""
     logging = transformers.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

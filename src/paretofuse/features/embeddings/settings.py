@@ -5,30 +5,24 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
+from paretofuse.features import weights
 from paretofuse.features.catalog import AUDIO_SUFFIXES, VIDEO_SUFFIXES
-from paretofuse.features.weights import (
-    SPEECH,
-    VISION,
-    Digests,
-    PretrainedSettings,
-    architecture,
-    no_extra,
-)
+from paretofuse.features.weights import SPEECH, VISION, Digests, PretrainedSettings
 
 
 class EmbeddingSettings(PretrainedSettings):
+    """Base class for the settings of extractors that run one of some `architectures`."""
+
     seconds_per_clip = 0.5
+    n_features_estimate = 13 * 768
     architectures: ClassVar[tuple[str, ...]]
 
     def pinned(self, beside: str, digests: Digests) -> Self:
         if not find_spec("transformers"):
-            raise no_extra("transformers")
+            raise weights.missing_extra("transformers")
         pinned = super().pinned(beside, digests)
-        architecture(pinned.weights.location(), self.architectures, self.model)
+        weights.architecture(pinned.weights.location(), self.architectures, self.model)
         return pinned
-
-    def typical_width(self) -> int:
-        return 13 * 768
 
 
 class AudioEmbeddingSettings(EmbeddingSettings):

@@ -12,23 +12,18 @@ from paretofuse.corpus.spelling import fits_pattern
 from paretofuse.corpus.tables import column_key
 from paretofuse.errors import ContentError, NoTrackError, format_list, suggest
 from paretofuse.features.base import ClipExtractor, Features
-from paretofuse.features.signals.physiology import (
-    KINDS,
-    Bands,
-    Gaps,
-    Measures,
-    band_powers,
-    statistics,
-    without_dropouts,
-)
+from paretofuse.features.signals import physiology
+from paretofuse.features.signals.physiology import KINDS, Bands, Gaps, Measures
 from paretofuse.values import Floats
 
 Groups = dict[str, list[Channel]]
 
-FEWEST_SAMPLES = 8
+MIN_SAMPLES = 8
 
 
 class Biosignal(ClipExtractor):
+    """Extract one vector a recording: statistics, band powers and the signal's own measures."""
+
     def __init__(
         self,
         signal: str,
@@ -40,11 +35,11 @@ class Biosignal(ClipExtractor):
         self.channels = channels
         self.bands = dict(sorted((bands or self.kind.bands).items()))
         self.sample_rate = sample_rate
-        probe = np.sin(np.arange(FEWEST_SAMPLES))
+        probe = np.sin(np.arange(MIN_SAMPLES))
         self._measures = list(self._measure(probe, self.kind.lowest_rate))
 
     def inspect(self, file: IO[bytes]) -> None:
-        self._chosen(file)
+        self._select_channels(file)
 
     def extract(self, file: IO[bytes]) -> Features | None:
         groups = self._groups(file)
@@ -52,19 +47,18 @@ class Biosignal(ClipExtractor):
         return None if np.isnan(values).all() else Features(values, self._names(groups))
 
     def units(self, file: IO[bytes]) -> dict[str, str]:
-        recorded, named = self._chosen(file)
+        recorded, named = self._select_channels(file)
         used = (name for names in named.values() for name in names)
         return {name: unit for name in used if (unit := recorded[name].unit)}
 
     def _groups(self, file: IO[bytes]) -> Groups:
-        recorded, named = self._chosen(file)
+        recorded, named = self._select_channels(file)
         if self.kind.is_never_still:
-            recorded = recorded | {
-                name: without_dropouts(recorded[name]) for names in named.values() for name in names
-            }
+            used = {name for names in named.values() for name in names}
+            recorded = {name: physiology.without_dropouts(recorded[name]) for name in used}
         return {group: [recorded[name] for name in named[group]] for group in sorted(named)}
 
-    def _chosen(self, file: IO[bytes]) -> tuple[dict[str, Channel], dict[str, list[str]]]:
+    def _select_channels(self, file: IO[bytes]) -> tuple[dict[str, Channel], dict[str, list[str]]]:
         """All of the file's channels, and the names of those in each group."""
         recorded = clip_channels(file, self.sample_rate)
         if list(recorded) == [UNNAMED.format(1)] and not self.channels:
@@ -72,7 +66,11 @@ class Biosignal(ClipExtractor):
         if isinstance(self.channels, dict):
             named = {group: _matching(recorded, each) for group, each in self.channels.items()}
         else:
-            chosen = _matching(recorded, self.channels) if self.channels else self._own(recorded)
+            chosen = (
+                _matching(recorded, self.channels)
+                if self.channels
+                else self._default_channels(recorded)
+            )
             named = {name: [name] for name in chosen}
         for name in (name for names in named.values() for name in names):
             if recorded[name].rate < self.kind.lowest_rate:
@@ -88,10 +86,10 @@ class Biosignal(ClipExtractor):
                 )
         return recorded, named
 
-    def _own(self, recorded: dict[str, Channel]) -> list[str]:
+    def _default_channels(self, recorded: dict[str, Channel]) -> list[str]:
         """The channels whose names say that they hold this signal."""
-        if own := [name for name in recorded if _kind_of(name) == self.signal]:
-            return own
+        if matching := [name for name in recorded if _kind_of(name) == self.signal]:
+            return matching
         if any(map(_kind_of, recorded)):
             raise NoTrackError(f"it has no {self.signal} channel.")
         raise ContentError(
@@ -103,37 +101,37 @@ class Biosignal(ClipExtractor):
         return [f"{group}_{measure}" for group in groups for measure in self._measures]
 
     def _describe(self, groups: Groups, start: float, end: float) -> Floats:
-        """Each group's mean measures between two times. A dead channel has no say."""
+        """Return each group's mean measures between two times, ignoring flat channels."""
         with warnings.catch_warnings(action="ignore"):  # a measure that none has stays NaN
             means = [
-                np.nanmean([self._of_channel(channel, start, end) for channel in channels], axis=0)
+                np.nanmean(
+                    [self._channel_measures(channel, start, end) for channel in channels], axis=0
+                )
                 for channels in groups.values()
             ]
         return np.concatenate(means, dtype=np.float32)
 
-    def _of_channel(self, channel: Channel, start: float, end: float) -> Floats:
+    def _channel_measures(self, channel: Channel, start: float, end: float) -> Floats:
         x = channel.values[round(start * channel.rate) : round(end * channel.rate)]
         (known,) = np.nonzero(~np.isnan(x))
-        if len(known) < max(FEWEST_SAMPLES, len(x) / 2) or np.ptp(x[known]) == 0:
+        if len(known) < max(MIN_SAMPLES, len(x) / 2) or np.ptp(x[known]) == 0:
             return np.full(len(self._measures), np.nan)
         values = np.array(list(self._measure(x, channel.rate).values()))
         return np.where(np.isfinite(values), values, np.nan)
 
     def _measure(self, x: Floats, rate: float) -> Measures:
-        """Filters need every sample, so gaps are bridged, and each measure then leaves them out."""
+        """Measure one channel. Gaps are interpolated for the filters, then left out."""
         gaps = Gaps(np.isnan(x), rate)
         (known,) = np.nonzero(~gaps.missing)
         x = np.interp(np.arange(len(x)), known, x[known])
         with warnings.catch_warnings(action="ignore"):  # too few beats or breaths give NaN
-            return (
-                statistics(x, rate, gaps)
-                | band_powers(x, rate, self.bands, gaps.longer_than(self.kind.bridged))
-                | self.kind.measure(x, rate, gaps)
-            )
+            lost = gaps.longer_than(self.kind.bridged)
+            powers = physiology.band_powers(x, rate, self.bands, lost)
+            return physiology.statistics(x, rate, gaps) | powers | self.kind.measure(x, rate, gaps)
 
 
 class BiosignalWindows(Biosignal):
-    """The same features in a sliding window."""
+    """Extract the features of `Biosignal` in a sliding window, as a sequence."""
 
     def __init__(self, window: float, hop: float, **settings: Any) -> None:
         super().__init__(**settings)
@@ -154,7 +152,7 @@ def _seconds(groups: Groups) -> float:
 
 
 def _kind_of(channel: str) -> str | None:
-    """EEG comes last, for `emg_c3` is no brain signal."""
+    """Return the signal that a channel's name suggests. EEG is tried last, as `emg_c3` is EMG."""
     for name, kind in reversed(KINDS.items()):
         if re.search(rf"(?<![a-z])(?:{kind.labels})(?![a-z])", channel):
             return name
@@ -162,8 +160,8 @@ def _kind_of(channel: str) -> str | None:
 
 
 def _matching(recorded: dict[str, Channel], wanted: list[str]) -> list[str]:
-    """`Fp1` also finds "EEG Fp1", and `*` stands for any text."""
-    found: set[str] = set()
+    """Return the wanted channels. `Fp1` also finds "EEG Fp1", and `*` stands for any text."""
+    selected: set[str] = set()
     for name in wanted:
         pattern = column_key(name)
         matches = [key for key in recorded if fits_pattern(key, pattern)] or [
@@ -171,5 +169,5 @@ def _matching(recorded: dict[str, Channel], wanted: list[str]) -> list[str]:
         ]
         if not matches:
             raise ContentError(f"it has no channel {name!r}. {suggest(name, recorded)}")
-        found.update(matches)
-    return sorted(found)
+        selected.update(matches)
+    return sorted(selected)

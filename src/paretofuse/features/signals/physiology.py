@@ -24,7 +24,7 @@ Bands = Mapping[str, tuple[float, float]]  # in Hz
 CYCLES_IN_A_SEGMENT = 2  # of the slowest band, in Welch's method
 HEART_BANDS = {"lf": (0.04, 0.15), "hf": (0.15, 0.4)}
 SHORTEST_FOR_HEART_BANDS = 60  # seconds
-LEAST_LIKENESS = 0.66  # the mean correlation of a heartbeat with the average one
+MIN_BEAT_CORRELATION = 0.66  # the mean correlation of a heartbeat with the average one
 SMALLEST_SKIN_RESPONSE = 0.02  # microsiemens
 SHORTEST_SKIN_RESPONSE = 1  # seconds
 
@@ -36,13 +36,13 @@ class Gaps:
         self.missing, self.rate = missing, rate
 
     def longer_than(self, seconds: float) -> Bools:
-        """The samples in gaps of more than this length. One sample can always be bridged."""
+        """Mark the samples in gaps of more than this length. A gap of one sample never counts."""
         starts, ends = _runs(self.missing)
         long = ends - starts > max(1, seconds * self.rate)
         return _within(starts[long], ends[long], len(self.missing))
 
     def near(self, seconds: float) -> Bools:
-        """The samples at which a gap may have shifted a peak that is this wide, or made one."""
+        """Mark the samples at which a gap may have shifted or created a peak of this width."""
         starts, ends = _runs(self.longer_than(0))
         reach = np.minimum(round(seconds * self.rate), 2 * (ends - starts))
         return _within(starts - reach, ends + reach, len(self.missing))
@@ -80,14 +80,13 @@ def _runs(marked: Bools) -> tuple[Ints, Ints]:
 
 
 def _within(starts: Ints, ends: Ints, length: int) -> Bools:
-    opened, closed = (
-        np.bincount(at.clip(0, length), minlength=length + 1) for at in (starts, ends)
-    )
+    opened = np.bincount(starts.clip(0, length), minlength=length + 1)
+    closed = np.bincount(ends.clip(0, length), minlength=length + 1)
     return np.asarray((opened - closed).cumsum()[:length] > 0)
 
 
 def statistics(x: Floats, rate: float, gaps: Gaps) -> Measures:
-    """Moments, the trend, and Hjorth's mobility (in Hz) and complexity."""
+    """Return the moments, the trend, and Hjorth's mobility (in Hz) and complexity."""
     x = np.where(gaps.longer_than(0), np.nan, x)
     spread, speed, bend = (_known(np.diff(x, order)).std() for order in range(3))
     places, x = np.flatnonzero(~np.isnan(x)), _known(x)
@@ -105,7 +104,7 @@ def statistics(x: Floats, rate: float, gaps: Gaps) -> Measures:
 
 
 def band_powers(x: Floats, rate: float, bands: Bands, lost: Bools) -> Measures:
-    """Each band's log power and its share of all bands. One above half the rate is NaN."""
+    """Return each band's log power and share of the total. A band above Nyquist's rate is NaN."""
     slowest = min(min(low or high, high - low) for low, high in bands.values())
     segment = min(len(x), max(2, round(CYCLES_IN_A_SEGMENT * rate / slowest)))
     frequencies, density = _spectrum(x, rate, segment, lost)
@@ -116,10 +115,8 @@ def band_powers(x: Floats, rate: float, bands: Bands, lost: Bools) -> Measures:
         for name, (low, high) in bands.items()
     }
     total = np.nansum(list(power.values()))
-    return {
-        **{f"log_{name}": np.log(value) for name, value in power.items()},
-        **{f"{name}_share": value / total for name, value in power.items()},
-    }
+    logs = {f"log_{name}": np.log(value) for name, value in power.items()}
+    return logs | {f"{name}_share": value / total for name, value in power.items()}
 
 
 def _spectrum(x: Floats, rate: float, segment: int, lost: Bools) -> tuple[Floats, Floats]:
@@ -135,7 +132,7 @@ def _spectrum(x: Floats, rate: float, segment: int, lost: Bools) -> tuple[Floats
 
 
 def r_peaks(ecg: Floats, rate: float) -> Ints:
-    """Heartbeats as bursts of 5 to 15 Hz (after Pan and Tompkins), for either polarity."""
+    """Find an ECG's heartbeats as bursts of 5 to 15 Hz (Pan and Tompkins), in either polarity."""
     qrs = _filtered(ecg, rate, 5, 15)
     energy = np.sqrt(uniform_filter1d(np.gradient(qrs) ** 2, round(0.12 * rate)).clip(0))
     bursts = _peaks(energy, rate, apart=0.25, prominence=0.4 * np.percentile(energy, 95))
@@ -145,12 +142,12 @@ def r_peaks(ecg: Floats, rate: float) -> Ints:
 
 
 def _electrocardiogram(x: Floats, rate: float, gaps: Gaps) -> Measures:
-    """A loose electrode gives peaks too, but they do not look alike, and count as no beats."""
+    """Measure the heart rate. Peaks that differ in shape, as from a loose lead, are no beats."""
     beats, reach = r_peaks(x, rate), round(0.2 * rate)
     beats = beats[~gaps.near(0.1)[beats]]
     shapes = _filtered(x, rate, 1, 40)[_around(beats, reach, len(x))]
     likeness = np.mean([np.corrcoef(shape, shapes.mean(axis=0))[0, 1] for shape in shapes])
-    return _heart(beats if likeness >= LEAST_LIKENESS else beats[:0], rate, gaps)
+    return _heart(beats if likeness >= MIN_BEAT_CORRELATION else beats[:0], rate, gaps)
 
 
 def _around(places: Ints, reach: int, length: int) -> Ints:
@@ -173,16 +170,16 @@ def _breathing(x: Floats, rate: float, gaps: Gaps) -> Measures:
 
 
 def _skin(x: Floats, rate: float, gaps: Gaps) -> Measures:
-    """Responses are the quick rises on top of the slowly drifting level."""
+    """Measure skin conductance responses, the quick rises above the slowly drifting level."""
     smooth = _filtered(x, rate, 0, 1)
     phasic = smooth - _filtered(x, rate, 0, 0.05)
-    tops, about = signal.find_peaks(smooth, prominence=SMALLEST_SKIN_RESPONSE)
-    seen = ~gaps.longer_than(SHORTEST_SKIN_RESPONSE)
-    heights = about["prominences"][seen[tops]]
+    tops, properties = signal.find_peaks(smooth, prominence=SMALLEST_SKIN_RESPONSE)
+    known = ~gaps.longer_than(SHORTEST_SKIN_RESPONSE)
+    heights = properties["prominences"][known[tops]]
     return {
-        "responses_per_minute": len(heights) * 60 * rate / seen.sum(),
+        "responses_per_minute": len(heights) * 60 * rate / known.sum(),
         "response_height": heights.mean() if len(heights) else 0,
-        "phasic_std": phasic[seen].std(),
+        "phasic_std": phasic[known].std(),
     }
 
 
@@ -239,7 +236,7 @@ def _known(x: Floats) -> Floats:
 
 
 def _filtered(x: Floats, rate: float, low: float, high: float) -> Floats:
-    """What lies between two frequencies, with no delay."""
+    """Apply a zero-phase band-pass filter."""
     for edge, kind in (low, "highpass"), (high, "lowpass"):
         if 0 < edge < rate / 2:
             sections = signal.butter(2, edge, kind, fs=rate, output="sos")
@@ -248,6 +245,8 @@ def _filtered(x: Floats, rate: float, low: float, high: float) -> Floats:
 
 
 class Kind(NamedTuple):
+    """How one kind of biosignal is recognised and measured."""
+
     labels: str  # a pattern for the word in a channel's name that tells its kind
     lowest_rate: float  # in Hz, below which the signal cannot be made out
     bands: Bands

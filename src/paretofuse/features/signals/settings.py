@@ -41,11 +41,8 @@ class BiosignalSettings(ClipSettings):
     )
 
     def duration(self) -> ClipSettings:
-        return (
-            super()
-            .duration()
-            .model_copy(update={"of": "biosignal", "sample_rate": self.sample_rate})
-        )
+        update = {"of": "biosignal", "sample_rate": self.sample_rate}
+        return super().duration().model_copy(update=update)
 
 
 class BiosignalWindowSettings(BiosignalSettings):

@@ -12,16 +12,19 @@ from paretofuse.corpus.tables import column_key
 from paretofuse.errors import ContentError, format_list
 from paretofuse.values import Floats
 
-FEWEST_ROWS_FOR_A_COUNTER = 10
-LEAST_CONSECUTIVE = 0.8  # of a counter's sorted values; a measurement seldom has over 0.4
+MIN_ROWS_FOR_A_COUNTER = 10
+MIN_CONSECUTIVE = 0.8  # of a counter's sorted values; a measurement seldom has over 0.4
 
 
 class FeatureColumns:
+    """The choice of feature columns that the settings `columns` and `exclude` make."""
+
     def __init__(self, columns: Collection[str] | None, exclude: Collection[str]) -> None:
         self.wanted = [column_key(name) for name in columns or ()]
         self.unwanted = [column_key(name) for name in exclude]
 
     def read(self, rows: pd.DataFrame, barred: Collection[str]) -> tuple[Floats, list[str]]:
+        """Return the values and names of the chosen columns. `barred` ones are never chosen."""
         names = self._names(rows, barred)
         try:
             return numbers(rows[names]), names
@@ -34,7 +37,10 @@ class FeatureColumns:
             raise ContentError(
                 f"{format_list(leaks)} cannot be a feature. Take it out of `columns`."
             )
-        offered = wanted or {*number_columns(rows)} - {*counters(rows), *dialects.extras(rows)}
+        offered = wanted or {*number_columns(rows)} - {
+            *counter_columns(rows),
+            *dialects.metadata_columns(rows),
+        }
         # Sorted, so that the order of a table's columns changes nothing.
         names = sorted(offered.difference(barred, unwanted))
         if not names:
@@ -56,14 +62,14 @@ def _matching(rows: pd.DataFrame, patterns: list[str]) -> set[str]:
     return set().union(*found.values())
 
 
-def counters(rows: pd.DataFrame) -> list[str]:
+def counter_columns(rows: pd.DataFrame) -> list[str]:
     """Find the columns that number the rows, in any order and perhaps with gaps.
 
     In a corpus that is sorted by class, such a column gives the label away.
     """
-    if len(rows) < FEWEST_ROWS_FOR_A_COUNTER:
+    if len(rows) < MIN_ROWS_FOR_A_COUNTER:
         return []
     numeric = rows.select_dtypes("number")
     suspects = numeric.loc[:, numeric.max() - numeric.min() >= len(rows) / 2]
     steps = np.diff(np.sort(suspects.to_numpy(float), axis=0), axis=0)
-    return suspects.columns[(steps == 1).mean(axis=0) >= LEAST_CONSECUTIVE].tolist()
+    return suspects.columns[(steps == 1).mean(axis=0) >= MIN_CONSECUTIVE].tolist()

@@ -14,7 +14,7 @@ from paretofuse.corpus.sample_times import is_time
 from paretofuse.errors import ContentError, format_list
 from paretofuse.values import Bools, Floats
 
-MOST_FACES = 6  # more rows than this for each time mean a coarse clock
+MAX_FACES = 6  # more rows than this for each time mean a coarse clock
 _COORDINATE = re.compile(r"(?:([xyz])_?(\d+)|(\d+)_?([xyz]))(_mm)?")
 _EXPRESSION = re.compile(r"au_?\d+(?:_[rc])?|(?:brow|cheek|eye_?blink|jaw|mouth)\w+")
 _BOX = re.compile(r"(?:face_?(?:rect|box)?|b?box)_?(x1?|left|w|width)")
@@ -33,14 +33,14 @@ _PERHAPS_PERSON = re.compile(rf"id|name|(?:face|track|subject|participant|speake
 
 
 class Faces(NamedTuple):
-    """For each row of a table."""
+    """Whether each row of a tracker's table shows a face, and whose it is."""
 
     found: Bools
     person: Floats  # the number that `face` chooses by; NaN where it cannot be told
     frame: Floats | None = None  # counted from 0, where some frames have several rows
 
     def of(self, rows: Bools, face: int | None) -> Bools:
-        """Those of these rows that show one person: the chosen one, or else the only one."""
+        """Narrow a mask of rows to one person: the chosen `face`, or else the only one."""
         seen = np.unique(self.person[rows])
         if self.frame is not None and np.isnan(seen).any():
             raise ContentError(
@@ -56,12 +56,12 @@ class Faces(NamedTuple):
 
 
 def coordinates(columns: Iterable[str]) -> dict[tuple[str, int], str]:
-    """The column of each axis and point."""
+    """Map each (axis, point) to the column that holds it."""
     matches = filter(None, map(_COORDINATE.fullmatch, columns))
-    return {(each[1] or each[4], int(each[2] or each[3])): each[0] for each in matches}
+    return {(match[1] or match[4], int(match[2] or match[3])): match[0] for match in matches}
 
 
-def is_of_faces(rows: pd.DataFrame) -> bool:
+def is_face_table(rows: pd.DataFrame) -> bool:
     """Whether a table's columns are those of a face tracker."""
     has_points = sum(axis == "y" for axis, _ in coordinates(rows.columns)) > 1
     named = _named(rows, _BOX) or _named(rows, _EXPRESSION)
@@ -69,10 +69,13 @@ def is_of_faces(rows: pd.DataFrame) -> bool:
 
 
 def read_faces(rows: pd.DataFrame, filled: Bools, least_confidence: float) -> Faces:
-    """Given the rows that hold a value. A table that is no tracker's has one person throughout."""
+    """Work out which of the `filled` rows show a face, and whose.
+
+    A table that is not a face tracker's counts as one person throughout.
+    """
     points, boxes = _points(rows), _named(rows, _BOX)
-    if is_of_faces(rows):
-        found = filled & _trusted(rows, least_confidence) & ~_is_filler(rows, points)
+    if is_face_table(rows):
+        found = filled & _trusted(rows, least_confidence) & ~_is_placeholder(rows, points)
         frame = _shared_frames(rows, found)
     else:
         found, frame = filled, _shared_frames(rows, filled) if _named(rows, _PERSON) else None
@@ -83,13 +86,13 @@ def read_faces(rows: pd.DataFrame, filled: Bools, least_confidence: float) -> Fa
         names += [name for name in _named(rows, _PERHAPS_PERSON) if not rows[name].is_unique]
     for name in names:
         person = _numbered(rows[name], found)
-        if frame is None or _tells_apart(person[found], frame[found]):
+        if frame is None or _is_unique_per_frame(person[found], frame[found]):
             return Faces(found, person, frame)
     if frame is None:
         return Faces(found, np.zeros(len(rows)))
     lefts = [name for name in boxes if not name.endswith(("w", "width"))]
     across = numbers(rows[lefts[:1]]) if lefts else None if points is None else points[:, 0]
-    return Faces(found, _from_the_left(across, frame, found), frame)
+    return Faces(found, _number_by_position(across, frame, found), frame)
 
 
 def without_unseen_points(positions: Floats) -> Floats:
@@ -115,11 +118,11 @@ def _named(rows: pd.DataFrame, pattern: re.Pattern[str]) -> list[str]:
 
 def _points(rows: pd.DataFrame) -> Floats | None:
     """The (rows, x and y, points) of a table with two points or more."""
-    found = coordinates(name for name in rows if not name.endswith("_mm"))
-    points = [point for axis, point in found if axis == "x" and ("y", point) in found]
+    by_point = coordinates(name for name in rows if not name.endswith("_mm"))
+    points = [point for axis, point in by_point if axis == "x" and ("y", point) in by_point]
     if len(points) < 2:
         return None
-    names = [found[axis, point] for axis in "xy" for point in points]
+    names = [by_point[axis, point] for axis in "xy" for point in points]
     return numbers(rows[names]).reshape(len(rows), 2, len(points))
 
 
@@ -132,7 +135,7 @@ def _trusted(rows: pd.DataFrame, least_confidence: float) -> Bools:
     return np.asarray(~(numbers(flags[number_columns(flags)]) <= 0).any(axis=1))
 
 
-def _is_filler(rows: pd.DataFrame, points: Floats | None) -> Bools:
+def _is_placeholder(rows: pd.DataFrame, points: Floats | None) -> Bools:
     """The rows that a tracker filled with one value, such as 0 or -1, for want of a face."""
     if points is not None:  # no face has all its points in one place
         spread = np.fmax.reduce(points, axis=2) - np.fmin.reduce(points, axis=2)
@@ -161,7 +164,7 @@ def _shared_frames(rows: pd.DataFrame, found: Bools) -> Floats | None:
     if not pd.Series(frame[found]).dropna().duplicated().any():
         return None
     counts = rows[found].drop_duplicates().groupby(key).size()
-    return None if counts.max() == 1 or (not frames and counts.median() > MOST_FACES) else frame
+    return None if counts.max() == 1 or (not frames and counts.median() > MAX_FACES) else frame
 
 
 def _numbered(cells: "pd.Series[str]", found: Bools) -> Floats:
@@ -175,12 +178,12 @@ def _numbered(cells: "pd.Series[str]", found: Bools) -> Floats:
     return person.reindex(cells.index).fillna(only).to_numpy(float)
 
 
-def _tells_apart(person: Floats, frame: Floats) -> bool:
+def _is_unique_per_frame(person: Floats, frame: Floats) -> bool:
     pairs = pd.DataFrame({"person": person, "frame": frame})
     return not (pairs.duplicated().any() or pairs["person"].isna().any())
 
 
-def _from_the_left(across: Floats | None, frame: Floats, found: Bools) -> Floats:
+def _number_by_position(across: Floats | None, frame: Floats, found: Bools) -> Floats:
     """Number people by where they sit, given some x of each row. NaN if they do not stay there."""
     unknown = np.full(len(frame), np.nan)
     if across is None:
@@ -193,4 +196,4 @@ def _from_the_left(across: Floats | None, frame: Floats, found: Bools) -> Floats
     distance = np.abs(x[:, None] - seats)
     stays = distance[found].min(axis=1).max() < np.diff(seats).min(initial=np.inf) / 3
     person = distance.argmin(axis=1).astype(float)
-    return person if stays and _tells_apart(person[found], frame[found]) else unknown
+    return person if stays and _is_unique_per_frame(person[found], frame[found]) else unknown

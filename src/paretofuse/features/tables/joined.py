@@ -17,7 +17,7 @@ from paretofuse.errors import ContentError, format_list, suggest
 from paretofuse.features.base import Features
 from paretofuse.features.datasets import stack
 from paretofuse.features.tables.columns import FeatureColumns
-from paretofuse.features.tables.face_rows import is_of_faces, read_faces
+from paretofuse.features.tables.face_rows import is_face_table, read_faces
 from paretofuse.values import Bools, Dataset, Floats, Ints
 
 ID_COLUMNS = ("id", "file")
@@ -25,6 +25,8 @@ NO_IDS = "it has no id column to match its rows by. Name the column of ids `id`.
 
 
 class Table:
+    """Read one feature vector for each sample from a table that covers the whole corpus."""
+
     id_columns: Collection[str] = ID_COLUMNS
 
     def __init__(self, columns: list[str] | None = None, exclude: Collection[str] = ()) -> None:
@@ -38,7 +40,7 @@ class Table:
         is_manifest: bool,
         allow_strays: bool = False,
     ) -> Dataset:
-        """A row for each id. `reserved` columns, the label above all, never become features."""
+        """Return a dataset with a row for each id. `reserved` columns never become features."""
         rows, barred = self._rows(data, reserved, is_manifest)
         places = join(_row_ids(rows, ids, is_manifest), ids, allow_strays)
         values, names = self.columns.read(rows, barred)
@@ -58,9 +60,8 @@ class Table:
             return has_ids or (is_manifest and barred <= {*columns, *ID_COLUMNS})
 
         def fits(columns: list[str]) -> bool:
-            return can_join(columns) and not {"", *barred, *time_columns(columns)}.issuperset(
-                columns
-            )
+            has_features = not {"", *barred, *time_columns(columns)}.issuperset(columns)
+            return can_join(columns) and has_features
 
         header = find_header(data, lambda columns: not known.isdisjoint(columns), fits)
         if header.sheet.name and not can_join(header.columns):
@@ -79,22 +80,24 @@ def _row_ids(rows: pd.DataFrame, wanted: list[str], is_manifest: bool) -> list[s
 
 
 def _ids_of_files(rows: pd.DataFrame, wanted: list[str]) -> list[str]:
-    """openSMILE's Python package gives a start and an end even where it took the whole file."""
+    """Name each row by its file, or by its segment unless the samples are whole files.
+
+    openSMILE's Python package gives a start and an end even where it read the whole file.
+    """
     wholes = ids_by_file(rows[["file"]], [WHOLE] * len(rows))
     segments, known = ids_by_file(rows[["file"]], read_spans(rows)), set(wanted)
     counts = Counter(wholes)
     pairs = zip(wholes, segments, strict=True)
-    return [whole if whole in known and counts[whole] == 1 else own for whole, own in pairs]
+    return [whole if whole in known and counts[whole] == 1 else part for whole, part in pairs]
 
 
 def join(row_ids: list[str], ids: list[str], allow_strays: bool) -> Ints:
-    """Each id's row in the table, or -1."""
+    """Return each id's row in the table, or -1 if it has none."""
     index, ids = pd.Index([*map(as_id, row_ids)]), [*map(as_id, ids)]
     if index.has_duplicates:
         repeated = [repr(name) for name in index[index.duplicated()].unique()]
-        advice = (
-            "Run SMILExtract with -instname." if "unknown" in index else "Keep one row for each."
-        )
+        is_unnamed = "unknown" in index  # openSMILE's default id
+        advice = "Run SMILExtract with -instname." if is_unnamed else "Keep one row for each."
         raise ContentError(f"duplicate id {format_list(repeated)}. {advice}")
     places = index.get_indexer(ids)
     absent = [name for name, place in zip(ids, places, strict=True) if place < 0]
@@ -110,6 +113,8 @@ def join(row_ids: list[str], ids: list[str], allow_strays: bool) -> Ints:
 
 
 class SequenceTable(Table):
+    """Read one sequence for each sample from a table with a row for each step."""
+
     def __init__(
         self,
         columns: list[str] | None = None,
@@ -130,7 +135,7 @@ class SequenceTable(Table):
         is_manifest: bool,
         allow_strays: bool = False,
     ) -> Dataset:
-        """A sequence for each id. A row with no values is no step."""
+        """Return a dataset with a sequence for each id. Rows with no values are skipped."""
         keys = {"id_column": self.id_column, "time": self.time}
         rows, barred = self._rows(data, [*reserved, *filter(None, keys.values())])
         for setting, column in keys.items():
@@ -149,30 +154,29 @@ class SequenceTable(Table):
         filled = ~np.isnan(values).all(axis=1)
         if self.time == dialects.OPENSMILE_TIME:
             filled &= ~dialects.is_padding(seconds(rows[[self.time]])[:, 0], owners)
-        if is_of_faces(rows):
-            filled = self._with_one_face(rows, np.asarray(filled))
+        if is_face_table(rows):
+            filled = self._single_face_rows(rows, np.asarray(filled))
         rows, values = rows[filled], values[filled]
         times = self._times(rows) if self.time else None
         sequences = {}
         for owner, steps in rows.groupby(self.id_column).indices.items():
             if times is not None:
                 steps = steps[np.argsort(times[steps])]
-            sequences[owner] = Features(
-                values[steps], names, times if times is None else times[steps]
-            )
+            step_times = None if times is None else times[steps]
+            sequences[owner] = Features(values[steps], names, step_times)
         return stack([sequences.get(sample) for sample in ids], ids)
 
-    def _with_one_face(self, rows: pd.DataFrame, filled: Bools) -> Bools:
+    def _single_face_rows(self, rows: pd.DataFrame, filled: Bools) -> Bools:
         """The rows in which a tracker found a face. Each sample must show one person."""
         found = filled.copy()
-        for owner, own in rows.groupby(self.id_column).indices.items():
-            faces = read_faces(rows.iloc[own], filled[own], least_confidence=0)
+        for owner, steps in rows.groupby(self.id_column).indices.items():
+            faces = read_faces(rows.iloc[steps], filled[steps], least_confidence=0)
             if faces.frame is not None or len(np.unique(faces.person[faces.found])) > 1:
                 raise ContentError(
                     f"the rows of {owner!r} follow several faces, or repeat a frame. Keep one "
                     "person's rows, or use clip-sequence and choose one with `face`."
                 )
-            found[own] = faces.found
+            found[steps] = faces.found
         return found
 
     def _times(self, rows: pd.DataFrame) -> Floats:
@@ -190,7 +194,7 @@ class SequenceTable(Table):
 
 
 def _refuse_near_misses(listed: list[str], ids: list[str]) -> None:
-    """Rows of other samples are ignored, so a mistyped id would lose a step without a word."""
+    """Refuse an id that nearly matches a sample's, since its rows would silently be ignored."""
 
     def bare(name: str) -> str:
         return normalize("NFKC", name).casefold().rstrip(".").lstrip("0")

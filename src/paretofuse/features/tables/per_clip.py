@@ -1,4 +1,4 @@
-"""Features that another program wrote, in a table for each clip."""
+"""Extractors that read a table for each clip: features, action units or marker positions."""
 
 import re
 import warnings
@@ -11,13 +11,13 @@ import pandas as pd
 
 from paretofuse.corpus import dialects
 from paretofuse.corpus.cells import numbers, seconds
-from paretofuse.corpus.formats import content
+from paretofuse.corpus.formats import table_bytes
 from paretofuse.corpus.sample_times import SECONDS, checked_timing, read_times
-from paretofuse.corpus.segments import DECIMALS, WHOLE, Span, parsed, span_of
-from paretofuse.corpus.tables import Header, by_position, find_header, read_rows
+from paretofuse.corpus.segments import DECIMALS, WHOLE, Span, parse_once, span_of
+from paretofuse.corpus.tables import Header, find_header, positional_header, read_rows
 from paretofuse.errors import ContentError, format_list
 from paretofuse.features.base import ClipExtractor, Features
-from paretofuse.features.tables.columns import FeatureColumns, counters
+from paretofuse.features.tables.columns import FeatureColumns, counter_columns
 from paretofuse.features.tables.face_rows import (
     Faces,
     coordinates,
@@ -28,13 +28,12 @@ from paretofuse.values import Bools, Floats
 
 SKIPPING = "If it starts with columns of frames or times, count them in `skip_columns`."
 TIME_COLUMNS = [*SECONDS, dialects.OPENSMILE_TIME, "start"]
-
 NEVER_FEATURES = {"id", "file", "frame", "class", "label", *TIME_COLUMNS}
 _ACTION_UNIT = re.compile(r"au_?\d+(?:_[rc])?")
 
 
 class Steps(NamedTuple):
-    """All the rows of a file."""
+    """The parsed rows of a whole file, which all its segments share."""
 
     values: Floats
     names: list[str]
@@ -44,32 +43,36 @@ class Steps(NamedTuple):
 
 
 class StepTable(ClipExtractor):
+    """Base class of extractors that read a table with a row for each frame."""
+
     def __init__(
         self, frame_rate: float | None = None, least_confidence: float = 0, face: int | None = None
     ) -> None:
         self.frame_rate, self.least_confidence, self.face = frame_rate, least_confidence, face
 
     def header(self, data: bytes) -> Header:
+        """Find the table's header, and refuse a table that lacks the needed columns."""
         raise NotImplementedError
 
     def measures(self, rows: pd.DataFrame) -> tuple[Floats, list[str]]:
+        """Return the (rows, features) values to use, and their names."""
         raise NotImplementedError
 
     def inspect(self, file: IO[bytes]) -> None:
         if span_of(file):
             self.steps(file)
         else:
-            parsed(file, self.header)
+            parse_once(file, self.header)
 
     def steps(self, file: IO[bytes], timed: bool = False) -> Features:
-        """The clip's rows that hold a value, and in which a tracker found the one person's face."""
+        """Return the clip's rows that hold a value and, if tracked, show the chosen face."""
         span = span_of(file)
-        values, names, times, own, faces = parsed(file, self._read, timed or bool(span))
+        values, names, times, usable, faces = parse_once(file, self._read, timed or bool(span))
         if span and times is not None:
-            own = own & _within(span, times)
-        own = faces.of(own, self.face)
+            usable = usable & _within(span, times)
+        usable = faces.of(usable, self.face)
         start = (span or WHOLE).start
-        return Features(values[own], names, None if times is None else times[own] - start)
+        return Features(values[usable], names, None if times is None else times[usable] - start)
 
     def _read(self, data: bytes, timed: bool) -> Steps:
         header = self.header(data)
@@ -107,14 +110,14 @@ class StepTable(ClipExtractor):
 
 
 def _within(span: Span, times: Floats) -> Bools:
-    """A tracker may write nothing after it lost the face, so only the start must lie inside."""
+    """Mark the times in a span. It may end after the table, as a tracker can lose the face."""
     if len(times):
         Span(span.start).expect_within(times.max() + 10.0**-DECIMALS)
     return (times >= span.start) & (times < span.end)
 
 
 class ClipTable(ClipExtractor):
-    """One row, such as openSMILE's functionals."""
+    """Read a clip's feature vector from a table with one row, such as openSMILE's functionals."""
 
     def __init__(self, columns: list[str] | None = None, exclude: Collection[str] = ()) -> None:
         self.columns = FeatureColumns(columns, exclude)
@@ -123,7 +126,7 @@ class ClipTable(ClipExtractor):
         self.extract(file)
 
     def extract(self, file: IO[bytes]) -> Features | None:
-        rows = read_rows(_named_header(content(file)), as_text=())
+        rows = read_rows(_named_header(table_bytes(file)), as_text=())
         if len(rows) > 1:
             raise ContentError(
                 f"it has {len(rows)} rows, and clip-table takes one. Use clip-sequence for a row "
@@ -136,7 +139,7 @@ class ClipTable(ClipExtractor):
 
 
 class ClipSequence(StepTable):
-    """A row a step, such as openSMILE's descriptors or OpenFace's output."""
+    """Read a clip's sequence from a table with a row a step, such as OpenFace's output."""
 
     def __init__(
         self, columns: list[str] | None = None, exclude: Collection[str] = (), **reading: Any
@@ -162,7 +165,7 @@ class ClipSequence(StepTable):
 
 
 class ActionUnits(StepTable):
-    """The mean and deviation of each action unit's intensity (_r) and presence (_c)."""
+    """Extract the mean and deviation of each action unit's intensity (_r) and presence (_c)."""
 
     def header(self, data: bytes) -> Header:
         header = find_header(data, lambda columns: bool(_units(columns)))
@@ -195,7 +198,11 @@ def _named_header(data: bytes) -> Header:
 
 
 class Markers(StepTable):
-    """Reads a row a frame: the columns x_0, y_0, x_1 and so on, or numbers in a stated layout."""
+    """Extract the mean and deviation of each marker's position over a clip.
+
+    The table has a row a frame, with columns x_0, y_0, x_1 and so on, or numbers in a stated
+    `layout`.
+    """
 
     def __init__(
         self,
@@ -218,7 +225,7 @@ class Markers(StepTable):
     def header(self, data: bytes) -> Header:
         header = find_header(data, _names_markers)
         if self.layout and not _names_markers(header.columns):
-            header = by_position(header.sheet)
+            header = positional_header(header.sheet)
             header = replace(header, columns=self._named_by_layout(header.columns))
         self._arrangement(header.columns)
         return header
@@ -226,16 +233,16 @@ class Markers(StepTable):
     def measures(self, rows: pd.DataFrame) -> tuple[Floats, list[str]]:
         *_, columns = self._arrangement(list(rows))
         first = rows.filter(["x_0", "y_0"])
-        if self.layout and any(first[name].min() <= 1 for name in counters(first)):
+        if self.layout and any(first[name].min() <= 1 for name in counter_columns(first)):
             raise ContentError(f"what should be its first point counts the rows. {SKIPPING}")
         return numbers(rows[columns]), columns
 
-    def _named_by_layout(self, found: list[str]) -> list[str]:
-        axes, skipped = "xyz"[: self.dimensions], found[: self.skip_columns]
-        n_points, spare = divmod(len(found) - len(skipped), len(axes))
-        if spare or not n_points or {"frame", *TIME_COLUMNS} & {*found[len(skipped) :]}:
+    def _named_by_layout(self, keys: list[str]) -> list[str]:
+        axes, skipped = "xyz"[: self.dimensions], keys[: self.skip_columns]
+        n_points, spare = divmod(len(keys) - len(skipped), len(axes))
+        if spare or not n_points or {"frame", *TIME_COLUMNS} & {*keys[len(skipped) :]}:
             raise ContentError(
-                f"its {len(found) - len(skipped)} columns are not the {' and '.join(axes)} of some "
+                f"its {len(keys) - len(skipped)} columns are not the {' and '.join(axes)} of some "
                 f"points. Check `dimensions`. {SKIPPING}"
             )
         names = np.array([[f"{axis}_{point}" for point in range(n_points)] for axis in axes])
@@ -246,15 +253,15 @@ class Markers(StepTable):
         in_space = [name for name in columns if name.endswith("_mm")]
         flat = [name for name in columns if not name.endswith("_mm")]
         preferred = (in_space, flat) if self.dimensions == 3 else (flat, in_space)
-        found = coordinates(preferred[0]) or coordinates(preferred[1])
-        if not found:
+        by_point = coordinates(preferred[0]) or coordinates(preferred[1])
+        if not by_point:
             raise ContentError(
                 "it has no marker columns. Name them x_0, y_0, x_1, y_1 and so on, or state their "
                 'order: set `layout` to "interleaved" or "blocks", and `dimensions` to 2 or 3.'
             )
-        axes = list("xyz"[: self.dimensions or 2 + any(axis == "z" for axis, _ in found)])
-        points = sorted({point for _, point in found})
-        if absent := [f"{a}_{p}" for a in axes for p in points if (a, p) not in found]:
+        axes = list("xyz"[: self.dimensions or 2 + any(axis == "z" for axis, _ in by_point)])
+        points = sorted({point for _, point in by_point})
+        if absent := [f"{a}_{p}" for a in axes for p in points if (a, p) not in by_point]:
             raise ContentError(
                 f"it lacks the columns {format_list(absent)}. Add them, empty if unknown."
             )
@@ -263,13 +270,16 @@ class Markers(StepTable):
                 f"it has no point {self.origin} to centre on. "
                 f"Set origin to one from {points[0]} to {points[-1]}."
             )
-        return axes, points, [found[axis, point] for axis in axes for point in points]
+        return axes, points, [by_point[axis, point] for axis in axes for point in points]
 
 
 def functionals(
     positions: Floats, axes: Sequence[str], points: Sequence[int], origin: int | None
 ) -> Features | None:
-    """Of (frames, axes, points), once each frame is centred on the point `origin` or its mean."""
+    """Return the mean and deviation over time of (frames, axes, points) positions.
+
+    Each frame is first centred on the point `origin`, or on its mean point.
+    """
     with warnings.catch_warnings(action="ignore"):  # a marker that is never seen stays NaN
         if origin is None:
             centred = positions - _centres(positions)

@@ -18,7 +18,7 @@ Excluded = Annotated[list[str], Field(description="The columns to leave out.")]
 
 
 class StepTableSettings(ClipSettings):
-    """A table a clip, with a row a frame."""
+    """Base class for the settings of extractors that read a table a clip, with a row a frame."""
 
     suffixes = TABLE_SUFFIXES
     seconds_per_clip = 0.01
@@ -69,9 +69,7 @@ class MarkerSettings(StepTableSettings):
 
 class ActionUnitSettings(StepTableSettings):
     implementation = "paretofuse.features.tables.per_clip:ActionUnits"
-
-    def typical_width(self) -> int:
-        return 70
+    n_features_estimate = 70
 
 
 class ClipTableSettings(ClipSettings):
@@ -84,6 +82,7 @@ class ClipTableSettings(ClipSettings):
 
 class ClipSequenceSettings(StepTableSettings):
     implementation = "paretofuse.features.tables.per_clip:ClipSequence"
+    n_features_estimate = 50
     kind = "sequences"
 
     columns: Columns = None
@@ -92,12 +91,9 @@ class ClipSequenceSettings(StepTableSettings):
     def duration(self) -> ClipSettings:
         return self
 
-    def typical_width(self) -> int:
-        return 50
-
 
 class TableSettings(ExtractorSettings):
-    """An extractor that reads one file for the whole corpus."""
+    """The settings of an extractor that reads one table for the whole corpus."""
 
     implementation = "paretofuse.features.tables.joined:Table"
 
@@ -108,6 +104,7 @@ class TableSettings(ExtractorSettings):
 
 class SequenceTableSettings(TableSettings):
     implementation = "paretofuse.features.tables.joined:SequenceTable"
+    n_features_estimate = 20
     kind = "sequences"
 
     time: str | None = Field(
@@ -116,6 +113,3 @@ class SequenceTableSettings(TableSettings):
         "For events it holds seconds.",
     )
     id_column: str = Field("id", description="The column that names each row's sample.")
-
-    def typical_width(self) -> int:
-        return 20

@@ -21,19 +21,22 @@ DETECTION_SIDE = 540  # larger frames are searched at this shorter side, to boun
 
 @dataclass
 class FaceFinder:
+    """OpenCV's frontal face detector, for faces of at least `smallest` pixels."""
+
     smallest: int = 60
 
     def all(self, image: Image) -> list[Box]:
-        """From the smallest to the largest; position settles ties."""
+        """Return the faces in an image, from the smallest to the largest. Position breaks ties."""
         if image.ndim == 3:
             image = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
         scale = min(1.0, DETECTION_SIDE / min(image.shape))
         small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        found = self._detector.detectMultiScale(small, 1.1, 5, minSize=(self.smallest,) * 2)
-        boxes = np.round(np.divide(found, scale)).astype(int).tolist()
+        detected = self._detector.detectMultiScale(small, 1.1, 5, minSize=(self.smallest,) * 2)
+        boxes = np.round(np.divide(detected, scale)).astype(int).tolist()
         return sorted(map(tuple, boxes), key=lambda box: (box[2], *box))
 
     def largest(self, image: Image) -> Box | None:
+        """Return the largest face in an image, or None."""
         return next(reversed(self.all(image)), None)
 
     @cached_property
@@ -50,19 +53,21 @@ def steady_boxes(faces: list[Box | None]) -> list[Box]:
 
 
 def cut(image: Image, box: Box, side: int) -> Image:
+    """Cut a box out of an image, and resize it to a square of this side."""
     left, top, width, height = box
     return resized(image[top : top + height, left : left + width], (side, side))
 
 
 def resized(image: Image, width_and_height: tuple[int, int]) -> Image:
+    """Resize an image by averaging over areas."""
     return np.asarray(cv2.resize(image, width_and_height, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 class Frames(media.VideoExtractor):
+    """Extract square grey images of the face from evenly spaced frames."""
+
     def __init__(self, size: int, count: int, crop: str) -> None:
-        self.size = size
-        self.count = count
-        self.crop = crop
+        self.size, self.count, self.crop = size, count, crop
         self.finder = FaceFinder()
 
     def extract(self, file: IO[bytes]) -> Features:
@@ -74,11 +79,12 @@ class Frames(media.VideoExtractor):
 
 
 def frame_positions(total: int, count: int) -> list[int]:
-    """The middles of `count` equal stretches of `total` frames."""
+    """Return the middle frames of `count` equal parts of `total` frames."""
     return [(2 * k + 1) * total // (2 * count) for k in range(count)]
 
 
 def centre_square(image: Image) -> Box:
+    """Return the largest square in the middle of an image."""
     height, width = image.shape[:2]
     side = min(height, width)
     return (width - side) // 2, (height - side) // 2, side, side

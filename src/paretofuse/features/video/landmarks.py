@@ -27,19 +27,20 @@ SECONDS_BETWEEN_SEARCHES = 0.2  # while there is no face to follow
 
 
 class View(NamedTuple):
-    """A square in a frame."""
+    """The square of a frame that the network sees, which may be rotated."""
 
     centre: complex
     across: complex  # from its left edge to its right
 
     @classmethod
     def of_box(cls, box: Box) -> "View":
+        """Return the upright view of a detected face."""
         left, top, width, height = box
         return cls(complex(left + width / 2, top + height / 2), width * MARGIN)
 
     @classmethod
     def around(cls, points: Points) -> "View":
-        """Turned so that the eyes are level."""
+        """Return the view of a face mesh, rotated so that the eyes are level."""
         right, left = points[EYE_CORNERS]
         turn = np.exp(1j * np.angle(left - right))
         level = points / turn
@@ -48,9 +49,11 @@ class View(NamedTuple):
         return cls((low + high) / 2 * turn, max(size.real, size.imag) * MARGIN * turn)
 
     def in_frame(self, points: Points) -> Points:
+        """Convert points from the network's pixels to the frame's."""
         return self.centre + (points / SIDE - (0.5 + 0.5j)) * self.across
 
     def cut(self, image: Image) -> Image:
+        """Cut the view out of an image, at the network's input size."""
         # A pixel's middle is half a step from its corner, but OpenCV counts from the middle.
         first, step = self.in_frame(np.array(0.5 + 0.5j)) - (0.5 + 0.5j), self.across / SIDE
         matrix = np.array([[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]])
@@ -60,6 +63,8 @@ class View(NamedTuple):
 
 
 class Landmarks(ClipExtractor):
+    """Extract the mean and deviation of each face mesh point's position over a clip."""
+
     def __init__(
         self,
         model: str,
@@ -88,7 +93,7 @@ class Landmarks(ClipExtractor):
         return functionals(positions, "xy", self.points, self.origin)
 
     def follow(self, file: IO[bytes]) -> Iterator[tuple[float, Points]]:
-        """The time and the mesh of each frame with a face. Each mesh says where to look next."""
+        """Yield the time and mesh of each frame with a face. Each mesh says where to look next."""
         mesh, next_search = None, -np.inf
         for time, image in media.timed_frames(file, self.frame_rate, "rgb24"):
             if mesh is not None:
@@ -126,8 +131,7 @@ class Landmarks(ClipExtractor):
 
 
 def _run(network: cv2.dnn.Net, crop: Image) -> list[Floats]:
-    """Its outputs, the smaller first."""
+    """Run the network on a crop, and return its outputs with the smaller first."""
     network.setInput(cv2.dnn.blobFromImage(crop, 1 / 255))
-    return sorted(
-        map(np.asarray, network.forward(network.getUnconnectedOutLayersNames())), key=np.size
-    )
+    outputs = network.forward(network.getUnconnectedOutLayersNames())
+    return sorted(map(np.asarray, outputs), key=np.size)

@@ -1,4 +1,4 @@
-"""The face, mouth and eyes in every frame, as pixels or as histograms of edges or of motion."""
+"""Sequences from the faces in a video: their regions' pixels, edges and optical flow, and speed."""
 
 import warnings
 from functools import cache
@@ -17,10 +17,123 @@ from paretofuse.values import Floats
 
 FACE_SIDE = 48  # pixels, at which the flow is measured
 HOLD_SECONDS = 2.0  # a laughing face often hides from the detector, but has not left
+DIRECTIONS = 8  # bin 0 points right and bin 2 down
+EDGE_CELLS, FLOW_CELLS = 3, 2  # a side
+
+
+class Region(NamedTuple):
+    """A part of the face, such as the mouth."""
+
+    side: int  # pixels, after resizing
+    edges: tuple[float, float, float, float]  # left, top, right and bottom, as shares of the face
+
+    def within(self, face: Box) -> Box:
+        """Return the region's box in the frame, given the face's."""
+        corner, size = np.tile(face[:2], 2), np.tile(face[2:], 2)
+        left, top, right, bottom = np.round(corner + size * self.edges).astype(int).tolist()
+        return left, top, right - left, bottom - top
+
+
+REGIONS = {
+    "face": Region(64, (0, 0, 1, 1)),
+    "mouth": Region(32, (0.25, 0.65, 0.75, 0.95)),
+    "right-eye": Region(32, (0.12, 0.22, 0.48, 0.50)),  # the subject's, so on the left
+    "left-eye": Region(32, (0.52, 0.22, 0.88, 0.50)),
+}
+
+
+class Face(media.VideoExtractor):
+    """Extract a face region in every frame, as pixels or as histograms of edges or of motion."""
+
+    def __init__(
+        self, region: str, feature: str, frame_rate: float | None, smallest_face: int
+    ) -> None:
+        self.regions = tuple(REGIONS) if region == "all" else (region,)
+        self.feature = feature
+        self.frame_rate = frame_rate
+        self.finder = FaceFinder(smallest_face)
+
+    def extract(self, file: IO[bytes]) -> Features | None:
+        """Find the face, then cut it out in a second pass, as each box depends on later frames."""
+        faces = {t: self.finder.largest(i) for t, i in media.timed_frames(file, self.frame_rate)}
+        if not any(faces.values()):
+            return None
+        frames = media.timed_frames(file, self.frame_rate)
+        pixels = [
+            np.hstack(
+                [cut(image, part.within(box), part.side).ravel() for part in REGIONS.values()]
+            )
+            for (_, image), box in zip(frames, steady_boxes(list(faces.values())), strict=True)
+        ]
+        return self.derive(Features(np.stack(pixels), [], np.array(list(faces))))
+
+    def derive(self, shared: Features) -> Features:
+        """Compute the features from all regions' pixels, so that faces are found only once."""
+        ends = np.cumsum([region.side**2 for region in REGIONS.values()])
+        pixels = dict(zip(REGIONS, np.split(shared.values, ends[:-1], axis=1), strict=True))
+        blocks = [
+            self._describe(pixels[name].reshape(-1, REGIONS[name].side, REGIONS[name].side))
+            for name in self.regions
+        ]
+        values = np.hstack([block.reshape(len(block), -1) for block in blocks])
+        return Features(values, _names(self.regions, self.feature), shared.times)
+
+    def _describe(self, crops: Image) -> NDArray[Any]:
+        if self.feature == "pixels":
+            return crops
+        if self.feature == "orientation":
+            return np.array([orientation_histograms(crop) for crop in crops], np.float32)
+        still = np.zeros((FLOW_CELLS**2, DIRECTIONS))
+        return np.array([still, *(flow_histograms(*pair) for pair in pairwise(crops))], np.float32)
+
+
+@cache
+def _names(regions: tuple[str, ...], feature: str) -> list[str]:
+    """REGION_pixels_ROW_COLUMN, or REGION_FEATURE_CELL_DIRECTION."""
+    cells = FLOW_CELLS if feature == "flow" else EDGE_CELLS
+    names = []
+    for name in regions:
+        side = REGIONS[name].side
+        shape = (side, side) if feature == "pixels" else (cells**2, DIRECTIONS)
+        names += [f"{name}_{feature}_{a}_{b}" for a, b in product(*map(range, shape))]
+    return names
+
+
+def orientation_histograms(image: Image) -> Floats:
+    """Return (cells, directions) histograms of edges. A cell sums to 1, or to 0 if it is flat."""
+    across, down = (cv2.Sobel(image, cv2.CV_32F, *order, ksize=3) for order in ((1, 0), (0, 1)))
+    strength = _by_direction(np.dstack([across, down]), EDGE_CELLS)
+    totals = strength.sum(axis=1, keepdims=True)
+    return strength / np.where(totals > 0, totals, 1)
+
+
+def flow_histograms(before: Image, after: Image) -> Floats:
+    """Return (cells, directions) histograms of motion. A cell sums to its mean pixels a frame."""
+    return _by_direction(optical_flow(before, after), FLOW_CELLS) / (after.size / FLOW_CELLS**2)
+
+
+def optical_flow(before: Image, after: Image) -> Floats:
+    """Return how far each pixel moved right and down, as (height, width, 2), by Farnebäck."""
+    flow = np.zeros((*after.shape, 2), np.float32)
+    cv2.calcOpticalFlowFarneback(before, after, flow, 0.5, 3, 15, 3, 5, 1.2, 0)
+    return flow
+
+
+def _by_direction(vectors: Floats, cells: int) -> Floats:
+    """The summed length of (height, width, 2) vectors, by cell in reading order and direction."""
+    across, down = np.moveaxis(vectors.astype(float), -1, 0)
+    direction = np.floor(np.arctan2(down, across) * DIRECTIONS / (2 * np.pi) + 0.5) % DIRECTIONS
+    row, column = (np.arange(size) * cells // size for size in across.shape)
+    bins = (row[:, None] * cells + column) * DIRECTIONS + direction.astype(int)
+    sums = np.bincount(bins.ravel(), np.hypot(across, down).ravel(), cells**2 * DIRECTIONS)
+    return sums.reshape(-1, DIRECTIONS).astype(float)
 
 
 class Motion(media.VideoExtractor):
-    """Speeds are in face widths a second, whatever the distance, resolution or frame rate."""
+    """Extract how fast the faces in view move, and the bodies below them.
+
+    Speeds are in face widths a second, whatever the distance, resolution or frame rate.
+    """
 
     def __init__(self, frame_rate: float | None, smallest_face: int, detect_every: float) -> None:
         self.frame_rate = frame_rate
@@ -28,7 +141,7 @@ class Motion(media.VideoExtractor):
         self.detect_every = detect_every
 
     def extract(self, file: IO[bytes]) -> Features | None:
-        """A step for each pair of frames that shows a face."""
+        """Return a step for each pair of consecutive frames that shows a face."""
         speeds, times, next_search = [], [], -np.inf
         last_seen: dict[Box, float] = {}
         for (start, before), (end, after) in pairwise(media.timed_frames(file, self.frame_rate)):
@@ -66,110 +179,3 @@ def _shifts(before: Image, after: Image, face: Box) -> tuple[float, float]:
     first, second = (resized(crop, size) for crop in crops)
     distance = np.linalg.norm(optical_flow(first, second), axis=-1) / FACE_SIDE
     return distance[:FACE_SIDE].mean(), distance[FACE_SIDE:].mean()
-
-
-DIRECTIONS = 8  # bin 0 points right and bin 2 down
-EDGE_CELLS, FLOW_CELLS = 3, 2  # a side
-
-
-class Region(NamedTuple):
-    side: int  # pixels, after resizing
-    edges: tuple[float, float, float, float]  # left, top, right and bottom, as shares of the face
-
-    def within(self, face: Box) -> Box:
-        corner, size = np.tile(face[:2], 2), np.tile(face[2:], 2)
-        left, top, right, bottom = np.round(corner + size * self.edges).astype(int).tolist()
-        return left, top, right - left, bottom - top
-
-
-REGIONS = {
-    "face": Region(64, (0, 0, 1, 1)),
-    "mouth": Region(32, (0.25, 0.65, 0.75, 0.95)),
-    "right-eye": Region(32, (0.12, 0.22, 0.48, 0.50)),  # the subject's, so on the left
-    "left-eye": Region(32, (0.52, 0.22, 0.88, 0.50)),
-}
-
-
-class Face(media.VideoExtractor):
-    def __init__(
-        self, region: str, feature: str, frame_rate: float | None, smallest_face: int
-    ) -> None:
-        self.regions = tuple(REGIONS) if region == "all" else (region,)
-        self.feature = feature
-        self.frame_rate = frame_rate
-        self.finder = FaceFinder(smallest_face)
-
-    def extract(self, file: IO[bytes]) -> Features | None:
-        """It decodes twice, for a frame's box depends on the frames after it."""
-        faces = {t: self.finder.largest(i) for t, i in media.timed_frames(file, self.frame_rate)}
-        if not any(faces.values()):
-            return None
-        frames = media.timed_frames(file, self.frame_rate)
-        pixels = [
-            np.hstack(
-                [cut(image, part.within(box), part.side).ravel() for part in REGIONS.values()]
-            )
-            for (_, image), box in zip(frames, steady_boxes(list(faces.values())), strict=True)
-        ]
-        return self.derive(Features(np.stack(pixels), [], np.array(list(faces))))
-
-    def derive(self, shared: Features) -> Features:
-        """From the pixels of all regions, so that a clip's faces are found once for all streams."""
-        ends = np.cumsum([region.side**2 for region in REGIONS.values()])
-        pixels = dict(zip(REGIONS, np.split(shared.values, ends[:-1], axis=1), strict=True))
-        blocks = [
-            self._describe(pixels[name].reshape(-1, REGIONS[name].side, REGIONS[name].side))
-            for name in self.regions
-        ]
-        values = np.hstack([block.reshape(len(block), -1) for block in blocks])
-        return Features(values, _names(self.regions, self.feature), shared.times)
-
-    def _describe(self, crops: Image) -> NDArray[Any]:
-        if self.feature == "pixels":
-            return crops
-        if self.feature == "orientation":
-            return np.array([orientation_histograms(crop) for crop in crops], np.float32)
-        still = np.zeros((FLOW_CELLS**2, DIRECTIONS))
-        return np.array([still, *(flow_histograms(*pair) for pair in pairwise(crops))], np.float32)
-
-
-@cache
-def _names(regions: tuple[str, ...], feature: str) -> list[str]:
-    """REGION_pixels_ROW_COLUMN, or REGION_FEATURE_CELL_DIRECTION."""
-    cells = FLOW_CELLS if feature == "flow" else EDGE_CELLS
-    names = []
-    for name in regions:
-        side = REGIONS[name].side
-        shape = (side, side) if feature == "pixels" else (cells**2, DIRECTIONS)
-        names += [f"{name}_{feature}_{a}_{b}" for a, b in product(*map(range, shape))]
-    return names
-
-
-def orientation_histograms(image: Image) -> Floats:
-    """(cells, directions) of dark-to-light edges. Each cell sums to 1, or to 0 if it is flat."""
-    across, down = (cv2.Sobel(image, cv2.CV_32F, *order, ksize=3) for order in ((1, 0), (0, 1)))
-    strength = _by_direction(np.dstack([across, down]), EDGE_CELLS)
-    totals = strength.sum(axis=1, keepdims=True)
-    return strength / np.where(totals > 0, totals, 1)
-
-
-def flow_histograms(before: Image, after: Image) -> Floats:
-    """(cells, directions) of motion. Each cell sums to its mean speed, in pixels a frame."""
-    return _by_direction(optical_flow(before, after), FLOW_CELLS) / (after.size / FLOW_CELLS**2)
-
-
-def optical_flow(before: Image, after: Image) -> Floats:
-    """(height, width, 2): how far each pixel has moved right and down, by Farnebäck's method."""
-    flow = np.zeros((*after.shape, 2), np.float32)
-    cv2.calcOpticalFlowFarneback(before, after, flow, 0.5, 3, 15, 3, 5, 1.2, 0)
-    return flow
-
-
-def _by_direction(vectors: Floats, cells: int) -> Floats:
-    """The summed length of (height, width, 2) vectors, by cell in reading order and direction."""
-    across, down = np.moveaxis(vectors.astype(float), -1, 0)
-    direction = np.floor(np.arctan2(down, across) * DIRECTIONS / (2 * np.pi) + 0.5) % DIRECTIONS
-    row, column = (np.arange(size) * cells // size for size in across.shape)
-    bins = (row[:, None] * cells + column) * DIRECTIONS + direction.astype(int)
-    sums = np.bincount(bins.ravel(), np.hypot(across, down).ravel(), cells**2 * DIRECTIONS)
-    return sums.reshape(-1, DIRECTIONS).astype(float)

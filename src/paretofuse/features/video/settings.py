@@ -40,7 +40,7 @@ class FrameSettings(ClipSettings):
 
 
 class FaceSearchSettings(ClipSettings):
-    """An extractor that follows faces through a video."""
+    """Base class for the settings of extractors that follow faces through a video."""
 
     suffixes = VIDEO_SUFFIXES
     seconds_per_clip = 1.0
@@ -77,14 +77,12 @@ class FaceSettings(FaceSearchSettings):
 
 class MotionSettings(FaceSearchSettings):
     implementation = "paretofuse.features.video.regions:Motion"
+    n_features_estimate = 2
     kind = "sequences"
 
     detect_every: float = Field(
         0.5, ge=0, le=60, description="The seconds between searches for faces."
     )
-
-    def typical_width(self) -> int:
-        return 2
 
 
 class LandmarkSettings(FaceSearchSettings, PretrainedSettings):

@@ -6,22 +6,22 @@ from typing import Any, ClassVar
 import numpy as np
 
 from paretofuse.fusion.base import StackingData
-from paretofuse.fusion.mapping import Mapping
+from paretofuse.fusion.stacking import StackingRule
 from paretofuse.learners.base import Learner
 from paretofuse.learners.network import Network
 from paretofuse.learners.rbf import RbfNetwork
 from paretofuse.values import Fitted, Floats
 
 
-class Stacker(Mapping):
-    """Its parameters are handed on to its learner."""
+class Stacker(StackingRule):
+    """Base class of rules that fit a learner, to which they pass their own parameters."""
 
     learner: ClassVar[type[Learner]]
 
-    def learn_mapping(self, x: Floats, data: StackingData) -> None:
+    def fit_stacker(self, x: Floats, data: StackingData) -> None:
         self.network_ = Fitted.of("", {}, self._new().fit(x, data.y))
 
-    def map(self, x: Floats) -> Floats:
+    def predict_scores(self, x: Floats) -> Floats:
         network = self.network_.restore(self._new())
         return network.predict_proba(x) @ np.eye(len(self.classes_))[network.classes_]
 
@@ -31,6 +31,8 @@ class Stacker(Mapping):
 
 @dataclass(eq=False, repr=False)
 class NetworkStacker(Stacker):
+    """Stacking by a network with one hidden layer."""
+
     learner = Network
 
     hidden: int = 16
@@ -41,6 +43,8 @@ class NetworkStacker(Stacker):
 
 @dataclass(eq=False, repr=False)
 class RbfStacker(Stacker):
+    """Stacking by a radial basis function network."""
+
     learner = RbfNetwork
 
     centres: int = 5
