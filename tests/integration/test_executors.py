@@ -10,7 +10,7 @@ TWO_FOLDS = {"evaluation.outer_folds": 2, "evaluation.inner_folds": 2}
 
 def blobs_by_stage(result, store):
     """The digests of every stage's files."""
-    store, stages = Store(str(store)), result.plan.graph.behind(result.plan.targets)
+    store, stages = Store(str(store)), result.plan.graph.with_ancestors(result.plan.output_keys)
     return {(stage.step, stage.key): store.record(stage.key)["blobs"] for stage in stages}
 
 

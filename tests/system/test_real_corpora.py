@@ -39,7 +39,7 @@ def test_the_paper_recipe_on_javanese_video(corpora, launch):
 
 def test_the_example_grid_has_the_papers_cells(corpora):
     request = make_request(EXAMPLES / "javanese-grid.toml", overrides=on(corpora / "javanese-av"))
-    assert len(set(planned_run(request, plan_sweep).plan.targets)) == 144
+    assert len(set(planned_run(request, plan_sweep).plan.output_keys)) == 144
 
 
 def test_the_baseline_on_emodb(corpora, launch):

@@ -166,7 +166,7 @@ def start(flow_name: str, run: Run[Any, Any]) -> Any:
         executor.lease.hold(())  # a store that cannot be written is named before anything starts
         with server_for_run() as server:
             executor.progress.say("Starting Prefect" if server.is_ours else "Connecting to Prefect")
-            if plan.targets and not run.store.record(plan.targets[-1]):
+            if plan.output_keys and not run.store.record(plan.output_keys[-1]):
                 executor.pool.start()  # there is work, so let the workers start now
             with server.connected():
                 from paretofuse.tasks.start import already_prepared  # Prefect is slow to import

@@ -122,7 +122,7 @@ def on_this_machine(workers: int | None, track: Tracker, seconds_per_clip: float
 
 
 class PlannedData(NamedTuple):
-    """An experiment's data and folds, with the targets of each variant that is trained on them."""
+    """An experiment's data and folds, with the outputs of each variant that is trained on them."""
 
     experiment: Experiment
     layout: Layout
@@ -197,9 +197,9 @@ class Auditor:
         def first_cause(keys: Iterable[Key]) -> str | None:
             return next(filter(None, map(failing.__getitem__, keys)), None)
 
-        for stage in graph.behind(chain(*planned.variants)):
+        for stage in graph.with_ancestors(chain(*planned.variants)):
             failing[stage.key] = first_cause(stage.needs) or sets.problem_of(stage)
-        causes = [cause for targets in planned.variants if (cause := first_cause(targets))]
+        causes = [cause for outputs in planned.variants if (cause := first_cause(outputs))]
         return Findings([*causes[:1]] if len(causes) == len(planned.variants) else [])
 
     def inspect_files(

@@ -14,6 +14,8 @@ from paretofuse.engine.graph import Key, Stage
 from paretofuse.errors import InputError, format_list
 from paretofuse.inputs.corpus import MIN_GROUPS, Corpus
 from paretofuse.pipeline.layout import Layout
+from paretofuse.pipeline.member_inputs import fit_reduction
+from paretofuse.pipeline.members import fit_member
 from paretofuse.values import Bools, Fold, Ints, Split
 
 
@@ -30,12 +32,12 @@ class Requirement(NamedTuple):
 
 def _need_of(stage: Stage) -> Requirement | None:
     call = stage.fitness or stage.call
-    inputs, function = call.inputs, call.function.removeprefix("paretofuse.pipeline.")
-    if function == "member_inputs:fit_reduction":
+    inputs, function = call.inputs, call.function.partition(":")[2]
+    if function == fit_reduction.__name__:
         return Requirement(inputs["fold"], (inputs["dataset"],), 1, False, True)
     if {"fold", "datasets", "reductions"} <= inputs.keys():
         shortest = (call.settings.get("framing") or {}).get("shortest", 1)
-        datasets, inner = tuple(inputs["datasets"]), function != "members:fit_member"
+        datasets, inner = tuple(inputs["datasets"]), function != fit_member.__name__
         return Requirement(inputs["fold"], datasets, shortest, True, inner, bool(stage.fitness))
     return None
 

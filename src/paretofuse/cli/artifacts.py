@@ -69,7 +69,7 @@ def why(
         sentence, table = listings.why_new(registry, experiment)
     else:
         with open_check(experiment=experiment, store=store, overrides=overrides) as run:
-            pending = run.plan.graph.pending(run.plan.targets, run.store)
+            pending = run.plan.graph.pending(run.plan.output_keys, run.store)
         sentence, table = listings.why_pending(registry, run.plan.name, pending)
     print(sentence)
     print_table(table)

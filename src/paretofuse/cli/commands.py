@@ -64,14 +64,17 @@ def check(
         with problems.gathered():
             plan = run.plan
             name_claim(run).check()
-            pending, size = plan.graph.pending(plan.targets, run.store), run.executor.pool.size()
+            pending, size = (
+                plan.graph.pending(plan.output_keys, run.store),
+                run.executor.pool.size(),
+            )
         # The data are described even if they are refused, for the counts often explain why.
         with problems.gathered():
             settings = run.request.read_experiment() if problems else plan.experiment
             check_output.print_audit(describe(settings, run.auditor), bool(problems))
     problems.raise_any()
     check_output.print_plan(plan.layout, plan.notices)
-    check_output.print_stages(plan.graph.behind(plan.targets), pending, size)
+    check_output.print_stages(plan.graph.with_ancestors(plan.output_keys), pending, size)
     if isinstance(plan, Sweep):
         check_output.print_sweep(plan, pending, size)
 

@@ -30,9 +30,9 @@ from paretofuse.store.garbage import Lease
 T = TypeVar("T")
 
 # A search leaves the workers idle while it breeds, so several for each worker are in flight.
-STEPS_PER_WORKER, FEWEST_STEPS = 4, 24
-MOST_STAGES_IN_A_STEP = 2000
-MOST_REPAIRS = 2  # of one artifact
+STEPS_PER_WORKER, MIN_STEPS = 4, 24
+MAX_STAGES_IN_A_STEP = 2000
+MAX_REPAIRS = 2  # of one artifact
 
 
 class StepFuture(Protocol):
@@ -92,20 +92,20 @@ class Executor:
     def start(
         self,
         graph: Graph,
-        targets: Iterable[Key],
+        outputs: Iterable[Key],
         title: str = "Whole run",
         keep_going: bool = False,
     ) -> "Execution":
-        """Find what the store lacks for these targets, and return the means to compute it.
+        """Find what the store lacks for these outputs, and return the means to compute it.
 
         After a failure nothing new starts, and it is raised. With `keep_going`, only the stages
         that need the failed one are given up, and `log.failures` says which.
         """
-        return Execution(self, graph, list(targets), title, keep_going)
+        return Execution(self, graph, list(outputs), title, keep_going)
 
-    def read(self, graph: Graph, targets: Iterable[Key], reader: Callable[[], T]) -> T:
-        """Call `reader`, which reads these targets. Any that is damaged is computed again."""
-        keys = list(targets)
+    def read(self, graph: Graph, outputs: Iterable[Key], reader: Callable[[], T]) -> T:
+        """Call `reader`, which reads these outputs. Any that is damaged is computed again."""
+        keys = list(outputs)
         return retry_on_corruption(reader, repair=lambda: self.start(graph, keys).finish())
 
     def close(self) -> None:
@@ -127,9 +127,9 @@ class Execution:
     """One graph's computation. It hands out steps only while a call of `finish` is waiting."""
 
     def __init__(
-        self, executor: Executor, graph: Graph, targets: list[Key], title: str, keep_going: bool
+        self, executor: Executor, graph: Graph, outputs: list[Key], title: str, keep_going: bool
     ) -> None:
-        self._graph, self._targets = graph, targets
+        self._graph, self._outputs = graph, outputs
         self._title, self._keep_going = title, keep_going
         self._lease, self._monitor, self._log = executor.lease, executor.monitor, executor.log
         run_id = executor.monitor.run_id
@@ -153,7 +153,7 @@ class Execution:
         return self._log.error(self._stages)
 
     def _find_pending(self) -> None:
-        pending = self._graph.pending(self._targets, self._resources.store)
+        pending = self._graph.pending(self._outputs, self._resources.store)
         self._hold_what_is_read(pending)
         self._resources.progress.expect(pending, self._title)
         self._stages = {stage.key: stage for stage in pending}
@@ -166,7 +166,7 @@ class Execution:
 
     def _hold_what_is_read(self, pending: list[Stage]) -> None:
         """Keep the garbage collector from the cached stages, shards and checkpoints in use."""
-        cached = {*self._targets, *(key for stage in pending for key in stage.needs)}
+        cached = {*self._outputs, *(key for stage in pending for key in stage.needs)}
         cached -= {stage.key for stage in pending if not stage.fitness}
         self._lease.hold(cached | {stage.extractor.key for stage in pending if stage.extractor})
 
@@ -195,7 +195,7 @@ class Execution:
                 self._queue(self._stages[key])
         if not self._ready:
             return
-        limit = max(FEWEST_STEPS, STEPS_PER_WORKER * self._resources.pool.size())
+        limit = max(MIN_STEPS, STEPS_PER_WORKER * self._resources.pool.size())
         is_extracting = only_extraction or self._is_unfinished(Phase.EXTRACT)
         while len(self._running) < limit:
             # Taking each name in turn keeps long stages from holding back the searches.
@@ -254,7 +254,7 @@ def retry_on_corruption(work: Callable[[], T], repair: Callable[[], None]) -> T:
             return work()
         except DamagedArtifactError as error:
             tries.update(error.args)
-            if tries[error.args[0]] > MOST_REPAIRS:
+            if tries[error.args[0]] > MAX_REPAIRS:
                 raise ParetofuseError(
                     f"Artifact {error.args[0]} cannot be read back after it is written. "
                     "Check that the store is sound, and that every worker sees the same one."
@@ -266,5 +266,5 @@ def _stages_in_one_step(waiting: list[Stage], limit: int) -> int:
     """Return how many stages share the next step: all short ones, and few long ones."""
     first = waiting[0]
     if first.seconds < BATCH_SECONDS and not (first.fitness or first.extraction):
-        return MOST_STAGES_IN_A_STEP
-    return min(-(-len(waiting) // limit), MOST_STAGES_IN_A_STEP)
+        return MAX_STAGES_IN_A_STEP
+    return min(-(-len(waiting) // limit), MAX_STAGES_IN_A_STEP)

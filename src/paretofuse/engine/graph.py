@@ -241,18 +241,18 @@ class Graph:
             )
         return call.key
 
-    def pending(self, targets: Iterable[Key], store: Store) -> list[Stage]:
-        """Return the stages that must run for the targets to be in the store, inputs first."""
-        return self._upstream(targets, lambda keys: keys - store.records(keys).keys())
+    def pending(self, outputs: Iterable[Key], store: Store) -> list[Stage]:
+        """Return the stages that must run for the outputs to be in the store, inputs first."""
+        return self._upstream(outputs, lambda keys: keys - store.records(keys).keys())
 
-    def behind(self, targets: Iterable[Key]) -> list[Stage]:
-        """Return the targets and all that they depend on, inputs first."""
-        return self._upstream(targets, lambda keys: keys)
+    def with_ancestors(self, outputs: Iterable[Key]) -> list[Stage]:
+        """Return the outputs and all that they depend on, inputs first."""
+        return self._upstream(outputs, lambda keys: keys)
 
     def _upstream(
-        self, targets: Iterable[Key], keep: Callable[[set[Key]], set[Key]]
+        self, outputs: Iterable[Key], keep: Callable[[set[Key]], set[Key]]
     ) -> list[Stage]:
-        seen, found = set(targets), set()
+        seen, found = set(outputs), set()
         frontier = set(seen)
         while frontier:
             kept = keep(frontier)

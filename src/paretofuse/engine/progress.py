@@ -17,7 +17,7 @@ from paretofuse.engine.graph import Stage
 T = TypeVar("T")
 
 SECONDS_WORTH_A_BAR = 1.0
-MOST_BARS = 12
+MAX_BARS = 12
 SECONDS_BETWEEN_LINES = 15
 
 
@@ -81,7 +81,7 @@ class Progress:
             totals[stage.step] += stage.seconds  # type: ignore[assignment]
         if not totals:
             return
-        longest = {name for name, seconds in totals.most_common(MOST_BARS)}
+        longest = {name for name, seconds in totals.most_common(MAX_BARS)}
         shown = {n: s for n, s in totals.items() if n in longest and s >= SECONDS_WORTH_A_BAR}
         for task in self._bars.task_ids:
             self._bars.remove_task(task)

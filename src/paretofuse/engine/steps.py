@@ -18,8 +18,8 @@ from paretofuse.features import shards
 from paretofuse.store.artifacts import Store
 
 BATCH_SECONDS = 1.0
-MOST_CLIPS_IN_A_SHARD = 128
-MOST_FAILURES_LOGGED = 5
+MAX_CLIPS_IN_A_SHARD = 128
+MAX_FAILURES_LOGGED = 5
 
 Log = Logger | LoggerAdapter  # type: ignore[type-arg]
 
@@ -66,7 +66,7 @@ class Step:
             for stage in self.stages:
                 with worker.noting_failure(stage, self.failures):
                     (self._extract if stage.extraction else self._search)(stage, log)
-        for failure in list(self.failures.values())[:MOST_FAILURES_LOGGED]:
+        for failure in list(self.failures.values())[:MAX_FAILURES_LOGGED]:
             log.error(failure.details)
         if self.failures:
             raise StageError(f"{len(self.failures)} of {len(self.stages)} stages failed.")
@@ -139,7 +139,7 @@ class Step:
             resources.progress.advance(self.name, stage.seconds * len(batch) / len(urls))
 
         order, share = list(urls), len(urls) // (8 * resources.pool.size())
-        size = max(1, min(MOST_CLIPS_IN_A_SHARD, share))
+        size = max(1, min(MAX_CLIPS_IN_A_SHARD, share))
         batches = [order[start : start + size] for start in range(0, len(order), size)]
         resources.pool.each_batch(self.name, batches, call_for, note, uses_torch=stage.uses_torch)
         Problems(sorted(problems, key=str)).raise_any()

@@ -66,7 +66,7 @@ class DatasetPlan:
         return self.layout.graph
 
     @property
-    def targets(self) -> list[Key]:
+    def output_keys(self) -> list[Key]:
         return list(self.layout.datasets.values())
 
 
@@ -78,7 +78,7 @@ class Plan(DatasetPlan):
     notices: list[str]  # those of the corpus come on top
 
     @property
-    def targets(self) -> list[Key]:
+    def output_keys(self) -> list[Key]:
         return list(keys_in(self.outputs))
 
 

@@ -129,7 +129,7 @@ class Sweep:
         return self.cells[0].layout
 
     @property
-    def targets(self) -> list[Key]:
+    def output_keys(self) -> list[Key]:
         return [cell.key for cell in self.cells]
 
     @property
@@ -174,7 +174,7 @@ class Sweep:
     def adaptive_seconds(self, pending: list[Stage]) -> float:
         """Estimate an adaptive sweep's time on one core, from the cells planned so far."""
         seconds = {stage.key: stage.seconds for stage in pending if stage.needs}
-        needs = [{s.key for s in self.graph.behind([cell.key])} for cell in self.cells]
+        needs = [{s.key for s in self.graph.with_ancestors([cell.key])} for cell in self.cells]
         shared = sum(seconds.get(key, 0) for key in set.intersection(*needs))
         own = (sum(seconds.values()) - shared) / len(self.cells)
         extraction = sum(stage.seconds for stage in pending if not stage.needs)

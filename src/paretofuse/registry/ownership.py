@@ -31,7 +31,7 @@ class NameClaim:
     @cached_property
     def _claim(self) -> Claim:
         url, layout = self._url, self._layout
-        stages = self._graph.behind(layout.datasets.values())
+        stages = self._graph.with_ancestors(layout.datasets.values())
         tables = [stage.call.settings["digest"] for stage in stages if _is_table(stage)]
         contents = sorted({*layout.datasets.values(), *tables})
         # No table is read for this unless the data has changed.

@@ -43,7 +43,9 @@ class Publishable(NamedTuple):
         return registry.publish(
             self.name,
             digests.of_json([self.key, self.extra_identity]),
-            lambda: self.contents(registry.store) | snapshot_file(graph.behind(self.results)),
+            lambda: (
+                self.contents(registry.store) | snapshot_file(graph.with_ancestors(self.results))
+            ),
             key=self.key,
             keeps=[*self.results, *self.also_keeps],
             flow_run=flow_run,
@@ -73,7 +75,7 @@ def of_result(result: Result) -> Iterator[Publishable]:
         [result.plan.outputs.headline],
         lambda store: _model_version(result, store),
         {"kind": "model", "samples": n_samples, "card": model_card(result)},
-        result.plan.targets,
+        result.plan.output_keys,
         result.choice_keys,
     )
 

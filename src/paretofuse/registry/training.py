@@ -87,7 +87,7 @@ class Training:
             if dataset.present[rows].any():
                 fingerprints[name] = Fingerprints.of(dataset, rows, groups, corpus.labels)
                 values[name] = TrainingRows.of(dataset, rows, groups)
-        extractions = [s for s in graph.behind(layout.datasets.values()) if s.extractor]
+        extractions = [s for s in graph.with_ancestors(layout.datasets.values()) if s.extractor]
         names = sorted({corpus.groups[row] for row in rows}) if corpus.groups else []
         return replace(
             described,

@@ -34,7 +34,7 @@ def plan_training(request: TrainRequest, resolver: Resolver, auditor: Auditor) -
 
     def compile_() -> tuple[Plan, list[PlannedData]]:
         plan = Planner().plan(resolver.resolve(request.read_experiment()))
-        return plan, [PlannedData(plan.experiment, plan.layout, [plan.targets])]
+        return plan, [PlannedData(plan.experiment, plan.layout, [plan.output_keys])]
 
     return _audited(compile_, request, resolver, auditor)
 
@@ -104,7 +104,7 @@ class PredictionPlan(NamedTuple):
         return self.model.card["name"]
 
     @property
-    def targets(self) -> list[Key]:
+    def output_keys(self) -> list[Key]:
         return list(self.datasets.values())
 
 

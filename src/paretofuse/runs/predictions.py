@@ -47,13 +47,13 @@ def extract_clips(
 ) -> dict[str, Dataset]:
     """Extract further clips for a model, such as a frozen set's, with this run's executor."""
     plan = plan_clips(model, inputs, manifest, run.resolver)
-    run.executor.start(plan.graph, plan.targets).finish()
+    run.executor.start(plan.graph, plan.output_keys).finish()
     return _load_datasets(run, plan)
 
 
 def _load_datasets(run: Run[Any, Any], plan: PredictionPlan) -> dict[str, Dataset]:
     return run.executor.read(
         plan.graph,
-        plan.targets,
+        plan.output_keys,
         lambda: {name: run.store.load(key) for name, key in plan.datasets.items()},
     )

@@ -34,9 +34,11 @@ def result_of(
     run: Run[TrainRequest, Any], plan: Plan, out: str, also: Iterable[Key] = ()
 ) -> Result:
     """Load a finished plan's outputs. The work behind the stages in `also` counts as its own."""
-    keys, log = plan.targets, run.executor.log
+    keys, log = plan.output_keys, run.executor.log
     values = run.executor.read(plan.graph, keys, lambda: {k: run.store.load(k) for k in keys})
-    stages = [each for each in plan.graph.behind([*keys, *also]) if each.key not in log.failures]
+    stages = [
+        each for each in plan.graph.with_ancestors([*keys, *also]) if each.key not in log.failures
+    ]
     return Result(
         plan, values, Work.of(stages, log.computed, len(log.extracted_ids)), out, notebook
     )
@@ -71,7 +73,7 @@ def promote(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
 def write_report(run: Run[TrainRequest, Any], result: AnyResult) -> tuple[AnyResult, list[Section]]:
     """Write the output folder. Return the finished result, and the report's sections."""
     executor, layout = run.executor, result.plan.layout
-    stages = layout.graph.behind([*result.plan.targets, *result.choice_keys])
+    stages = layout.graph.with_ancestors([*result.plan.output_keys, *result.choice_keys])
     times = step_times(run.store, stages, executor.log.computed, executor.monitor.run_id)
     result = result.updated(times=times)
     datasets = layout.datasets.values()

@@ -29,7 +29,7 @@ class AnyPlan(Protocol):
     @property
     def graph(self) -> Graph: ...
     @property
-    def targets(self) -> list[Key]: ...
+    def output_keys(self) -> list[Key]: ...
 
 
 T = TypeVar("T")
@@ -86,7 +86,7 @@ class Run(Generic[R, P]):
 
         def attempt() -> Execution:
             plan = self._current_plan()
-            execution = self.executor.start(plan.graph, plan.targets, title, keep_going)
+            execution = self.executor.start(plan.graph, plan.output_keys, title, keep_going)
             execution.finish(Phase.EXTRACT)
             if (error := execution.error()) and self._bad_clips.new_in(error):
                 raise error

@@ -50,7 +50,7 @@ def train_winner(run: SweepRun, cells: list[Cell], choices: list[Choice], out: s
     """Score the choices on the outer folds, and train the winning cell on all samples."""
     sweep, log = run.plan, run.executor.log
     plan, scores = sweep.plan_winner(*choices[0]), [sweep.plan_score(*each) for each in choices]
-    run.executor.start(sweep.graph, [*plan.targets, *scores], "The chosen cells").finish()
+    run.executor.start(sweep.graph, [*plan.output_keys, *scores], "The chosen cells").finish()
     by_problem = [
         ProblemResult(group.cells, outcome, _load(run, score), group.choice)
         for (group, outcome), score in zip(choices, scores, strict=True)

@@ -176,7 +176,7 @@ def test_a_class_of_one_speaker_among_two_classes_is_named(table):
 
 def test_a_class_of_two_speakers_is_refused_only_if_something_is_tuned(table):
     table["mood"] = np.where(table.speaker < "s2", "sad", "glad")
-    assert planned(table).plan.targets
+    assert planned(table).plan.output_keys
     assert "held out for tuning" in refusal(table, "recipe=auto")
 
 

@@ -108,7 +108,9 @@ def test_the_papers_144_cells_need_12_searches_and_4_cnns_in_each_fold(tmp_path,
             "modalities.frames.size": [40, 50, 70, 100],
         },
     )
-    assert len(set(job.plan.targets)) == 144
-    steps = Counter(s.step for s in job.plan.graph.behind(job.plan.targets) if s.fold == "fold 1")
+    assert len(set(job.plan.output_keys)) == 144
+    steps = Counter(
+        s.step for s in job.plan.graph.with_ancestors(job.plan.output_keys) if s.fold == "fold 1"
+    )
     assert steps["Select features for ensemble"] == steps["Design networks for ensemble"] == 12
     assert steps["Train frames-cnn"] == steps["Cross-fit frames-cnn"] == 4

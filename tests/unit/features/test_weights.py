@@ -57,7 +57,7 @@ def plan(experiment, tmp_path):
     def stages(**settings):
         overrides = {f"modalities.speech.{key}": value for key, value in settings.items()}
         job = planned_run(make_request(experiment, store=tmp_path / "store", overrides=overrides))
-        return {stage.step: stage for stage in job.plan.graph.behind(job.plan.targets)}
+        return {stage.step: stage for stage in job.plan.graph.with_ancestors(job.plan.output_keys)}
 
     return stages
 

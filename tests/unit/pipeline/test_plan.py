@@ -28,7 +28,7 @@ def steps_by_key(experiment, *overrides):
     job = planned_run(
         make_request(experiment, store=experiment.parent / "store", overrides=overrides)
     )
-    return {stage.key: stage.step for stage in job.plan.graph.behind(job.plan.targets)}
+    return {stage.key: stage.step for stage in job.plan.graph.with_ancestors(job.plan.output_keys)}
 
 
 def changed(before, after):

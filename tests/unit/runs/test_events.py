@@ -126,7 +126,9 @@ def test_another_test_speaker_changes_no_network_weight_or_threshold(trained, tm
         job = planned(experiment, trained[1])
         steps = ("Train audio", "Train sensor", "Detect events")
         stages = [
-            s for s in job.plan.graph.behind(job.plan.targets) if s.fold == fold and s.step in steps
+            s
+            for s in job.plan.graph.with_ancestors(job.plan.output_keys)
+            if s.fold == fold and s.step in steps
         ]
         values = [job.store.load(stage.key) for stage in stages]
         return [codec.encode([value.model, value.detector]) for value in values]
@@ -159,7 +161,7 @@ def test_post_processing_and_one_table_of_annotations_retrain_nothing(trained, t
     write(tmp_path / "all.tsv", "\n".join(["file\tonset\toffset\tlabel", *rows]))
     edit_table(tmp_path / "manifest.csv", lambda table: table.assign(marks="all.tsv"))
     job = planned(experiment, trained[1], **{"events.smoothing": 1})
-    steps = {stage.step for stage in job.plan.graph.pending(job.plan.targets, job.store)}
+    steps = {stage.step for stage in job.plan.graph.pending(job.plan.output_keys, job.store)}
     results = {"Score", "Compare scores", "Read the members' weights", "Bundle the model"}
     assert steps == {"Detect events", "Rank the columns", *results}
 

@@ -21,7 +21,7 @@ def fitted_for(fold, experiment, store, **overrides):
     """All that was learned in a fold, as bytes, step by step."""
     job = planned_run(make_request(experiment, store=store, overrides=overrides))
     learned = {}
-    for stage in job.plan.graph.behind(job.plan.targets):
+    for stage in job.plan.graph.with_ancestors(job.plan.output_keys):
         if stage.fold == fold:
             value = job.store.load(stage.key)
             learned[stage.step] = codec.encode(

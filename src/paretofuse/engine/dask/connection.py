@@ -19,7 +19,7 @@ CONNECT_LIMIT = 10  # seconds, as are the next
 SILENCE_LIMIT = 15
 NO_WORKER_LIMIT = 900
 BETWEEN_LISTINGS = 2
-MOST_RECONNECTIONS = 10
+MAX_RECONNECTIONS = 10
 GPU = "GPU"
 
 
@@ -140,7 +140,7 @@ class Connection:
         self._connections += 1
         if self._connections == 1:
             self._start()
-        elif self._connections > 1 + MOST_RECONNECTIONS:
+        elif self._connections > 1 + MAX_RECONNECTIONS:
             raise ServiceError(f"The Dask scheduler at {self._address} keeps failing. See its log.")
         if str(self._address).startswith("tls://") and not self._security:
             self._security = _configured_certificates()
