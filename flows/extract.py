@@ -21,6 +21,6 @@ def extract(request: ExtractRequest) -> Publication:
     -------
     Publication : the version of each dataset.
     """
-    with start_run(request, plan_extraction) as (run, _):
+    with start_run(request, plan_extraction) as (run, _no_output_folder):
         run.extract()
         return publish_datasets(run)

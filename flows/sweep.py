@@ -23,8 +23,8 @@ def sweep(request: TrainRequest) -> SweepResult:
     SweepResult : the winner's result, with each cell's score and each fold's choice.
     """
     with start_run(request, plan_sweep) as (run, out):
-        stages = run.extract("All cells", keep_going=True)  # a failure costs only its own cells
-        cells = score_cells(run, stages)
+        remaining = run.extract(title="All cells", keep_going=True)  # a failure costs only its cell
+        cells = score_cells(run, remaining)
         choices = choose_cells(run, cells)
         result = train_winner(run, cells, choices, out)
 

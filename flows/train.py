@@ -24,12 +24,12 @@ def train(request: TrainRequest) -> Result:
     Result : the held-out scores and predictions, and the versions that were published.
     """
     with start_run(request, plan_training) as (run, out):
-        stages = run.extract()  # each modality's features, from the clips that are new
-        stages.finish(Phase.PREPARE)  # folds that keep speakers apart, and scaling within each
-        stages.finish(Phase.SEARCH)  # Pareto searches for features and networks
-        stages.finish(Phase.FIT)  # every classifier of the ensemble, in every fold
-        stages.finish(Phase.FUSE)  # the fusion rule, on their out-of-fold probabilities
-        stages.finish(Phase.SCORE)  # the model and its baselines, on the outer folds
+        remaining = run.extract()  # features from the new clips; it returns the other stages
+        remaining.finish(Phase.PREPARE)  # folds that keep speakers apart, and scaling within each
+        remaining.finish(Phase.SEARCH)  # Pareto searches for features and networks
+        remaining.finish(Phase.FIT)  # every classifier of the ensemble, in every fold
+        remaining.finish(Phase.FUSE)  # the fusion rule, on their out-of-fold probabilities
+        remaining.finish(Phase.SCORE)  # the model and its baselines, on the outer folds
 
         result = load_result(run, out)
         result = publish(run, result)

@@ -37,9 +37,10 @@ def publish(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
 
 
 def promote(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
-    """Move the alias @production to the new model, if it does no worse on the request's frozen set.
+    """Move the alias @production to the new model, if it does no worse on a fixed test set.
 
-    This is a plain function, since the set's clips are extracted by tasks of their own.
+    The request's `promote_on` names that set, and without one nothing happens. This is a plain
+    function, since the set's clips are extracted by tasks of their own.
     """
     result = results.promote(run, result)
     if run.request.promote_on and result.publication.versions:
@@ -49,16 +50,17 @@ def promote(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
 
 @counted_task("Write the report")
 def write_report(run: Run[TrainRequest, Any], result: AnyResult) -> AnyResult:
-    """Write the output folder, and show the report as artifacts."""
+    """Write the output folder, and show the report as Prefect artifacts."""
     result, sections = results.write_report(run, result)
     _show(result.name, sections)
-    get_run_logger().info(f"UAR {result.uar:.1%}. {result.work.clips_extracted} clips extracted.")
+    score = f"{result.metric_label} {result.evaluation.scores[result.metric]:.1%}"
+    get_run_logger().info(f"{score}. {result.work.clips_extracted} clips extracted.")
     return result
 
 
 @counted_task("Write the predictions")
 def write_predictions(run: predictions.PredictionRun, table: pd.DataFrame, out: str) -> None:
-    """Write the predictions as a CSV file, and show their counts as an artifact."""
+    """Write the predictions as a CSV file, and show their counts as a Prefect artifact."""
     _show(run.plan.name, predictions.deliver(run, table, out))
 
 

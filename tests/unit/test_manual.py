@@ -3,6 +3,7 @@
 import re
 import tomllib
 from contextlib import chdir
+from pkgutil import resolve_name
 
 import pytest
 from typer.main import get_command
@@ -75,3 +76,24 @@ def test_the_architecture_names_only_files_and_classes_that_exist():
     classes = re.findall(r"`([A-Z][a-z]\w+)[`.\[]", PAGES[page])
     assert [path for path in paths if not (package / path).exists()] == []
     assert [name for name in classes if not re.search(rf"^class {name}\b", source, re.M)] == []
+
+
+# What the manual of a release has shown beside its examples. These must never move.
+RELEASED_NAMES = """
+    corpus.crickets:write_crickets evolution.catalog:SearchSettings
+    evolution.island:Island.contestants evolution.island:Island.settle
+    features.base:ClipExtractor features.catalog:ClipSettings
+    fusion.base:Rule fusion.base:TrainedRule fusion.catalog:RuleSettings
+    fusion.templates:DecisionTemplates learners.base:FuzzyLearner learners.base:Learner
+    learners.base:SequenceLearner learners.by_name:TRUSTED learners.catalog:LearnerSettings
+    learners.delta:DeltaNetwork learners.echo:EchoStateNetwork learners.fuzzy_svm:FuzzySvm
+    learners.hmm:HmmClassifier learners.kernel:KernelMachine learners.mid_level:MidLevelNetwork
+    learners.rbf:RbfNetwork learners.unsupervised:Oja learners.unsupervised:OnlineKMeans
+    learners.unsupervised:SelfOrganisingMap
+"""
+
+
+@pytest.mark.parametrize("address", RELEASED_NAMES.split())
+def test_a_name_that_a_released_manual_shows_is_still_defined_there(address):
+    module = f"paretofuse.{address.partition(':')[0]}"
+    assert getattr(resolve_name(f"paretofuse.{address}"), "__module__", module) == module

@@ -109,7 +109,7 @@ class SearchRunner:
 
 
 def _generation_seconds(stage: Stage) -> float:
-    return stage.seconds / stage.call.settings["generations"]
+    return stage.seconds / stage.call.settings.get("generations", 1)
 
 
 def _search_for_a_while(

@@ -3,92 +3,19 @@
 from typing import Any
 
 import numpy as np
-from pymoo.algorithms.base.genetic import GeneticAlgorithm
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.population import Population
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import cdist, pdist
 
+from paretofuse.evolution.island import Island
 from paretofuse.evolution.operators import (
-    Selection,
-    binary_operators,
-    choose_parents,
     crowded_order,
-    front_numbers,
     roulette,
-    tournament,
     weakly_dominates,
 )
-from paretofuse.evolution.selfcga import OperatorMix
 from paretofuse.values import Floats, Ints
 from paretofuse.values.fronts import front_indices
-
-
-class Island(GeneticAlgorithm):
-    """A genetic algorithm that can run alone or as one of SelfCOMOGA's islands.
-
-    A subclass defines `mating_pool`. Unless it also overrides `survive`, the children replace their
-    parents.
-
-    Parameters
-    ----------
-    population : the number of candidates in a generation.
-    crossover : the probability that two parents are crossed.
-    selfcga : whether SelfCGA chooses the operators.
-    """
-
-    single_objective = False
-
-    def __init__(self, population: int, crossover: float = 0.9, selfcga: bool = False) -> None:
-        super().__init__(pop_size=population, **binary_operators(crossover))
-        self.select: Selection = tournament(2)
-        self.mix = OperatorMix() if selfcga else None
-
-    def mating_pool(self) -> tuple[Population, Floats]:
-        """Return the candidates for parenthood, and their (candidates, criteria) costs."""
-        raise NotImplementedError
-
-    def set_population(self, members: Population) -> None:
-        """Make these individuals the population."""
-        self.pop = members
-
-    def survive(self, children: Population) -> None:
-        """Form the next population, now that the children have been scored."""
-        self.set_population(children)
-
-    def breed(self) -> Population:
-        """Return the next generation's children, bred with the fixed operators."""
-        pool, costs = self.mating_pool()
-        n_pairs = -(-self.pop_size // 2)
-        pairs = choose_parents(costs, 2 * n_pairs, self.select, self.random_state).reshape(-1, 2)
-        return self.mating.do(
-            self.problem, pool, self.pop_size, parents=pool[pairs], random_state=self.random_state
-        )
-
-    def notes(self) -> dict[str, Any]:
-        """Return what the search's history should record about the last generation."""
-        return {name: p.tolist() for name, p in self.mix.probabilities.items()} if self.mix else {}
-
-    def _initialize_advance(self, infills: Population, **_: Any) -> None:
-        self.set_population(infills)
-
-    def _infill(self) -> Population:
-        if not self.mix:
-            return self.breed()
-        pool, costs = self.mating_pool()
-        genomes = self.mix.breed(pool.get("X"), costs, self.pop_size, self.random_state)
-        return self.repair(self.problem, Population.new(X=genomes), random_state=self.random_state)
-
-    def _advance(self, infills: Population, **_: Any) -> None:
-        if self.mix:
-            objectives = np.vstack([infills.get("F"), self.pop.get("F")])
-            fronts = front_numbers(objectives[:, [0, 0]] if self.single_objective else objectives)
-            self.mix.learn(fronts[: len(infills)], self.termination.n_max_gen)
-        self.survive(infills)
-
-    def _set_optimum(self, **_: Any) -> None:
-        """Skip pymoo's sorting, since `evolve` keeps the front of all that was evaluated."""
-        self.opt = self.pop
 
 
 class Nsga2(Island, NSGA2):
@@ -98,14 +25,14 @@ class Nsga2(Island, NSGA2):
         return NSGA2._infill(self)
 
     def survive(self, children: Population) -> None:
-        self.set_population(Population.merge(self.pop, children))
+        self.settle(Population.merge(self.pop, children))
 
-    def set_population(self, members: Population) -> None:
+    def settle(self, members: Population) -> None:
         self.pop = self.survival.do(
             self.problem, members, n_survive=self.pop_size, random_state=self.random_state
         )
 
-    def mating_pool(self) -> tuple[Population, Floats]:
+    def contestants(self) -> tuple[Population, Floats]:
         """Give each individual its place in crowded order as a cost, for SelfCGA to select by."""
         return self.pop, np.argsort(crowded_order(self.pop.get("F")))[:, None].astype(float)
 
@@ -118,7 +45,7 @@ class Vega(Island):
         if selection == "roulette":
             self.select = roulette
 
-    def mating_pool(self) -> tuple[Population, Floats]:
+    def contestants(self) -> tuple[Population, Floats]:
         return self.pop, self.pop.get("F")
 
 
@@ -130,14 +57,14 @@ class Spea(Island):
         self.capacity = archive
         self.elite = Population.empty()  # SPEA's archive; pymoo uses that name for its own
 
-    def set_population(self, members: Population) -> None:
+    def settle(self, members: Population) -> None:
         self.pop = members
         merged = Population.merge(self.elite, members)
         front = merged[front_indices(merged.get("F"))]
         capacity = self.capacity or max(4, self.pop_size // 4)
         self.elite = front[representatives(front.get("F"), capacity)]
 
-    def mating_pool(self) -> tuple[Population, Floats]:
+    def contestants(self) -> tuple[Population, Floats]:
         costs = np.concatenate(strengths_and_fitness(self.elite.get("F"), self.pop.get("F")))
         return Population.merge(self.elite, self.pop), costs[:, None]
 
@@ -170,7 +97,7 @@ class SingleObjective(Island):
 
     single_objective = True
 
-    def mating_pool(self) -> tuple[Population, Floats]:
+    def contestants(self) -> tuple[Population, Floats]:
         return self.pop, self.pop.get("F")[:, :1]
 
 

@@ -13,7 +13,8 @@ from pymoo.core.algorithm import Algorithm
 from pymoo.core.population import Population
 from scipy.spatial import KDTree
 
-from paretofuse.evolution.algorithms import Island, Nsga2, Spea, Vega
+from paretofuse.evolution.algorithms import Nsga2, Spea, Vega
+from paretofuse.evolution.island import Island
 from paretofuse.evolution.operators import crowded_order, weakly_dominates
 from paretofuse.values import Floats
 from paretofuse.values.fronts import front_indices
@@ -98,7 +99,7 @@ class SelfComoga(Algorithm):
             members = Population.merge(migrants, _in_crowded_order(island.pop), everyone)[:size]
             island.pop_size = island.n_offsprings = size
             # Copies, because NSGA-II writes its ranks on the individuals.
-            island.set_population(Population.new(X=members.get("X"), F=members.get("F")))
+            island.settle(Population.new(X=members.get("X"), F=members.get("F")))
 
     def _sizes(self) -> list[int]:
         return [island.pop_size for island in self.islands]
@@ -131,7 +132,7 @@ def _share(fraction: float, size: int) -> int:
 
 
 def _front_of(island: Island) -> Population:
-    members = island.mating_pool()[0]  # with SPEA's archive
+    members = island.contestants()[0]  # with SPEA's archive
     return members[front_indices(members.get("F"))]
 
 

@@ -151,7 +151,7 @@ class Rule(ClassifierMixin, BaseEstimator):
                 f"X has {self.n_columns_} columns a classifier, but y has {len(self.classes_)} "
                 "classes. Give each class one column, in sorted order."
             )
-        columns = self.class_columns(profiles)[codes]
+        columns = self.seen(profiles)[codes]
         self.expect(np.bincount(columns, minlength=self.n_columns_))
         # A sample of a class that no classifier has seen says nothing about how good they are.
         knows = profiles.present & ~profiles.is_unseen[:, np.arange(len(codes)), columns]
@@ -181,9 +181,9 @@ class Rule(ClassifierMixin, BaseEstimator):
                 "Keep an absent one's place, with NaN in it."
             )
         fused = getattr(self.fuse(profiles), kind)
-        return normalise(np.nan_to_num(fused[0][:, self.class_columns(profiles)]))
+        return normalise(np.nan_to_num(fused[0][:, self.seen(profiles)]))
 
-    def class_columns(self, profiles: Profiles) -> Ints:
+    def seen(self, profiles: Profiles) -> Ints:
         """Return the column of `profiles` that holds each of `classes_`."""
         every_class = len(self.classes_) == profiles.n_classes
         return np.arange(profiles.n_classes) if every_class else self.classes_
@@ -201,7 +201,7 @@ class TrainedRule(Rule):
         Parameters
         ----------
         profiles : Profiles
-            As for `Rule.combine`. `class_columns` gives the columns of those classes.
+            As for `Rule.combine`. `seen` gives the columns of those classes.
 
         Returns
         -------
@@ -212,7 +212,7 @@ class TrainedRule(Rule):
 
     def combine(self, profiles: Profiles) -> Floats:
         fused = np.zeros(profiles.proba.shape[1:])
-        fused[:, self.class_columns(profiles)] = self.respond(profiles)
+        fused[:, self.seen(profiles)] = self.respond(profiles)
         if (unknown := self.falls_back(profiles)).any():
             fused[unknown] = np.nanmean(profiles.proba[:, unknown], axis=0)
         return fused

@@ -44,7 +44,7 @@ class StackingRule(TrainedRule):
 
     def _flatten(self, profiles: Profiles) -> Floats:
         """Put the classifiers side by side, with the class prior in place of a missing answer."""
-        proba = profiles.proba[..., self.class_columns(profiles)]
+        proba = profiles.proba[..., self.seen(profiles)]
         return np.hstack(list(np.where(profiles.present[..., None], proba, self.prior_)))
 
 

@@ -54,7 +54,7 @@ class WeightedProduct(TrainedRule):
 
     def fuse(self, profiles: Profiles) -> Profiles:
         balanced, prior = super().fuse(profiles), np.zeros(profiles.n_classes)
-        prior[self.class_columns(profiles)] = self.prior_
+        prior[self.seen(profiles)] = self.prior_
         proba = normalise(balanced.proba[0] * prior)[None]
         if HIT_RATES[self.metric].is_balanced:
             return replace(balanced, proba=proba, decision_scores=balanced.proba)
@@ -62,7 +62,7 @@ class WeightedProduct(TrainedRule):
 
     def _evidence(self, profiles: Profiles) -> Floats:
         """Return (members, samples, classes_) log probabilities, with 0 for an absent member."""
-        logs = profiles.log_proba[..., self.class_columns(profiles)]
+        logs = profiles.log_proba[..., self.seen(profiles)]
         return np.nan_to_num(logs.clip(min=MIN_LOG_PROBA))
 
 

@@ -165,7 +165,7 @@ class NetworkSettings(LearnerSettings):
 
 
 class MidLevelSettings(NetworkSettings):
-    implementation = "paretofuse.learners.network:MidLevelNetwork"
+    implementation = "paretofuse.learners.mid_level:MidLevelNetwork"
     takes_blocks = True
 
     hidden: int = Field(32, ge=1, le=4096, description="The units of each modality's encoder.")
@@ -321,7 +321,7 @@ class FuzzySvmSettings(LearnerSettings):
 class NamedSettings(LearnerSettings):
     """The settings of a member whose `learner` is the name of a scikit-learn classifier."""
 
-    implementation = "paretofuse.learners.sklearn_classifier:NamedClassifier"
+    implementation = "paretofuse.learners.by_name:NamedClassifier"
     libraries = ("skops",)
     seeded = True
 

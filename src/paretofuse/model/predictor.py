@@ -303,7 +303,7 @@ class Model:
         n_jobs: int = 1,
         track: Tracker = untracked,
     ) -> pd.DataFrame:
-        """Label media files, the rows of a manifest, or bytes, arrays and tables in memory.
+        """Return a table of predictions for media files, a manifest, or data in memory.
 
         Parameters
         ----------
@@ -336,7 +336,7 @@ class Model:
             If some samples were labelled without one of the model's modalities.
         """
         extract = partial(extract_clips, track=track, n_jobs=n_jobs)
-        return self.label(self.gather(inputs, folder), {}, extract)
+        return self.predict_gathered(self.gather(inputs, folder), {}, extract)
 
     def gather(self, given: Any, folder: PathLike | None = None) -> Inputs:
         """Sort inputs into samples without extracting anything: the first half of `predict`.
@@ -375,7 +375,7 @@ class Model:
             return self.gather(samples, folder)
         return in_memory.from_samples(sorter, samples)
 
-    def label(
+    def predict_gathered(
         self, inputs: Inputs, ready: Mapping[str, Dataset], extract: Extract = extract_clips
     ) -> pd.DataFrame:
         """Extract the features of gathered inputs and label them: the second half of `predict`.

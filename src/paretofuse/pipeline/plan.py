@@ -33,7 +33,7 @@ class Outputs(NamedTuple):
     """The stages whose values make up a result."""
 
     samples: Ref[Samples]
-    headline: Ref[Evaluation]
+    evaluation: Ref[Evaluation]
     comparisons: ComparedScores
     searches: dict[str, dict[str, dict[str, Ref[Front]]]]  # by fold, member and kind of search
     selections: dict[str, Ref[Front]]  # of members, by fold
@@ -122,7 +122,7 @@ class Planner:
         gaps, metric = compared.gaps, reference.experiment.evaluation.metric
         outputs = Outputs(
             samples=layout.samples,
-            headline=headline,
+            evaluation=headline,
             comparisons=comparisons,
             searches={e.fold.name: {m.name: m.searches for m in e.members} for e in ensembles},
             selections={e.fold.name: e.selection for e in ensembles if e.selection},

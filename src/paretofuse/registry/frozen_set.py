@@ -175,7 +175,7 @@ class FrozenSet:
         """Label this set and score the labels. A class that the model lacks counts as an error."""
         corpus, grouping = self._corpus, model.bundle.grouping
         self._require_same_spelling(model.classes)
-        answers = model.label(inputs, datasets).drop(columns="modalities_used")
+        answers = model.predict_gathered(inputs, datasets).drop(columns="modalities_used")
         known = {"group": corpus.groups or "", "fold": "test", "truth": corpus.labels}
         table = pd.DataFrame({"id": answers.pop("id"), **known}).join(answers)
         pooled = grouping and grouping.pooled and corpus.groups

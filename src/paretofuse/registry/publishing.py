@@ -72,7 +72,7 @@ def of_result(result: Result) -> Iterator[Publishable]:
     yield Publishable(
         f"{result.name}/model",
         key,
-        [result.plan.outputs.headline],
+        [result.plan.outputs.evaluation],
         lambda store: _model_version(result, store),
         {"kind": "model", "samples": n_samples, "card": model_card(result)},
         result.plan.output_keys,

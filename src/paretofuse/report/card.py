@@ -26,11 +26,11 @@ paretofuse predict THIS_FOLDER FILE_OR_MANIFEST
 
 def model_card(result: Result) -> dict[str, Any]:
     """Return the model card as data, for model.json."""
-    shown, used = {*FIELDS, *result.target.card_fields}, result.columns["used"]
+    shown, used = {*FIELDS, *result.target.card_fields}, result.feature_usage["used"]
     return {
         **{field: value for field, value in result.summary.items() if field in shown},
         "columns": {m: {"count": len(n), "names": n[:MAX_NAMED]} for m, n in used.items()},
-        "influential_columns": result.columns["influential"][:MAX_RANKED],
+        "influential_columns": result.feature_usage["influential"][:MAX_RANKED],
         "training_data": _training_data(result),
     }
 
@@ -58,7 +58,7 @@ def column_section(result: Result) -> Section:
 
     Its CSV file has a row for every column, with the influence of those that were tested.
     """
-    used, ranked = result.columns["used"], result.columns["influential"]
+    used, ranked = result.feature_usage["used"], result.feature_usage["influential"]
     text = [
         f"It reads {counted(len(names), 'column')} of {modality}: {format_list(names, MAX_NAMED)}."
         if names

@@ -72,9 +72,9 @@ def _learning(result: Result) -> Iterator[str]:
     experiment, inputs = result.plan.experiment, defaultdict(list)
     if isinstance(result, SweepResult):
         yield (
-            f"Within each outer fold, {join_with_and(result.keys)} were chosen by inner score from "
-            f"{counted(len(result.ranked), 'setting')}; the final model, described here, has "
-            f"{format_cell(result.winner)}."
+            f"Within each outer fold, {join_with_and(result.swept_keys)} were chosen by inner "
+            f"score from {counted(len(result.ranked), 'setting')}; the final model, described "
+            f"here, has {format_cell(result.winner)}."
         )
     for member in experiment.ensemble.values():
         inputs[_member(member)].append(" joined with ".join(member.inputs))
@@ -149,7 +149,7 @@ def _validation(result: Result) -> Iterator[str]:
 
 
 def _outcome(result: Result) -> Iterator[str]:
-    scores, metric, report = result.headline.scores, METRICS[result.metric], target_report(result)
+    scores, metric, report = result.evaluation.scores, METRICS[result.metric], target_report(result)
     bounds = scores[f"{metric.name}_interval"]
     units = f"{result.group_noun}s" if result.samples.groups is not None else "samples"
     within = f" (95% interval {interval(bounds)}%, by a Korn-Graubard method over {units})"

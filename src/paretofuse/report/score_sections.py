@@ -45,7 +45,7 @@ def fusion_verdict(result: Result) -> str | None:
     best = comparisons[0]
     gap = f"against the best single modality, {best.modality}, {_gap(result, best)}"
     if all(_sign(c) > 0 for c in result.comparisons if c.modality):
-        if result.has_like_for_like:
+        if result.has_unimodal_comparison:
             return f"Fusion helped: {gap}."
         return f"Fusion, or else the choice of learners, helped: {gap}."
     if _sign(best) < 0:
@@ -64,7 +64,7 @@ def baseline_verdict(result: Result) -> str | None:
 
 def chance_verdict(result: Result) -> str | None:
     """Return a warning if the score's interval does not lie above chance."""
-    scores, metric = result.headline.scores, result.metric
+    scores, metric = result.evaluation.scores, result.metric
     lowest, _ = scores[f"{metric}_interval"] or (scores[metric], None)
     beats_chance = lowest > target_report(result).chance
     return None if beats_chance else "These data do not show that it beats guessing."
@@ -224,7 +224,7 @@ def group_sections(result: Result) -> Iterator[Section]:
         text += f" Each {noun}'s UAR is over the classes that occur there."
     if len(records) <= MAX_GROUPS_NAMED:
         rows = [Row(r["group"], 100 * r[metric], percent(r[metric]), strong=True) for r in records]
-        pooled = 100 * result.headline.scores[metric], "all together"
+        pooled = 100 * result.evaluation.scores[metric], "all together"
         figure = row_chart("scores-by-group", f"Held-out {name} %", rows, pooled)
     else:
         line = Line(name, range(1, len(records) + 1), (100 * scores).tolist())

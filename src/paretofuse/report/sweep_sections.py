@@ -19,13 +19,13 @@ def sweep_sections(result: SweepResult) -> Iterator[Section]:
     """Yield the leaderboard, each fold's choice, and the effect of each swept key."""
     yield leaderboard(result)
     yield _choices(result)
-    if len(result.by_problem) > 1:
+    if len(result.by_cell_group) > 1:
         yield _problems(result)
     scored = result.cells.dropna(subset=[result.metric])
-    if varied := [key for key in result.keys if scored[key].nunique() > 1]:
+    if varied := [key for key in result.swept_keys if scored[key].nunique() > 1]:
         yield _effects(result, scored, varied)
-    others = [key for key in result.keys if key not in PAPER_KEYS]
-    if len(others) == 1 and set(PAPER_KEYS) < set(result.keys):
+    others = [key for key in result.swept_keys if key not in PAPER_KEYS]
+    if len(others) == 1 and set(PAPER_KEYS) < set(result.swept_keys):
         yield from _paper_figures(result, scored, others[0])
 
 
@@ -37,7 +37,7 @@ def leaderboard(result: SweepResult, most: int = LEADERS) -> Section:
         columns[f"Outer {name} %"] = result.metric
     rows = [
         [
-            *(format_value(row[key]) for key in result.keys),
+            *(format_value(row[key]) for key in result.swept_keys),
             *(percent(row[c]) for c in columns.values()),
         ]
         for row in leaders.to_dict("records")
@@ -47,9 +47,9 @@ def leaderboard(result: SweepResult, most: int = LEADERS) -> Section:
         "chooses. Inner scores are optimistic, and so is picking a row by its outer score."
     ]
     notes = [hindsight_note(result)] if result.hindsight else []
-    records = result.ranked[[*result.keys, *columns.values()]].to_dict("records")
-    header = [*_headings(result.keys), *columns]
-    table = Table(header, rows, "leaderboard", records, len(result.keys))
+    records = result.ranked[[*result.swept_keys, *columns.values()]].to_dict("records")
+    header = [*_headings(result.swept_keys), *columns]
+    table = Table(header, rows, "leaderboard", records, len(result.swept_keys))
     return Section("Leaderboard", "leaderboard", text, table=table, notes=notes)
 
 
@@ -71,18 +71,23 @@ def _choices(result: SweepResult) -> Section:
         f"{len(result.comparable_folds)} of {len(result.choices)} outer folds chose the final "
         "model's cell. The headline scores each fold's own choice."
     )
-    table = Table(["Fold", *_headings(result.keys)], rows, "cells-chosen", records, len(rows[0]))
+    table = Table(
+        ["Fold", *_headings(result.swept_keys)], rows, "cells-chosen", records, len(rows[0])
+    )
     return Section("What each fold chose", "leaderboard", [text], table=table, role="minor")
 
 
 def _problems(result: SweepResult) -> Section:
     rows = [
-        [*_cells(s.winner), *score_cells(s.evaluation.scores).values()] for s in result.by_problem
+        [*_cells(s.winner), *score_cells(s.evaluation.scores).values()]
+        for s in result.by_cell_group
     ]
     text = ["Each problem's winner, and the held-out score of choosing among that problem's cells."]
-    records = [_described(s.winner) | flat_fields(s.evaluation.scores) for s in result.by_problem]
-    header = [*_headings(result.keys), *score_cells(result.headline.scores)]
-    table = Table(header, rows, "problems", records, len(result.keys))
+    records = [
+        _described(s.winner) | flat_fields(s.evaluation.scores) for s in result.by_cell_group
+    ]
+    header = [*_headings(result.swept_keys), *score_cells(result.evaluation.scores)]
+    table = Table(header, rows, "problems", records, len(result.swept_keys))
     return Section("Scores by problem", "leaderboard", text, table=table, role="minor")
 
 

@@ -51,7 +51,7 @@ def comparisons_of(plan: Plan, value: Loader) -> list[Comparison]:
     ]
     leads, unique = value(plan.outputs.differences), dict[Key, Comparison]()
     for ref, name, modality in listed:
-        if ref != plan.outputs.headline and (evaluation := value(ref)):
+        if ref != plan.outputs.evaluation and (evaluation := value(ref)):
             unique.setdefault(ref, Comparison(name, evaluation, modality, *leads[ref]))
     return list(unique.values())
 
@@ -152,11 +152,11 @@ class Result:
         What was predicted: classes or events.
     samples : Samples
         The encoded labels and groups.
-    headline : Evaluation
+    evaluation : Evaluation
         The model's held-out predictions, and their scores.
     bundle : Bundle
         The fitted model's data. To predict with it, call `load_model` on the folder `model`.
-    columns : dict
+    feature_usage : dict
         The feature columns that the model reads ("used"), and the most "influential".
     weights : dict
         Each member's share of the weight in the fusion, by fold.
@@ -196,9 +196,9 @@ class Result:
     name: str
     target: Target
     samples: Samples
-    headline: Evaluation  # the model's held-out predictions, and their scores
+    evaluation: Evaluation
     bundle: Bundle
-    columns: dict[str, Any]  # those that are `used`, and the most `influential`
+    feature_usage: dict[str, Any]
     weights: dict[str, dict[str, float]]  # each member's share, by fold
     _values: dict[Key, Any]  # of the plan's outputs
     _to_html: Callable[["Result"], str]
@@ -221,9 +221,9 @@ class Result:
             name=plan.name,
             target=plan.layout.target,
             samples=self.value(plan.outputs.samples),
-            headline=self.value(plan.outputs.headline),
+            evaluation=self.value(plan.outputs.evaluation),
             bundle=self.value(plan.outputs.model),
-            columns=self.value(plan.outputs.columns),
+            feature_usage=self.value(plan.outputs.columns),
             weights=self._optional(plan.outputs.weights) or {},
         )
 
@@ -233,7 +233,7 @@ class Result:
     __delattr__ = __setattr__
 
     def __repr__(self) -> str:
-        scores = (f"{m.label} {self.headline.scores[m.name]:.3f}" for m in self.target.metrics)
+        scores = (f"{m.label} {self.evaluation.scores[m.name]:.3f}" for m in self.target.metrics)
         return f"<Result {self.name}: {', '.join(scores)}, {self.out}>"
 
     def _repr_html_(self) -> str:
@@ -262,7 +262,7 @@ class Result:
         Parameters
         ----------
         ref : Ref
-            A reference from `plan.outputs`.
+            A reference from `plan.outputs`. Any other raises KeyError.
 
         Returns
         -------
@@ -284,12 +284,12 @@ class Result:
     @property
     def uar(self) -> float:
         """The held-out unweighted average recall: the mean of the classes' recalls, from 0 to 1."""
-        return self.headline.scores["uar"]
+        return self.evaluation.scores["uar"]
 
     @property
     def accuracy(self) -> float:
         """The share of the held-out samples that were classified correctly, from 0 to 1."""
-        return self.headline.scores["accuracy"]
+        return self.evaluation.scores["accuracy"]
 
     @property
     def choice_keys(self) -> list[Key]:
@@ -320,7 +320,7 @@ class Result:
     @property
     def protocol(self) -> str:
         """What the held-out scores were measured on, as a phrase."""
-        corpus, tested = self.plan.experiment.corpus, len(self.headline.rows)
+        corpus, tested = self.plan.experiment.corpus, len(self.evaluation.rows)
         repeats, unit = self.plan.experiment.evaluation.repeats, self.plan.layout.unit
         n_folds = len(self.plan.layout.outer) // repeats
         where = "the official test split" if corpus.split else f"{n_folds} folds"
@@ -345,7 +345,7 @@ class Result:
         return next((c for c in self.comparisons if c.evaluation is scored), None)
 
     @property
-    def has_like_for_like(self) -> bool:
+    def has_unimodal_comparison(self) -> bool:
         """Whether each modality was also scored alone with the model's own learners."""
         is_late = all(len(m.inputs) == 1 for m in self.plan.experiment.ensemble.values())
         return is_late and bool(self.plan.outputs.comparisons.members)
@@ -359,7 +359,7 @@ class Result:
     def systems(self) -> dict[str, Evaluation]:
         """The evaluation of the model, and then of each system compared with it, by name."""
         comparisons = {c.name: c.evaluation for c in self.comparisons}
-        return {f"This model ({self.method})": self.headline} | comparisons
+        return {f"This model ({self.method})": self.evaluation} | comparisons
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -379,7 +379,7 @@ class Result:
         `group`, `fold`, `truth`, `predicted` and `p_CLASS` for each class. A detector has a row for
         each stretch of frames, with `start` and `end` in place of the probabilities.
         """
-        corpus, tested = self.plan.layout.corpus, self.headline
+        corpus, tested = self.plan.layout.corpus, self.evaluation
         rows, places, columns = self.target.held_out_rows(self.bundle, self.samples, tested)
         return pd.DataFrame(
             {
@@ -394,12 +394,12 @@ class Result:
     def confusion(self) -> pd.DataFrame:
         """The held-out confusion matrix, with a row for each true class."""
         classes = self.samples.classes
-        return pd.DataFrame(self.headline.scores["confusion"], index=classes, columns=classes)
+        return pd.DataFrame(self.evaluation.scores["confusion"], index=classes, columns=classes)
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
         """The held-out scores of each group, a row each. It is empty if there are no groups."""
-        table = pd.DataFrame(self.headline.scores.get("groups", {"group": []}))
+        table = pd.DataFrame(self.evaluation.scores.get("groups", {"group": []}))
         return table.assign(group=[self.samples.group_names[code] for code in table["group"]])
 
     @cached_property
@@ -434,7 +434,7 @@ class Result:
         outputs, fields = self.plan.outputs, self.target.fields
         smaller = {share: self.value(each).scores for share, each in outputs.smaller.items()}
         own_share = f"{self.plan.experiment.search.max_share:g}"
-        smaller = smaller and {own_share: self.headline.scores} | smaller
+        smaller = smaller and {own_share: self.evaluation.scores} | smaller
         costs = self._member_front.costs.tolist() if self._member_front else ()
         budgets = zip(costs, self.members_kept, self._optional(outputs.front) or (), strict=False)
         without = self._optional(outputs.without) or {}
@@ -462,7 +462,7 @@ class Result:
     @property
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        layout, scores, fields = self.plan.layout, self.headline.scores, self.target.fields
+        layout, scores, fields = self.plan.layout, self.evaluation.scores, self.target.fields
         used, total = feature_counts(self.bundle)
         final_weights = self.weights.get(layout.final.name)
         return {
@@ -503,7 +503,7 @@ class Result:
         return [*corpus.score_notices(), *self._findings(), *self.plan.notices, *corpus.notices()]
 
     def _findings(self) -> Iterator[str]:
-        scores, metric = self.headline.scores, self.target.metrics[0]
+        scores, metric = self.evaluation.scores, self.target.metrics[0]
         ensemble = self.plan.experiment.ensemble
         if len(each := [repeat[metric.name] for repeat in scores["repeats"]]) > 1:
             yield (

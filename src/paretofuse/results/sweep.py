@@ -12,7 +12,7 @@ from paretofuse.results.result import Result
 from paretofuse.values import Evaluation
 
 
-class ProblemResult(NamedTuple):
+class CellGroupResult(NamedTuple):
     """The outcome among cells that share their samples, labels and folds, and so compare."""
 
     cells: list[Cell]
@@ -34,7 +34,7 @@ class SweepResult(Result):
 
     Attributes
     ----------
-    keys : list of str
+    swept_keys : list of str
         The dotted keys that were swept.
     winner : dict
         The final model's value of each swept key.
@@ -44,7 +44,7 @@ class SweepResult(Result):
         The cell that each outer fold chose.
     hindsight : dict or None
         The cell with the best outer score, which is not a score to report.
-    by_problem : list of ProblemResult
+    by_cell_group : list of CellGroupResult
         The outcome for each set of comparable cells. The first gives the scores and the model.
 
     Examples
@@ -61,8 +61,8 @@ class SweepResult(Result):
     [0, 4]
     """
 
-    keys: list[str]  # those that were swept
-    by_problem: list[ProblemResult]  # the first gives the headline and the model
+    swept_keys: list[str]
+    by_cell_group: list[CellGroupResult]  # the first gives the headline and the model
     winner: Values
     _sweep: Sweep
     _cells: list[Cell]
@@ -73,12 +73,14 @@ class SweepResult(Result):
         result: Result,
         sweep: Sweep,
         cells: list[Cell],
-        by_problem: list[ProblemResult],
+        by_cell_group: list[CellGroupResult],
         failures: dict[Key, str],
     ) -> None:
         super().__init__(result.plan, result._values, result.work, result.out, result._to_html)
-        vars(self).update(keys=[*sweep.space.axes], winner=by_problem[0].winner)
-        vars(self).update(by_problem=by_problem, _sweep=sweep, _cells=cells, _failures=failures)
+        vars(self).update(swept_keys=[*sweep.space.axes], winner=by_cell_group[0].winner)
+        vars(self).update(
+            by_cell_group=by_cell_group, _sweep=sweep, _cells=cells, _failures=failures
+        )
 
     @property
     def metric(self) -> str:
@@ -88,7 +90,7 @@ class SweepResult(Result):
     @property
     def choice_keys(self) -> list[Key]:
         """The keys of the stages that chose among the cells, which depend on every cell."""
-        return [problem.key for problem in self.by_problem]
+        return [problem.key for problem in self.by_cell_group]
 
     @property
     def method(self) -> str:
@@ -105,7 +107,7 @@ class SweepResult(Result):
         first, *others = names = [metric.name for metric in self.target.metrics]
         score_columns = [f"inner_{first}", *names, *(f"inner_{name}" for name in others)]
         scored = {}
-        for problem in self.by_problem:
+        for problem in self.by_cell_group:
             for place, cell in enumerate(problem.cells):
                 scores = {name: problem.choice["scores"][name][place] for name in score_columns}
                 chosen = problem.choice["chosen"].count(place)
@@ -115,7 +117,9 @@ class SweepResult(Result):
             | (scored.get(id(cell)) or {"folds_chosen": 0, "error": self._failures[cell.key]})
             for cell in self._cells
         ]
-        table = pd.DataFrame(rows, columns=[*self.keys, *score_columns, "folds_chosen", "error"])
+        table = pd.DataFrame(
+            rows, columns=[*self.swept_keys, *score_columns, "folds_chosen", "error"]
+        )
         if self._sweep.is_adaptive:
             folds = [fold.name.removeprefix("fold ") for fold in self.plan.layout.folds]
             table["fold"] = [folds[cell.study or 0] for cell in self._cells]
@@ -125,14 +129,16 @@ class SweepResult(Result):
     def ranked(self) -> pd.DataFrame:
         """The cells that the final model was chosen from, best inner score first."""
         last_fold = len(self.plan.layout.folds) - 1
-        others = {id(cell) for cell in self.by_problem[0].cells if cell.study in (None, last_fold)}
+        others = {
+            id(cell) for cell in self.by_cell_group[0].cells if cell.study in (None, last_fold)
+        }
         table = self.cells[[id(cell) in others for cell in self._cells]]
         return table.sort_values(f"inner_{self.metric}", ascending=False, kind="stable")
 
     @cached_property
     def choices(self) -> dict[str, Values]:
         """The settings of the cell that each outer fold chose, by the fold's name."""
-        cells, choice, *_ = self.by_problem[0]
+        cells, choice, *_ = self.by_cell_group[0]
         pairs = zip(self.plan.layout.outer, choice["chosen"], strict=False)
         return {fold.name: cells[place].values for fold, place in pairs}
 
@@ -149,7 +155,7 @@ class SweepResult(Result):
         """
         if self._sweep.is_adaptive:
             return None
-        cells, choice, *_ = self.by_problem[0]
+        cells, choice, *_ = self.by_cell_group[0]
         best = choice["scores"][self.metric].argmax()
         scores = {m.name: float(choice["scores"][m.name][best]) for m in self.target.metrics}
         return {"cell": cells[best].values, **scores}
@@ -163,10 +169,11 @@ class SweepResult(Result):
                 f"{len(failed)} of {len(self.cells)} cells failed; sweep.csv says why. "
                 f"The first: {failed[0]}"
             )
-        if len(self.by_problem) > 1:
+        if len(self.by_cell_group) > 1:
             notices.append(
-                f"The cells pose {len(self.by_problem)} problems, with different samples, labels "
-                "or folds. The headline and the model are the first one's; the report scores each."
+                f"The cells pose {len(self.by_cell_group)} problems, with different samples, "
+                "labels or folds. The headline and the model are the first one's; the report "
+                "scores each."
             )
         return notices + super().notices
 
@@ -181,7 +188,7 @@ class SweepResult(Result):
             "hindsight": self.hindsight,
             "problems": [
                 {"winner": s.winner, **self.target.fields(s.evaluation.scores)}
-                for s in self.by_problem
+                for s in self.by_cell_group
             ],
         }
 

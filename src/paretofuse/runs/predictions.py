@@ -23,7 +23,7 @@ def label_samples(run: PredictionRun) -> pd.DataFrame:
     """Label the samples, whose clips have been extracted."""
     plan = run.plan
     with warnings.catch_warnings(record=True) as raised:
-        table = plan.model.label(plan.inputs, _load_datasets(run, plan))
+        table = plan.model.predict_gathered(plan.inputs, _load_datasets(run, plan))
     table.attrs[NOTES] = [*plan.left_out.values(), *(str(warning.message) for warning in raised)]
     return table
 

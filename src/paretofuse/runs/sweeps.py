@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from paretofuse.engine.executor import Execution
 from paretofuse.engine.graph import Key
 from paretofuse.pipeline.sweep import Cell, CellGroup, Sweep
-from paretofuse.results.sweep import ProblemResult, SweepResult
+from paretofuse.results.sweep import CellGroupResult, SweepResult
 from paretofuse.runs.requests import TrainRequest
 from paretofuse.runs.results import result_of
 from paretofuse.runs.run import Run
@@ -51,15 +51,15 @@ def train_winner(run: SweepRun, cells: list[Cell], choices: list[Choice], out: s
     sweep, log = run.plan, run.executor.log
     plan, scores = sweep.plan_winner(*choices[0]), [sweep.plan_score(*each) for each in choices]
     run.executor.start(sweep.graph, [*plan.output_keys, *scores], "The chosen cells").finish()
-    by_problem = [
-        ProblemResult(group.cells, outcome, _load(run, score), group.choice)
+    by_cell_group = [
+        CellGroupResult(group.cells, outcome, _load(run, score), group.choice)
         for (group, outcome), score in zip(choices, scores, strict=True)
     ]
     failed: dict[Key, str] = {
         cell.key: str(log.failures[cell.key][0]) for cell in cells if cell.key in log.failures
     }
-    result = result_of(run, plan, out, also=[*scores, *(s.key for s in by_problem), *failed])
-    return SweepResult(result, sweep, cells, by_problem, failed)
+    result = result_of(run, plan, out, also=[*scores, *(s.key for s in by_cell_group), *failed])
+    return SweepResult(result, sweep, cells, by_cell_group, failed)
 
 
 def _load(run: SweepRun, key: Key) -> Any:

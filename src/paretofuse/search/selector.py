@@ -45,7 +45,9 @@ def score_subsets(
     n_jobs: int | None = None,
     random_state: Any = 0,
 ) -> Floats:
-    """Score subsets of the features by cross-validation, as `ParetoSelector` does.
+    """Score subsets of the features by cross-validation.
+
+    This is the fitness function of `ParetoSelector`, except that it does not standardise `X`.
 
     Parameters
     ----------
@@ -90,7 +92,8 @@ def score_subsets(
 class ParetoSelector(SelectorMixin, BaseEstimator):
     """Select features by evolving the Pareto front of score against the number of features.
 
-    `transform` keeps the features of the front's best point.
+    `transform` keeps the features of the point with the highest inner score, which is also the
+    front's largest subset.
 
     Parameters
     ----------
@@ -108,6 +111,7 @@ class ParetoSelector(SelectorMixin, BaseEstimator):
         `fit` within one fold.
     metric : {"accuracy", "uar"}, default="accuracy"
         The score to maximise. UAR is the unweighted average recall, or balanced accuracy.
+        The default follows scikit-learn, whereas an experiment's is UAR.
     standardize : bool, default=True
         Whether to standardise the features within each split before scoring.
     n_jobs : int, optional

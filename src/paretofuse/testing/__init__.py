@@ -1,4 +1,8 @@
-"""Tools for testing paretofuse and its plug-ins. Only `contracts` needs pytest."""
+"""Tools for testing paretofuse and its plug-ins.
+
+`contracts` has the tests that every component must pass, and needs pytest. `inline` runs an
+experiment without a server, and `synthetic` writes small corpora.
+"""
 
 import sys
 

@@ -128,26 +128,26 @@ class AlgorithmContract(Contract):
     catalog = ALGORITHMS
 
     def test_it_spends_its_budget_and_returns_the_front(self, settings: SearchSettings) -> None:
-        outcome, asked = search(settings, population=25, generations=12)
+        outcome, asked = run_algorithm(settings, population=25, generations=12)
         assert [len(bits) for bits in asked] == [25] * 12
-        seen = heavy_bits(np.vstack(asked))
+        seen = toy_objectives(np.vstack(asked))
         front = seen[NonDominatedSorting().do(seen, only_non_dominated_front=True)]
         if getattr(settings.build(), "single_objective", False):
             front = front[front[:, 0] == front[:, 0].min()]
         assert set(map(tuple, outcome.objectives)) == set(map(tuple, front))
-        np.testing.assert_array_equal(outcome.objectives, heavy_bits(outcome.genomes))
+        np.testing.assert_array_equal(outcome.objectives, toy_objectives(outcome.genomes))
         volumes = [entry["hypervolume"] for entry in outcome.history]
         assert volumes == sorted(volumes)
         assert volumes[-1] == pytest.approx(HV(ref_point=np.array([1.1, 1.1]))(seen))
 
     def test_a_seed_decides_the_whole_search(self, settings: SearchSettings) -> None:
-        first, again, other = (search(settings, seed=s, generations=8)[1] for s in (1, 1, 2))
+        first, again, other = (run_algorithm(settings, seed=s, generations=8)[1] for s in (1, 1, 2))
         np.testing.assert_array_equal(first, again)
         assert not np.array_equal(first, other)
 
     @pytest.mark.parametrize("n_bits", [1, 2])
     def test_a_tiny_space_gives_no_empty_mask(self, settings: SearchSettings, n_bits: int) -> None:
-        _, asked = search(settings, n_bits=n_bits, population=12, generations=12)
+        _, asked = run_algorithm(settings, n_bits=n_bits, population=12, generations=12)
         assert len(asked) == 12
         assert np.vstack(asked).any(axis=1).all()
 
@@ -209,15 +209,15 @@ def noisy_members(
     return Profiles.of(draws / draws.sum(axis=2, keepdims=True)), y
 
 
-def heavy_bits(bits: Bools) -> Floats:
+def toy_objectives(bits: Bools) -> Floats:
     """Return two objectives whose true front keeps the last k bits, which weigh the most."""
     weights = np.arange(1, bits.shape[1] + 1)
     return np.column_stack([1 - bits @ weights / weights.sum(), bits.mean(axis=1)])
 
 
-def search(
+def run_algorithm(
     settings: SearchSettings,
-    objectives: Callable[[Bools], Floats] = heavy_bits,
+    objectives: Callable[[Bools], Floats] = toy_objectives,
     n_bits: int = 30,
     seed: int = 0,
     **changes: Any,

@@ -121,7 +121,10 @@ def write_tables(folder: str) -> str:
 
 
 def write_corpus(folder: str, speakers: int = SPEAKERS, takes: int = TAKES, seed: int = 0) -> None:
-    """Clips, marker files and a manifest. A clip is the same however many others there are."""
+    """Write synthetic clips, their marker files and manifest.csv into a folder.
+
+    Each speaker has `takes` clips of each emotion. No clip depends on how many there are.
+    """
     folder, rows = files.locate(folder), []
     for number, take, (code, emotion) in product(
         range(speakers), range(takes), enumerate(EMOTIONS)

@@ -24,8 +24,10 @@ VARIANTS |= {
 VARIANTS["vega by roulette"] = {"algorithm": "vega", "selection": "roulette"}
 
 
-def search(name, objectives=contracts.heavy_bits, seed=0, **settings):
-    return contracts.search(ALGORITHMS.parse({"algorithm": name} | settings), objectives, seed=seed)
+def search(name, objectives=contracts.toy_objectives, seed=0, **settings):
+    return contracts.run_algorithm(
+        ALGORITHMS.parse({"algorithm": name} | settings), objectives, seed=seed
+    )
 
 
 class TestAlgorithms(contracts.AlgorithmContract):
@@ -34,7 +36,7 @@ class TestAlgorithms(contracts.AlgorithmContract):
         return ALGORITHMS.parse(VARIANTS[request.param])
 
     def test_first_masks_vary_in_size(self, settings):
-        sizes = contracts.search(settings, generations=1)[1][0].sum(axis=1)
+        sizes = contracts.run_algorithm(settings, generations=1)[1][0].sum(axis=1)
         assert sizes.min() < 6
         assert sizes.max() > 24
 

@@ -10,16 +10,17 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from paretofuse.learners.by_name import NamedClassifier
 from paretofuse.learners.catalog import LEARNERS
 from paretofuse.learners.cnn import FrameCnn, build_network, standardise
 from paretofuse.learners.delta import DeltaNetwork
 from paretofuse.learners.fuzzy_svm import FuzzySvm
 from paretofuse.learners.kernel import KernelMachine
 from paretofuse.learners.logistic import Logistic
-from paretofuse.learners.network import MidLevelNetwork, Network, NetworkEnsemble
+from paretofuse.learners.mid_level import MidLevelNetwork
+from paretofuse.learners.network import Network, NetworkEnsemble
 from paretofuse.learners.rbf import RbfNetwork
 from paretofuse.learners.reducer import fit_reducer
-from paretofuse.learners.sklearn_classifier import NamedClassifier
 from paretofuse.learners.unsupervised import Oja, OnlineKMeans, SelfOrganisingMap
 from paretofuse.testing.contracts import LearnerContract
 from tests.support import classification

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, Perceptron
 
 from paretofuse.learners.delta import DeltaNetwork, Neurons
-from paretofuse.learners.network import MidLevelNetwork
+from paretofuse.learners.mid_level import MidLevelNetwork
 from paretofuse.learners.rbf import RbfNetwork, output_layer, widths_of
 from paretofuse.learners.reducer import fit_reducer
 from paretofuse.learners.unsupervised import (

@@ -87,7 +87,7 @@ def test_fusion_helped_only_if_every_interval_says_so(best, other, like_for_like
             Comparison("", None, "face", 0.2, other),
             Comparison("", None, "voice", 0.05, best),
         ],
-        has_like_for_like=like_for_like,
+        has_unimodal_comparison=like_for_like,
         metric_label="UAR",
         group_noun="speaker",
         plan=SimpleNamespace(experiment=SimpleNamespace(target_settings=ClassSettings())),

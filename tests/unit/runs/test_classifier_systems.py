@@ -113,7 +113,7 @@ def test_selection_leaves_a_useless_modality_out(tmp_path, inline):
     assert result.members_kept[-1] == list(result.bundle.members)
     assert "flat" not in result.bundle.members
     assert len(result.searches[0].others) == 4
-    assert 0 < result.headline.scores["fallback_share"] < 0.5
+    assert 0 < result.evaluation.scores["fallback_share"] < 0.5
     assert "of its decisions to the average" in " ".join(result.notices)
     predicted = load_model(f"{result.out}/model").predict(tmp_path / "manifest.csv")
     assert set(predicted.modalities_used) == {"left+right"}

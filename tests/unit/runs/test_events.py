@@ -148,7 +148,7 @@ def test_a_sweep_compares_streams_learners_and_rules_on_the_same_frames(trained,
         "fusion.rule": ["product", "decision-templates"],
     }
     result = inline(*trained[:2], by=sweep_inline, overrides={"sweep": axes})
-    assert (len(result.cells), len(result.by_problem), result.work.clips_extracted) == (8, 1, 0)
+    assert (len(result.cells), len(result.by_cell_group), result.work.clips_extracted) == (8, 1, 0)
     assert result.winner["use"] == ["audio", "sensor"]
     assert result.cells.uar[4:].min() > 0.85 > result.cells.uar[:4].max()
 

@@ -65,8 +65,8 @@ def test_a_rerun_computes_nothing_and_a_new_value_only_its_own_cells(run_sweep):
     first, again = run_sweep(GRID), run_sweep(GRID)
     assert (again.work.stages_computed, again.work.stages_cached) == (0, first.work.stages_computed)
     wider = run_sweep(GRID | {"fusion.rule": [*GRID["fusion.rule"], "average"]})
-    before = {cell.key for cell in first.by_problem[0].cells}
-    assert len({cell.key for cell in wider.by_problem[0].cells} - before) == 2
+    before = {cell.key for cell in first.by_cell_group[0].cells}
+    assert len({cell.key for cell in wider.by_cell_group[0].cells} - before) == 2
     two_cells_and_the_choice, at_most_new_winners = 3, 4 + 1 + 1 + 1 + 1 + 1
     assert 0 <= wider.work.stages_computed - two_cells_and_the_choice <= at_most_new_winners
 

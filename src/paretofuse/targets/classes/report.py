@@ -32,10 +32,12 @@ class ClassReport(TargetReport):
 
     @property
     def chance(self) -> float:
-        return HIT_RATES[self.result.metric].chance(self.result.headline.scores["confusion"].sum(1))
+        return HIT_RATES[self.result.metric].chance(
+            self.result.evaluation.scores["confusion"].sum(1)
+        )
 
     def claim(self) -> str:
-        scores, metric = self.result.headline.scores, HIT_RATES[self.result.metric]
+        scores, metric = self.result.evaluation.scores, HIT_RATES[self.result.metric]
         bounds, n_classes = scores[f"{metric.name}_interval"], len(self.result.samples.classes)
         within = f" (95% interval {interval(bounds)})" if bounds else ""
         return (
@@ -48,10 +50,10 @@ class ClassReport(TargetReport):
         return f"We classified {n_samples:,} samples{whose} into {n_classes} classes."
 
     def breakdown_section(self) -> Section:
-        return class_section(self.result.samples.classes, self.result.headline.scores)
+        return class_section(self.result.samples.classes, self.result.evaluation.scores)
 
     def overview_section(self) -> Section:
-        classes, counts = self.result.samples.classes, self.result.headline.scores["confusion"]
+        classes, counts = self.result.samples.classes, self.result.evaluation.scores["confusion"]
         text = ["A row is a true class, and a cell is as dark as its share of that row."]
         shares = counts * ~np.eye(len(classes), dtype=bool) / counts.sum(axis=1)[:, None].clip(1)
         if shares.any():
@@ -74,7 +76,7 @@ class ClassReport(TargetReport):
 
     def worst_errors(self) -> tuple[str, Table]:
         result = self.result
-        tested, by_group = result.headline, result.plan.layout.unit == "group"
+        tested, by_group = result.evaluation, result.plan.layout.unit == "group"
         truth = result.samples.labels[tested.rows]
         wrong = np.flatnonzero((tested.predicted != truth) & (tested.predicted != NO_LABEL))
         if by_group:
@@ -121,7 +123,7 @@ def class_section(classes: list[str], scores: dict[str, Any]) -> Section:
 
 def _right_alone(result: Result, places: Ints) -> list[str]:
     best = best_of_each_modality(result.comparisons)
-    truth = result.samples.labels[result.headline.rows]
+    truth = result.samples.labels[result.evaluation.rows]
     return [
         ", ".join(str(r.modality) for r in best if r.evaluation.predicted[place] == truth[place])
         for place in places

@@ -29,7 +29,7 @@ class EventReport(ClassReport):
         super().__init__(result)
         assert result.plan.experiment.events
         self._settings = result.plan.experiment.events
-        self._scores = result.headline.scores["events"]
+        self._scores = result.evaluation.scores["events"]
 
     def claim(self) -> str:
         precision, recall, f1 = (self._scores[rate] for rate in RATES)

@@ -13,7 +13,7 @@ from sklearn.utils import all_estimators
 from paretofuse import score_subsets
 from paretofuse.errors import InputError
 from paretofuse.learners import sklearn_names
-from paretofuse.learners.sklearn_classifier import NamedClassifier
+from paretofuse.learners.by_name import NamedClassifier
 from tests.support import classification
 
 MULTI_OUTPUT = {"ClassifierChain", "MultiOutputClassifier"}
