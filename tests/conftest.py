@@ -1,5 +1,6 @@
 """Fixtures for all tiers. The services listen on loopback, and unit tests cannot use them."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -40,6 +41,10 @@ def pytest_configure(config):
         AWS_SECRET_ACCESS_KEY=S3_SECRET,
         AWS_DEFAULT_REGION="us-east-1",
     )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all of torch, transformers and Prefect again
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ HARMLESS = {
     "planning": ("pipeline/members.py", 'f"Train {spec.name}"', 'f"Fit {spec.name}"'),
 }
 COMPUTATIONS = {
-    "a constant": ("learners/ridge.py", "SHARPEST = 15", "SHARPEST = 16", {"train"}),
+    "a constant": ("learners/ridge.py", "SCALE = 15", "SCALE = 16", {"train"}),
     "a helper": ("learners/kernel.py", "length**0.5", "length**0.4", {"train"}),
     "an import": ("learners/kernel.py", "import dct,", "import dst as dct,", {"train"}),
     # Scoring looks up a target, whose other methods take a whole model.
