@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -10,6 +12,9 @@ from paretofuse.errors import ParetofuseError, refuse_credentials
 
 def main() -> None:
     """Run the command line, and print an error that the user can act on without a traceback."""
+    # Full garbage collections would spend half a second on the libraries, at import and at exit.
+    gc.set_threshold(700, 10, 100)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a label's letters

@@ -4,6 +4,7 @@ Run as a program, this executes a module and watches its own standard input: a p
 end closes when the parent dies.
 """
 
+import gc
 import os
 import runpy
 import subprocess
@@ -64,5 +65,6 @@ def _end_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.set_threshold(700, 10, 100)  # full collections slow a server's start by half a second
     sys.argv = sys.argv[1:]
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
