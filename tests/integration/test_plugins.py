@@ -54,7 +54,8 @@ def test_a_rule_from_another_package_runs_and_its_code_is_in_the_key(tmp_path, s
 def test_a_cell_that_kills_its_worker_fails_alone(tmp_path, site, prefect_ui):
     arguments = [table_experiment(tmp_path), "--store", tmp_path / "store", "--workers", 1]
     arguments += ["--set", "fusion.rule=contrary", "--set", "sweep.fusion.sign=[-1, 0, 1]"]
-    ran = cli("sweep", *arguments, cwd=tmp_path, PYTHONPATH=site)
+    no_retries = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": 0}  # each death costs seconds
+    ran = cli("sweep", *arguments, cwd=tmp_path, PYTHONPATH=site, **no_retries)
     assert ran.returncode == 0, ran.stderr
     cells = pd.read_csv(tmp_path / "out/sweep.csv")
     assert cells["uar"].isna().tolist() == [False, True, False]

@@ -7,7 +7,7 @@ import pytest
 from paretofuse import load_model, sweep
 from paretofuse.api.launch import make_request
 from paretofuse.fusion.catalog import RULES
-from paretofuse.runs.plans import plan_sweep
+from paretofuse.pipeline.sweep import Sweep
 from tests.support import planned_run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -39,7 +39,11 @@ def test_the_paper_recipe_on_javanese_video(corpora, launch):
 
 def test_the_example_grid_has_the_papers_cells(corpora):
     request = make_request(EXAMPLES / "javanese-grid.toml", overrides=on(corpora / "javanese-av"))
-    assert len(set(planned_run(request, plan_sweep).plan.output_keys)) == 144
+
+    def without_the_audit(request, resolver, auditor):  # the test above audits these clips
+        return Sweep(request.document(), request.base_url, resolver.resolve)
+
+    assert len(set(planned_run(request, without_the_audit).plan.output_keys)) == 144
 
 
 def test_the_baseline_on_emodb(corpora, launch):
