@@ -14,6 +14,8 @@ def _mark_the_present(profiles: Fields) -> Fields:
 
 
 def _rename_the_subsets(fitted: Fields) -> Fields:
+    if fitted["name"] != "weighted":  # a plug-in may have a `teams_` of its own
+        return fitted
     state = {"subsets_" if name == "teams_" else name: x for name, x in fitted["state"].items()}
     return fitted | {"state": state}
 
